@@ -1,0 +1,74 @@
+"""Splits a compiled kernel's range over threads."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mdpkit.engine.dispatch import Result, compiled_if_worthwhile, run
+from mdpkit.errors import check_count
+from mdpkit.kernels.table import Array
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+WORK_PER_THREAD = 150_000  # less than this takes no longer than waking a thread
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    """The number asked for, or `NUMBA_NUM_THREADS`, or else the cores available."""
+    if chosen := _threads.get():
+        return chosen
+    if (setting := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
+        return max(1, int(setting))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Use this many threads inside the block; `None` changes nothing."""
+    token = _threads.set(_threads.get() if threads is None else check_count("threads", threads, least=1))
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def run_split(kernel: Callable[..., Result], items: int | Array, *args: Any, work: int) -> list[Result]:
+    """Call `kernel(first, last, *args)` on parts of a range, and list the results in order.
+
+    `items` is the length of the range, or the boundaries of its items' runs, which then balance the parts.
+    """
+    count = items if isinstance(items, int) else len(items) - 1
+    parts = min(thread_count(), count, work // WORK_PER_THREAD) if work >= 2 * WORK_PER_THREAD else 1
+    native = compiled_if_worthwhile(kernel, args, work) if parts > 1 else None
+    if not native:
+        return [run(kernel, 0, count, *args, work=0 if parts > 1 else work)]
+    mine, *others = pairwise(_cuts(items, parts))
+    pending = [_pool(thread_count() - 1).submit(native, first, last, *args) for first, last in others]
+    return [native(*mine, *args), *(job.result() for job in pending)]
+
+
+def _cuts(items: int | Array, parts: int) -> list[int]:
+    if isinstance(items, int):
+        return [items * part // parts for part in range(parts + 1)]
+    shares = np.array([int(items[-1]) * part // parts for part in range(1, parts)], items.dtype)
+    return [0, *np.searchsorted(items, shares).tolist(), len(items) - 1]
+
+
+@cache
+def _pool(workers: int) -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(workers, thread_name_prefix="mdpkit")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads

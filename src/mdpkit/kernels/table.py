@@ -1,0 +1,74 @@
+"""The arrays that hold a model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Number = Any  # a float, a Fraction, or a number that records its formula
+
+INDEX = np.uint32  # unsigned, which spares compiled loops the check for negative indices
+NONE = 2**32 - 1  # no state, row or component
+
+
+class Table(NamedTuple):
+    """One sparse row for each (state, action) pair. Rewards are maximised.
+
+    The entries of a row are positive, in any order, and may repeat a successor. A state with no rows is terminal.
+    """
+
+    offsets: Array  # state s owns the rows offsets[s]:offsets[s + 1]
+    starts: Array  # row r owns the entries starts[r]:starts[r + 1]
+    successors: Array
+    probabilities: Array
+    rewards: Array  # expected, one for each row
+
+    @classmethod
+    def of(cls, offsets: Array, starts: Array, successors: Array, probabilities: Array, rewards: Array) -> "Table":
+        """Read-only views in the one layout that kernels are compiled for."""
+        return cls(_indices(offsets), _indices(starts), _indices(successors), frozen(probabilities), frozen(rewards))
+
+    @property
+    def n_states(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def size(self) -> int:
+        """The work of one pass."""
+        return len(self.successors) + len(self.offsets)
+
+    @property
+    def exact(self) -> bool:
+        return self.rewards.dtype.hasobject
+
+    @property
+    def terminal(self) -> Array:
+        """Whether each state is terminal."""
+        return np.equal(self.offsets[1:], self.offsets[:-1])
+
+    def owners(self) -> Array:
+        """The state of each row."""
+        return np.repeat(np.arange(self.n_states, dtype=INDEX), np.diff(self.offsets))
+
+    def paying(self, rewards: Array) -> "Table":
+        """The same moves with other rewards."""
+        return Table(self.offsets, self.starts, self.successors, self.probabilities, frozen(rewards))
+
+
+def frozen(array: Array) -> Array:
+    """A contiguous, read-only view."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def boundaries(counts: Array) -> Array:
+    """Where each run begins, given their lengths; the last number is the total."""
+    result = np.zeros(len(counts) + 1, INDEX)
+    np.cumsum(counts, dtype=INDEX, out=result[1:])
+    return result
+
+
+def _indices(array: Array) -> Array:
+    return frozen(array.view(INDEX) if array.dtype == np.int32 else array.astype(INDEX, copy=False))

@@ -1,0 +1,1 @@
+"""Models: labels outside, indices inside; checked once, then immutable."""

@@ -1,0 +1,190 @@
+"""Checks a model's numbers once, at construction, and mends what is only rounding."""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpkit import engine
+from mdpkit.errors import ModelError
+from mdpkit.kernels.checks import survey_rows
+from mdpkit.kernels.table import Array, Table, boundaries, frozen
+from mdpkit.models.labels import Labels
+from mdpkit.rational import ULPS, fraction, fractions
+
+UNIT = 2.0**-53  # the relative error of one rounding
+SUM_TOLERANCE = 1e-6
+SUM_ROUNDING = 1e-14  # a sum this close to 1 is left as it is; the error bound allows for it
+MAX_ENTRIES = 2**32 - 2
+
+Place = Callable[[int], str]  # names the state and action of a row
+
+
+class Numbers(NamedTuple):
+    """A model's numbers, as floats or as fractions, with rewards to maximise."""
+
+    table: Table
+    payoffs: Array | None = None  # the reward of each entry, where the user gave one
+
+    def without_zeros(self) -> "Numbers":
+        """Outcomes that cannot happen would mislead the passes over the graph."""
+        offsets, starts, successors, probabilities, rewards = self.table
+        kept = probabilities != 0
+        if kept.all():
+            return self
+        table = Table.of(offsets, boundaries(kept)[starts], successors[kept], probabilities[kept], rewards)
+        return Numbers(table, None if self.payoffs is None else frozen(self.payoffs[kept]))
+
+    def rescaled(self) -> "Numbers":
+        offsets, starts, successors, probabilities, rewards = self.table
+        sums = np.repeat(row_sums(starts, probabilities), np.diff(starts))
+        return Numbers(Table.of(offsets, starts, successors, probabilities / sums, rewards), self.payoffs)
+
+    def expected(self) -> "Numbers":
+        """With each row's reward worked out from its outcomes."""
+        if self.payoffs is None:
+            return self
+        rewards = row_sums(self.table.starts, self.table.probabilities * self.payoffs)
+        return Numbers(self.table.paying(rewards), self.payoffs)
+
+    def converted(self, convert: Callable[[Array], Array]) -> "Numbers":
+        table = Table.of(*self.table[:3], convert(self.table.probabilities), convert(self.table.rewards))
+        return Numbers(table, None if self.payoffs is None else frozen(convert(self.payoffs)))
+
+    def in_fractions(self) -> "Numbers":
+        return self.converted(fractions).rescaled().expected()
+
+
+class Checked(NamedTuple):
+    """Valid numbers, and how far floats may stray from what they stand for."""
+
+    numbers: Numbers
+    given: Numbers | None  # the user's own, where some were fractions
+    roundoff: float  # the relative error of an expectation over a row
+    reward_error: float  # the absolute error of an expected reward whose outcomes cancel
+
+
+def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
+    """Validate a model's rows."""
+    has_fractions = given.table.probabilities.dtype.hasobject or given.table.exact
+    numbers = given.converted(lambda array: array.astype(float)) if has_fractions else given
+    clean, drift, width = _survey(numbers.table)
+    if not clean or drift > SUM_TOLERANCE:
+        _refuse_bad_rows(numbers.table, place)
+    _refuse_bad_rewards(numbers, place, sign)
+    if not clean:
+        numbers, given = numbers.without_zeros(), given.without_zeros() if has_fractions else given
+    if drift > SUM_ROUNDING:
+        numbers, drift = numbers.rescaled(), width * UNIT
+    roundoff = (2 * width + 2 * ULPS + 8) * UNIT + drift
+    numbers, cancelled = _settle_rewards(numbers.expected(), given if has_fractions else numbers, roundoff)
+    return Checked(numbers, given if has_fractions else None, roundoff, 2 * roundoff * cancelled)
+
+
+def repay(checked: Checked, rewards: Array, place: Place, sign: int) -> Checked:
+    """Checked moves with other expected rewards."""
+    numbers = Numbers(checked.numbers.table.paying(rewards.astype(float, copy=False)))
+    _refuse_bad_rewards(numbers, place, sign)
+    has_fractions = checked.given is not None or rewards.dtype.hasobject
+    given = Numbers((checked.given or numbers).table.paying(rewards)) if has_fractions else None
+    return checked._replace(numbers=numbers, given=given, reward_error=0.0)
+
+
+def _survey(table: Table) -> tuple[bool, float, int]:
+    clean, drifts, widths = zip(*engine.run_split(survey_rows, table.starts, table, work=2 * table.size), strict=True)
+    return all(clean), max(drifts), max(widths)
+
+
+def _refuse_bad_rows(table: Table, place: Place) -> None:
+    starts, probabilities = table.starts, table.probabilities
+    for entry in np.flatnonzero(table.successors >= table.n_states)[:1]:
+        successor = table.successors.view(np.int32)[entry]
+        raise ModelError(f"{place(_row_of(entry, starts))}: there is no next state number {successor}.")
+    for entry in np.flatnonzero(~(probabilities >= 0))[:1]:
+        cause = "NaN" if np.isnan(probabilities[entry]) else f"{probabilities[entry]:.10g}, which is negative"
+        raise ModelError(f"{place(_row_of(entry, starts))}: a probability is {cause}.")
+    sums = row_sums(starts, probabilities)
+    for row in np.flatnonzero(abs(sums - 1) > SUM_TOLERANCE + SUM_ROUNDING)[:1]:
+        hint = _fraction_hint(probabilities[starts[row] : starts[row + 1]].tolist())
+        raise ModelError(f"{place(int(row))}: the probabilities sum to {sums[row]:.10g}, not 1.{hint}")
+
+
+def _fraction_hint(probabilities: list[float]) -> str:
+    """Spot fractions that were typed with too few digits."""
+    if not 0.9 < sum(probabilities) < 1.1:
+        return ""
+    guesses = [(p, Fraction(p).limit_denominator(30)) for p in probabilities]
+    if sum(guess for _, guess in guesses) != 1 or any(abs(p - guess) > 0.007 for p, guess in guesses):
+        return ""
+    changes = dict.fromkeys(f"{guess} for {p:.10g}" for p, guess in guesses if abs(p - guess) > 1e-12)
+    return f" Write {' and '.join(changes)}."
+
+
+def _refuse_bad_rewards(numbers: Numbers, place: Place, sign: int) -> None:
+    rewards = numbers.table.rewards if numbers.payoffs is None else numbers.payoffs
+    if not (finite := np.isfinite(rewards)).all():
+        position = int(finite.argmin())
+        row = position if numbers.payoffs is None else _row_of(position, numbers.table.starts)
+        shown = "NaN" if np.isnan(rewards[position]) else sign * rewards[position]
+        raise ModelError(f"{place(row)}: the {'reward' if sign > 0 else 'cost'} is {shown}; it must be finite.")
+
+
+def _settle_rewards(numbers: Numbers, given: Numbers, roundoff: float) -> tuple[Numbers, float]:
+    """Find in fractions the expected rewards within rounding of 0, since their signs decide what is infinite.
+
+    Also gives the largest amount that cancels in any other row.
+    """
+    table, payoffs = numbers
+    if payoffs is None or given.payoffs is None or not payoffs.min(initial=0) < 0 < payoffs.max(initial=0):
+        return numbers, 0.0
+    stakes = row_sums(table.starts, table.probabilities * abs(payoffs))
+    rewards = table.rewards.copy()
+    settled: dict[tuple[Any, ...], float] = {}
+    for row in np.flatnonzero(abs(rewards) < 2 * roundoff * stakes):
+        entries = slice(table.starts[row], table.starts[row + 1])
+        bet = tuple(zip(given.table.probabilities[entries].tolist(), given.payoffs[entries].tolist(), strict=True))
+        if bet not in settled:
+            settled[bet] = float(sum(fraction(p) * fraction(r) for p, r in bet) / sum(fraction(p) for p, _ in bet))
+        rewards[row], stakes[row] = settled[bet], 0
+    return Numbers(table.paying(rewards), payoffs), float((stakes - abs(rewards)).max(initial=0))
+
+
+def row_sums(starts: Array, entries: Array) -> Array:
+    """The sum of each row's entries."""
+    sums = np.zeros(len(starts) - 1, entries.dtype)
+    filled = starts[1:] > starts[:-1]
+    sums[filled] = np.add.reduceat(entries, starts[:-1][filled].astype(np.intp))
+    return sums
+
+
+def _row_of(entry: Any, starts: Array) -> int:
+    return int(np.searchsorted(starts, entry, side="right")) - 1
+
+
+def check_discount(discount: Any) -> float | Fraction | None:
+    if discount is None:
+        return None
+    if isinstance(discount, bool) or not isinstance(discount, Real) or not 0 <= float(discount) <= 1:
+        shown = discount if isinstance(discount, Real) else repr(discount)
+        raise ModelError(f"The discount must be a number from 0 to 1, not {shown}.")
+    return discount if isinstance(discount, Fraction) else float(discount)
+
+
+def check_start(start: Any, states: Labels) -> dict[int, Any] | None:
+    """A state, {state: probability} or an array over the states, as {position: probability}."""
+    if start is None:
+        return None
+    if isinstance(start, np.ndarray | list) and np.shape(start) == (len(states),):
+        weights = dict(enumerate(np.asarray(start).tolist()))
+    elif isinstance(start, Mapping):
+        weights = {states.index(state): weight for state, weight in start.items()}
+    else:
+        return {states.index(start): 1}
+    for state, weight in weights.items():
+        if not isinstance(weight, Real) or not float(weight) >= 0:
+            raise ModelError(f"The start gives state {states[state]!r} the probability {weight!r}.")
+    if abs((total := float(sum(weights.values()))) - 1) > SUM_TOLERANCE:
+        raise ModelError(f"The start probabilities sum to {total:.10g}, not 1.")
+    return {state: weight for state, weight in weights.items() if weight}

@@ -1,0 +1,213 @@
+"""The model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from mdpkit.display import Displayable
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import INDEX, Array, Number, Table, frozen
+from mdpkit.models.checks import Numbers, check_discount, check_numbers, check_start, repay
+from mdpkit.models.labels import Label, Labels
+from mdpkit.models.packing import Parts, number_array, pack_sparse, pack_transitions
+from mdpkit.rational import fractions
+
+Discount = float | Fraction | None
+
+
+class MDP(Displayable):
+    """A finite Markov decision process, checked once and then immutable.
+
+    Build one with a `from_...` method, `mk.grid`, `mk.example` or `mk.load`. Every builder takes a `discount`; a
+    `start`, which is a state or {state: probability}; and `minimize=True` where the rewards are costs.
+    """
+
+    def __init__(self, parts: Parts, discount: Discount = None, start: Any = None, minimize: bool = False) -> None:
+        if not parts.states:
+            raise ModelError("The model has no states.")
+        self._parts = parts
+        self._discount = check_discount(discount)
+        self._start = check_start(start, parts.states)
+        self._minimize = bool(minimize)
+        self._check(parts.numbers)
+
+    def _check(self, numbers: Numbers) -> None:
+        if self.minimize:
+            payoffs = None if numbers.payoffs is None else 0 - numbers.payoffs
+            numbers = Numbers(numbers.table.paying(0 - numbers.table.rewards), payoffs)
+        self.checked = check_numbers(numbers, self.place, self.sign)
+        self._parts = self._parts._replace(numbers=self.checked.numbers)  # lets go of what the check replaced
+
+    @classmethod
+    def from_transitions(
+        cls,
+        rows: Iterable[Sequence[Any]],
+        discount: Discount = None,
+        *,
+        start: Any = None,
+        minimize: bool = False,
+        states: Iterable[Label] = (),
+    ) -> Self:
+        """From rows of (state, action, next_state, probability, reward). Repeated rows add up.
+
+        States come in the order of `states`, then of their first rows; those that are only reached come last.
+        """
+        return cls(pack_transitions(rows, states), discount, start, minimize)
+
+    @classmethod
+    def from_sparse(
+        cls,
+        transitions: Any,
+        rewards: Any,
+        offsets: Any,
+        discount: Discount = None,
+        *,
+        copy: bool = True,
+        start: Any = None,
+        minimize: bool = False,
+        states: Iterable[Label] | None = None,
+    ) -> Self:
+        """From a SciPy matrix with a row for each (state, action) pair, and the expected reward of each row.
+
+        State s owns the rows `offsets[s]:offsets[s + 1]`, which are its actions 0, 1, ... With `copy=False` the model
+        borrows the arrays: it never writes to them, and you must not while it is in use.
+        """
+        return cls(pack_sparse(transitions, rewards, offsets, states, copy), discount, start, minimize)
+
+    @property
+    def states(self) -> Labels:
+        """The states, in the order of every array of results."""
+        return self._parts.states
+
+    @property
+    def action_labels(self) -> Labels:
+        """Every action that some state has."""
+        return self._parts.actions
+
+    @property
+    def discount(self) -> Discount:
+        return self._discount
+
+    @property
+    def minimize(self) -> bool:
+        """Whether the rewards are costs."""
+        return self._minimize
+
+    @property
+    def sign(self) -> int:
+        """Turns the table's rewards, which are always maximised, into the user's rewards or costs, and back."""
+        return -1 if self._minimize else 1
+
+    @property
+    def table(self) -> Table:
+        return self.checked.numbers.table
+
+    @property
+    def terminal_states(self) -> list[Label]:
+        return [self.states[state] for state in np.flatnonzero(self.table.terminal).tolist()]
+
+    @property
+    def start(self) -> dict[Label, Number] | None:
+        """The start distribution as it was given; `None` means uniform over the states that are not terminal."""
+        return {self.states[state]: weight for state, weight in self._start.items()} if self._start else None
+
+    def start_weights(self, exact: bool = False) -> Array:
+        """The probability of starting in each state."""
+        weights = np.zeros(len(self.states), object if exact else float)
+        if self._start:
+            weights[list(self._start)] = list(self._start.values())
+        else:
+            weights[~self.table.terminal | self.table.terminal.all()] = 1
+        weights = fractions(weights) if exact else weights
+        return np.asarray(weights / weights.sum())
+
+    def numbers(self, exact: bool = False) -> Numbers:
+        """The table and the reward of each outcome, as floats or as fractions."""
+        return self._fractions if exact else self.checked.numbers
+
+    @cached_property
+    def _fractions(self) -> Numbers:
+        return (self.checked.given or self.checked.numbers).in_fractions()
+
+    def rows(self, state: Label) -> range:
+        """The rows of the table that are a state's actions."""
+        position = self.states.index(state)
+        return range(*self.table.offsets[position : position + 2].tolist())
+
+    def row(self, state: Label, action: Label) -> int:
+        """The row of the table for an action in a state."""
+        actions = self.actions(state)
+        if action not in actions:
+            known = f"it has {Labels(actions).listing(range(len(actions)))}" if actions else "it is terminal"
+            raise ModelError(f"State {state!r} has no action {action!r}: {known}.")
+        return self.rows(state)[actions.index(action)]
+
+    def action_codes(self, rows: Array | None = None) -> Array:
+        """The position in `action_labels` of each given row's action, or of every row's."""
+        if self._parts.action_codes is not None:
+            return self._parts.action_codes if rows is None else self._parts.action_codes[rows]
+        offsets = self.table.offsets
+        if rows is None:
+            return frozen(np.arange(offsets[-1], dtype=INDEX) - offsets[self.table.owners()])
+        return frozen(rows - offsets[np.searchsorted(offsets, rows, side="right") - 1])
+
+    def actions(self, state: Label) -> list[Label]:
+        """The actions of a state; none if it is terminal."""
+        codes = self.action_codes(np.array(self.rows(state), INDEX))
+        return [self.action_labels[code] for code in codes.tolist()]
+
+    def outcomes(self, state: Label, action: Label, exact: bool = False) -> list[tuple[Label, Number, Number]]:
+        """The (next_state, probability, reward) of an action, with equal outcomes added up."""
+        return self._outcomes(self.row(state, action), exact)
+
+    def transitions(self, exact: bool = False) -> Iterator[tuple[Label, Label, Label, Number, Number]]:
+        """The model as rows of (state, action, next_state, probability, reward)."""
+        for row, (owner, code) in enumerate(zip(self.table.owners(), self.action_codes(), strict=True)):
+            for outcome in self._outcomes(row, exact):
+                yield self.states[int(owner)], self.action_labels[int(code)], *outcome
+
+    def _outcomes(self, row: int, exact: bool) -> list[tuple[Label, Number, Number]]:
+        table, payoffs = self.numbers(exact)
+        grouped: dict[tuple[int, Number], Number] = {}
+        for entry in range(table.starts[row], table.starts[row + 1]):
+            reward = table.rewards.item(row) if payoffs is None else payoffs.item(entry)
+            outcome = table.successors.item(entry), 0 + self.sign * reward
+            grouped[outcome] = grouped.get(outcome, 0) + table.probabilities.item(entry)
+        return [(self.states[successor], chance, reward) for (successor, reward), chance in grouped.items()]
+
+    def place(self, row: int) -> str:
+        """Names a row in a message."""
+        offsets, codes = self._parts.numbers.table.offsets, self._parts.action_codes
+        state = int(np.searchsorted(offsets, row, side="right")) - 1
+        code = row - int(offsets[state]) if codes is None else int(codes[row])
+        return f"State {self.states[state]!r}, action {self.action_labels[code]!r}"
+
+    def with_discount(self, discount: Discount) -> Self:
+        """The same model at another discount. Nothing is copied."""
+        twin = copy(self)
+        twin._discount = check_discount(discount)
+        return twin
+
+    def with_rewards(self, rewards: Any) -> Self:
+        """The same moves with a new expected reward, or cost, for each row. Only the rewards are checked."""
+        if np.shape(rewards) != (shape := self.table.rewards.shape):
+            raise ModelError(f"rewards must have shape {shape}, one for each row, not {np.shape(rewards)}.")
+        twin = copy(self)
+        twin.__dict__.pop("_fractions", None)
+        paid = 0 + self.sign * number_array(rewards, "reward", self.place)
+        twin.checked = repay(self.checked, paid, self.place, self.sign)
+        return twin
+
+    def with_start(self, start: Any) -> Self:
+        """The same model from another start. Nothing is copied."""
+        twin = copy(self)
+        twin._start = check_start(start, self.states)
+        return twin
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.states):,} states, {len(self.table.rewards):,} state-action pairs"
+        return f"<MDP: {sizes}, {len(self.table.successors):,} transitions, discount {self.discount}>"

@@ -1,0 +1,145 @@
+"""Packs transitions into the arrays of a table."""
+
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import INDEX, Array, Table, boundaries, frozen
+from mdpkit.models.checks import MAX_ENTRIES, Numbers
+from mdpkit.models.labels import Label, Labels
+
+
+class Parts(NamedTuple):
+    """What a builder hands to `MDP`, unchecked, with rewards or costs as the user gave them."""
+
+    states: Labels
+    actions: Labels
+    action_codes: Array | None  # each row's position in `actions`; None means its position in its state
+    numbers: Numbers
+
+
+def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = ()) -> Parts:
+    """From labelled rows of (state, action, next_state, probability, reward)."""
+    columns = _columns(rows)
+    try:
+        positions = {state: code for code, state in enumerate(dict.fromkeys([*states, *columns[0], *columns[2]]))}
+        codes = {action: code for code, action in enumerate(dict.fromkeys(columns[1]))}
+    except TypeError as error:
+        raise ModelError(f"States and actions must be hashable, such as strings or tuples: {error}.") from None
+    sources, actions, successors = (
+        np.fromiter(map(index.__getitem__, column), INDEX, len(column))
+        for index, column in zip((positions, codes, positions), columns, strict=False)
+    )
+
+    def place(entry: int) -> str:
+        return f"State {columns[0][entry]!r}, action {columns[1][entry]!r}"
+
+    probabilities, payoffs = number_array(columns[3], "probability", place), number_array(columns[4], "reward", place)
+    labels = Labels(tuple(positions)), Labels(tuple(codes), "action")
+    return pack_outcomes(*labels, sources, actions, successors, probabilities, payoffs)
+
+
+def _columns(rows: Iterable[Sequence[Any]]) -> tuple[list[Any], ...]:
+    listed = list(rows)
+    for number, row in enumerate(listed, 1):
+        if not hasattr(row, "__len__") or len(row) != 5:
+            raise ModelError(f"Row {number} must be (state, action, next_state, probability, reward), not {row!r}.")
+    return tuple([row[column] for row in listed] for column in range(5))
+
+
+def pack_outcomes(
+    states: Labels,
+    action_labels: Labels,
+    sources: Array,
+    actions: Array,
+    successors: Array,
+    probabilities: Array,
+    payoffs: Array,
+) -> Parts:
+    """From one entry for each outcome, in any order, with states and actions as positions in their labels.
+
+    A state's actions come in the order of their first outcomes.
+    """
+    pairs = sources.astype(np.int64) * len(action_labels) + actions
+    heads = np.flatnonzero(np.diff(pairs, prepend=-1))  # where each run of one pair begins
+    _, firsts, pair_of_run = np.unique(pairs[heads], return_index=True, return_inverse=True)
+    order = np.lexsort((firsts, sources[heads[firsts]]))
+    lengths = np.diff(heads, append=len(pairs))
+    if not np.array_equal(firsts[order], np.arange(len(heads))):
+        rows = np.repeat(np.argsort(order)[pair_of_run], lengths)
+        grouped = np.argsort(rows, kind="stable")
+        successors, probabilities, payoffs = successors[grouped], probabilities[grouped], payoffs[grouped]
+        lengths = np.bincount(rows)
+    leaders = heads[firsts[order]]
+    offsets = boundaries(np.bincount(sources[leaders], minlength=len(states)))
+    table = Table.of(offsets, boundaries(lengths), successors, probabilities, np.zeros(len(leaders), payoffs.dtype))
+    return Parts(states, action_labels, frozen(actions[leaders].astype(INDEX)), Numbers(table, frozen(payoffs)))
+
+
+def pack_sparse(transitions: Any, rewards: Any, offsets: Any, states: Iterable[Label] | None, copy: bool) -> Parts:
+    """From a matrix with a row for each (state, action) pair."""
+    matrix = _csr(transitions)
+    n_rows, n_states = matrix.shape
+    offsets = np.array(offsets)
+    if offsets.shape != (n_states + 1,) or offsets.dtype.kind not in "iu":
+        raise ModelError(f"offsets must be {n_states + 1} whole numbers, one more than the matrix has columns.")
+    if not _rises(offsets, n_rows):
+        raise ModelError(f"offsets must rise from 0 to {n_rows}, the number of rows of the matrix.")
+    if np.shape(rewards) != (n_rows,):
+        raise ModelError(f"rewards must have shape ({n_rows},), one for each row, not {np.shape(rewards)}.")
+    labels = Labels.of(range(n_states) if states is None else states)
+    if len(labels) != n_states:
+        raise ModelError(f"There are {len(labels)} state labels for the {n_states} columns of the matrix.")
+    entries = slice(matrix.indptr[-1])
+    probabilities = number_array(matrix.data[entries], "probability", "Entry {}".format)
+    arrays = [matrix.indptr, matrix.indices[entries], probabilities, number_array(rewards, "reward", "Row {}".format)]
+    table = Table.of(offsets, *(array.copy() if copy else array for array in arrays))
+    most_actions = int((offsets[1:] - offsets[:-1]).max(initial=0))
+    return Parts(labels, Labels(range(most_actions), "action"), None, Numbers(table))
+
+
+def _csr(transitions: Any) -> Any:
+    from scipy import sparse
+
+    try:
+        matrix = transitions if getattr(transitions, "format", "") == "csr" else sparse.csr_array(transitions)
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"transitions must be a SciPy sparse matrix: {error}.") from None
+    if matrix.ndim != 2:
+        raise ModelError(f"transitions must be a matrix, not an array of shape {matrix.shape}.")
+    if max(matrix.nnz, *matrix.shape) > MAX_ENTRIES:
+        raise ModelError(f"A model may have up to {MAX_ENTRIES:,} transitions; this one has {matrix.nnz:,}.")
+    # Compiled loops trust these, and narrowing a 64-bit index must not hide a wild one.
+    stored = min(len(matrix.indices), len(matrix.data))
+    wild = matrix.indices.itemsize > 4 and matrix.indices.view(np.uint64).max(initial=0) > MAX_ENTRIES
+    if wild or len(matrix.indptr) != matrix.shape[0] + 1 or not _rises(matrix.indptr, min(matrix.nnz, stored)):
+        raise ModelError("The sparse matrix is corrupt: its indptr and indices do not fit its shape.")
+    return matrix
+
+
+def _rises(offsets: Array, total: int) -> bool:
+    return bool(offsets[0] == 0 and offsets[-1] == total and (offsets[1:] >= offsets[:-1]).all())
+
+
+def number_array(numbers: Any, kind: str, place: Callable[[int], str]) -> Array:
+    """Numbers as an array of floats or, if floats cannot hold them, of the objects themselves."""
+    if isinstance(numbers, np.ndarray) and numbers.dtype.kind in "fiub":
+        return numbers.astype(float, copy=False)
+    items = list(numbers)
+    if set(map(type, items)) <= {float, np.float64}:
+        return np.array(items, float)
+    keep = False
+    for position, item in enumerate(items):
+        if type(item) is float or (type(item) is int and abs(item) <= 2**53):
+            continue
+        if not isinstance(item, Real | Decimal | np.bool_):
+            raise ModelError(f"{place(position)}: the {kind} {item!r} is not a number.")
+        if isinstance(item, Fraction | int) and not -(10**308) < item < 10**308:
+            raise ModelError(f"{place(position)}: the {kind} is too large for a float.")
+        keep = keep or isinstance(item, Fraction | Decimal | int)
+    return np.array(items, object if keep else float)
