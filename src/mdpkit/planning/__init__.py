@@ -1,0 +1,1 @@
+"""Planning: the algorithms that solve a known model, and the bounds that certify them."""
