@@ -1,9 +1,12 @@
 """The names of states and actions."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from ast import literal_eval
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, cast
+from warnings import catch_warnings
 
 import numpy as np
 
@@ -52,6 +55,19 @@ class Labels(Sequence[Any]):
             raise ModelError(f"The model has no {self.kind} {label!r}.{suggestion(label, islice(self, 2000))}")
         return position
 
+    def typed(self, label: Any) -> Label:
+        """The label that a user means by text such as "3", "(0, 1)" or "0,1", or by a list from a file."""
+        if label in self:
+            return cast(Label, self[self.index(label)])
+        meant = tupled(label)
+        if isinstance(label, str):
+            with (
+                suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError),
+                catch_warnings(action="ignore"),
+            ):
+                meant = tupled(literal_eval(label))
+        return cast(Label, self[self.index(meant if meant in self or not isinstance(label, str) else label)])
+
     def array(self) -> Array:
         """The labels as an array: of integers if they are a range, or else of objects."""
         if isinstance(self.items, range):
@@ -84,3 +100,16 @@ class Labels(Sequence[Any]):
 
     def __repr__(self) -> str:
         return f"({self.listing(range(len(self)), most=20)})"
+
+
+def tupled(label: Any) -> Any:
+    """A label from a file, which holds tuples as lists."""
+    return tuple(map(tupled, label)) if isinstance(label, list) else label
+
+
+def end_label(taken: Container[Label]) -> str:
+    """A name for the state that a builder adds after the last reward."""
+    label = "end"
+    while label in taken:
+        label += "'"
+    return label

@@ -1,6 +1,6 @@
 """The model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +13,9 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, Array, Number, Table, frozen
 from mdpkit.models.checks import Numbers, check_discount, check_numbers, check_start, repay
 from mdpkit.models.labels import Label, Labels
+from mdpkit.models.layout import Layout
 from mdpkit.models.packing import Parts, number_array, pack_sparse, pack_transitions
+from mdpkit.models.recipe import Recipe
 from mdpkit.rational import fractions
 
 Discount = float | Fraction | None
@@ -25,6 +27,11 @@ class MDP(Displayable):
     Build one with a `from_...` method, `mk.grid`, `mk.example` or `mk.load`. Every builder takes a `discount`; a
     `start`, which is a state or {state: probability}; and `minimize=True` where the rewards are costs.
     """
+
+    layout: Layout | None = None  # where the states lie, if on a grid
+    recipe: Recipe | None = None  # how to build it again with other parameters
+    time_limit: int | None = None  # the steps after which Gymnasium cuts an episode short; no criterion uses it
+    _chosen_start: Any = None  # a start that overrides the recipe's own
 
     def __init__(self, parts: Parts, discount: Discount = None, start: Any = None, minimize: bool = False) -> None:
         if not parts.states:
@@ -77,6 +84,17 @@ class MDP(Displayable):
         borrows the arrays: it never writes to them, and you must not while it is in use.
         """
         return cls(pack_sparse(transitions, rewards, offsets, states, copy), discount, start, minimize)
+
+    @staticmethod
+    def from_gymnasium(env: Any, discount: Discount = None, *, start: Any = None, **options: Any) -> "MDP":
+        """From a Gymnasium environment that has a table `P`, or from its id and the options of `gymnasium.make`.
+
+        Its start is kept, and its step limit becomes `time_limit`. Where a transition ends the episode in a state that
+        is otherwise live, it leads to one more state, "end".
+        """
+        from mdpkit.models.gym_tables import from_gymnasium
+
+        return from_gymnasium(env, options).with_parameters(discount=discount, start=start)
 
     @property
     def states(self) -> Labels:
@@ -198,6 +216,7 @@ class MDP(Displayable):
             raise ModelError(f"rewards must have shape {shape}, one for each row, not {np.shape(rewards)}.")
         twin = copy(self)
         twin.__dict__.pop("_fractions", None)
+        twin.recipe = None
         paid = 0 + self.sign * number_array(rewards, "reward", self.place)
         twin.checked = repay(self.checked, paid, self.place, self.sign)
         return twin
@@ -205,8 +224,29 @@ class MDP(Displayable):
     def with_start(self, start: Any) -> Self:
         """The same model from another start. Nothing is copied."""
         twin = copy(self)
-        twin._start = check_start(start, self.states)
+        twin._start, twin._chosen_start = check_start(start, self.states), start
         return twin
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What the model was built from, by name, apart from its discount and start."""
+        return dict(self.recipe.parameters) if self.recipe else {}
+
+    def with_parameters(self, /, **changes: Any) -> "MDP":
+        """The model with some of its `parameters`, its `discount` or its `start` changed, as `--set` changes them.
+
+        A dotted name changes one entry of a table: `with_parameters(**{"terminal.M": 2})`.
+        """
+        discount, start = changes.pop("discount", None), changes.pop("start", None)
+        if changes and not self.recipe:
+            raise ModelError(f"The model has no parameter {next(iter(changes))!r}: only discount and start can be set.")
+        mdp = self.recipe.make(changes) if self.recipe and changes else self
+        mdp = mdp.with_discount(self.discount if discount is None else discount)
+        if (start := self._chosen_start if start is None else start) is None:
+            return mdp
+        if isinstance(start, Mapping):
+            return mdp.with_start({mdp.states.typed(state): weight for state, weight in start.items()})
+        return mdp.with_start(mdp.states.typed(start) if isinstance(start, str) else start)
 
     def __repr__(self) -> str:
         sizes = f"{len(self.states):,} states, {len(self.table.rewards):,} state-action pairs"

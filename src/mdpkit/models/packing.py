@@ -12,6 +12,7 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, Array, Table, boundaries, frozen
 from mdpkit.models.checks import MAX_ENTRIES, Numbers
 from mdpkit.models.labels import Label, Labels
+from mdpkit.rational import fraction
 
 
 class Parts(NamedTuple):
@@ -143,3 +144,16 @@ def number_array(numbers: Any, kind: str, place: Callable[[int], str]) -> Array:
             raise ModelError(f"{place(position)}: the {kind} is too large for a float.")
         keep = keep or isinstance(item, Fraction | Decimal | int)
     return np.array(items, object if keep else float)
+
+
+def compact(number: Fraction) -> float | Fraction:
+    """A fraction as a float, which is quicker, if exact solving would read that float as this fraction."""
+    return float(number) if fraction(float(number)) == number else number
+
+
+def check_number(name: str, value: Any) -> float | Fraction:
+    """Refuse a parameter that is not a finite number."""
+    is_number = isinstance(value, Real | Decimal) and not isinstance(value, bool)
+    if not is_number or value != value or not abs(value) < 1e308:
+        raise ModelError(f"{name} must be a finite number, not {value!r}.")
+    return float(value) if isinstance(value, float | np.floating) else compact(fraction(value))

@@ -1,0 +1,70 @@
+"""Runs one command, and turns whatever stops it into a message and an exit status."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from io import TextIOWrapper
+
+from cyclopts import App, CycloptsError, Parameter
+
+from mdpkit.cli.status import status_line
+from mdpkit.errors import ConvergenceError, ModelError, check_choice
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+def run(commands: Sequence[str], arguments: Sequence[str] | None = None) -> int:
+    """Run the command that the arguments name, and give its exit status."""
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        with status_line():
+            status = _app(commands, tokens)(tokens)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(f"{error} See `mdpkit {tokens[0] + ' ' if tokens[0] in commands else ''}--help`.", MISUSED)
+    except (ModelError, ConvergenceError) as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        return PIPE_CLOSED
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError as error:
+        return _fail(f"There is not enough memory for this job. {error}".strip())
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    return status if isinstance(status, int) else 0
+
+
+def _app(commands: Sequence[str], tokens: list[str]) -> App:
+    app = App(
+        name="mdpkit",
+        help="Model, solve, learn and explain Markov decision processes.",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+        result_action="return_value",
+    )
+    if tokens and not tokens[0].startswith("-"):
+        check_choice("command", tokens[0], commands)
+        commands = tokens[:1]
+    for position, name in enumerate(commands):
+        app.command(getattr(import_module(f"mdpkit.cli.{name}"), name), sort_key=position)
+    return app
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("mdpkit")
+
+
+def _fail(message: str, status: int = FAILED) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status

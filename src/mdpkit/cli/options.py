@@ -1,0 +1,92 @@
+"""The arguments that commands share, and the model that they name."""
+
+import sys
+from ast import literal_eval
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from mdpkit.errors import ModelError
+from mdpkit.examples.sources import find_model
+from mdpkit.formats.documents import parse_toml
+from mdpkit.formats.files import write_text
+from mdpkit.formats.numerals import parse_number
+from mdpkit.models.mdp import MDP, Discount
+
+ModelArgument = Annotated[
+    str, Parameter(help="A file (.toml, .csv, .tsv, .xlsx, .npz), a built-in example or a Gymnasium id.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    Parameter(name="--set", json_list=False, help="NAME=VALUE changes a parameter of the model. May be repeated."),
+]
+DiscountOption = Annotated[str | None, Parameter(help="From 0 to 1, such as 0.9 or 9/10. Overrides the model's own.")]
+EncodingOption = Annotated[str, Parameter(help="The encoding of a text file.")]
+CriterionOption = Annotated[
+    str | None, Parameter(help="discounted, total or average. By default discounted below discount 1, and total at 1.")
+]
+HorizonOption = Annotated[int | None, Parameter(help="Stop after this many decisions.")]
+MethodOption = Annotated[
+    str,
+    Parameter(
+        help="auto, value-iteration, gauss-seidel, policy-iteration, modified-policy-iteration or linear-programming."
+    ),
+]
+ToleranceOption = Annotated[float | None, Parameter(help="The largest error allowed in any value.")]
+ExactOption = Annotated[bool, Parameter(help="Work in exact fractions.")]
+ThreadsOption = Annotated[int | None, Parameter(help="The number of threads. By default, one for each core.")]
+OutputOption = Annotated[Path | None, Parameter(alias="-o", help="Write to this file instead of standard output.")]
+
+
+def open_model(
+    model: str, settings: Sequence[str] | None = None, discount: str | None = None, encoding: str = "utf-8"
+) -> MDP:
+    """The model that MODEL, `--set`, `--discount` and `--encoding` describe."""
+    parameters = parse_settings(settings)
+    if discount is not None:
+        parameters["discount"] = parse_discount(discount)
+    return find_model(model, parameters, encoding)
+
+
+def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
+    """Each NAME=VALUE of `--set`."""
+    parameters = {}
+    for setting in settings or ():
+        name, equals, value = (part.strip() for part in setting.partition("="))
+        if not (name and equals):
+            raise ModelError(f"--set takes NAME=VALUE, not {setting!r}.")
+        parameters[name] = value if name == "start" and not value.startswith("{") else parse_value(value)
+    return parameters
+
+
+def parse_value(text: str) -> Any:
+    """A setting: a number, true, false, none, a TOML or Python list or table, or else the text itself."""
+    words = {"true": True, "false": False, "none": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    for parse in (int, parse_number, lambda text: parse_toml(f"value = {text}")["value"], literal_eval):
+        try:
+            return parse(text)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            continue
+    return text
+
+
+def parse_discount(text: str | None) -> Discount:
+    """The value of `--discount`."""
+    try:
+        return None if text is None else parse_number(text.replace(",", "."))
+    except ModelError:
+        raise ModelError(f"--discount must be a number from 0 to 1, not {text!r}.") from None
+
+
+def emit(text: str | Iterable[str], output: Path | None = None) -> None:
+    """Send a result, whole or in pieces, to `--output` or else to standard output."""
+    pieces = [text] if isinstance(text, str) else text
+    if output is not None:
+        write_text(output, pieces)
+        return
+    for piece in pieces:
+        sys.stdout.write(piece)

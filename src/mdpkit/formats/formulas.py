@@ -1,0 +1,49 @@
+"""Arithmetic on a model's named parameters, such as "1 - p". Nothing is ever run as code."""
+
+import ast
+import operator
+from collections.abc import Mapping
+from contextlib import suppress
+from fractions import Fraction
+from numbers import Real
+from typing import Any
+
+from mdpkit.errors import ModelError, suggestion
+from mdpkit.formats.numerals import parse_number, shortened
+from mdpkit.models.packing import compact
+from mdpkit.rational import fraction
+
+LONGEST = 200  # characters in a formula
+_OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
+
+
+def number(value: Any, parameters: Mapping[str, Any] | None = None) -> Any:
+    """A number from a file: itself, or text such as "1/3", "80%" or a formula in + - * / and the parameters."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        with suppress(ModelError):
+            return parse_number(value)
+        if len(text := value.strip()) <= LONGEST:
+            try:
+                return compact(_value(ast.parse(text, mode="eval").body, text, parameters or {}))
+            except ArithmeticError:
+                raise ModelError(f"{text!r} is not a finite number.") from None
+            except (SyntaxError, UnicodeError):
+                pass
+    raise ModelError(f"{shortened(value)} is not a number.")
+
+
+def _value(node: ast.expr, text: str, parameters: Mapping[str, Any]) -> Fraction:
+    match node:
+        case ast.Constant(int() | float()):
+            return fraction(parse_number(ast.get_source_segment(text, node) or ""))
+        case ast.Name(name) if name in parameters:
+            return fraction(parameters[name])
+        case ast.Name(name):
+            raise ModelError(f"{name!r} is neither a number nor a parameter.{suggestion(name, parameters)}")
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_value(operand, text, parameters)
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATIONS:
+            return Fraction(_OPERATIONS[type(sign)](_value(left, text, parameters), _value(right, text, parameters)))
+    raise SyntaxError

@@ -1,0 +1,55 @@
+"""Numbers as people type them. A decimal means exactly what it says."""
+
+import math
+import re
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from mdpkit.errors import ModelError
+from mdpkit.models.packing import compact
+
+LONGEST = 1000  # characters in a number
+FLOAT_DIGITS = 15  # every decimal of up to this many digits survives the trip through a float
+
+_DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
+_NUMBER = re.compile(rf"([+-]?)\s*({_DECIMAL})\s*(?:(%)|/\s*({_DECIMAL}))?")
+_TYPOGRAPHY = str.maketrans("−–－＋％／⁄．", "---+%//.")
+
+
+def parse_number(text: str) -> float | Fraction:
+    """`0.8`, `80%` or `4/5`: as a float where that loses nothing, or else as a fraction."""
+    text = text.strip().translate(_TYPOGRAPHY)
+    if len(text) > LONGEST or not (match := _NUMBER.fullmatch(text)):
+        raise ModelError(f"{shortened(text)} is not a number.")
+    sign, digits, percent, divisor = match.groups()
+    if not percent and not divisor and _printed_float(digits):
+        return float(sign + digits)
+    if not (denominator := 100 if percent else Fraction(Decimal(divisor or 1))):
+        raise ModelError(f"{text!r} divides by zero.")
+    number = Fraction(Decimal(sign + digits)) / denominator
+    if number and not 1e-307 < abs(number) < 1e308:
+        raise ModelError(f"{shortened(text)} is outside the range of a float.")
+    return compact(number)
+
+
+def _printed_float(digits: str) -> bool:
+    """Whether a program wrote these digits for a float, such as 0.33333333333333337, which then stays that float."""
+    if len(digits) <= FLOAT_DIGITS or not math.isfinite(number := float(digits)):
+        return False
+    shortest = Decimal(repr(number))
+    return shortest == Decimal(digits) and len(shortest.as_tuple().digits) > FLOAT_DIGITS and not number.is_integer()
+
+
+def format_number(number: Any) -> str:
+    """The text that `parse_number` reads back as the same number."""
+    if isinstance(number, float):
+        return repr(number).removesuffix(".0")
+    short = f"{float(number):.{FLOAT_DIGITS}g}"
+    return short if Fraction(short) == number else str(Fraction(number))
+
+
+def shortened(value: Any) -> str:
+    """A user's value, cut to fit in a message."""
+    shown = repr(value)
+    return shown if len(shown) <= 60 else shown[:57] + "..."

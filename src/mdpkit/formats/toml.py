@@ -1,0 +1,143 @@
+"""Reads a model from a TOML document: a grid, a list of transitions or a chain of histories."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from mdpkit.errors import ModelError
+from mdpkit.formats.documents import check_keys
+from mdpkit.formats.files import naming
+from mdpkit.formats.formulas import number
+from mdpkit.formats.numerals import shortened
+from mdpkit.formats.terminals import find_misspelt
+from mdpkit.models.grid import build_grid, grid
+from mdpkit.models.histories import histories
+from mdpkit.models.labels import Label
+from mdpkit.models.mdp import MDP
+from mdpkit.models.packing import check_number
+from mdpkit.models.recipe import Recipe
+
+VERSION = 1
+COLUMNS = ("state", "action", "next_state", "probability", "reward")
+
+_COMMON = ("version", "description", "discount", "start", "exercise")
+_KINDS = {"grid": ("minimize",), "transitions": ("minimize", "states", "parameters"), "histories": ()}
+
+
+def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> MDP:
+    """The model in a parsed document, with the changes that `MDP.with_parameters` takes."""
+    kind = _kind(document)
+    if not isinstance(document.get("minimize", False), bool):
+        raise ModelError(f"minimize must be true or false, not {shortened(document['minimize'])}.")
+    recipe = {"grid": _grid, "transitions": _transitions, "histories": _histories}[kind](document)
+    start = document.get("start", document["grid"].get("start") if kind == "grid" else None)
+    with naming("discount"):
+        discount = number(document["discount"]) if "discount" in document else None
+    with naming("start"):
+        start = None if start is None else _start(start)
+    given = {name: value for name, value in (changes or {}).items() if value is not None}
+    return recipe.make({"discount": discount, "start": start, **given})
+
+
+def _kind(document: Mapping[str, Any]) -> str:
+    if document.get("version", VERSION) != VERSION:
+        raise ModelError(f"The file has version {shortened(document['version'])}; this mdpkit reads version {VERSION}.")
+    for problem in {"decision", "descent"} & set(document):
+        raise ModelError(f"This is a {problem} problem, not a Markov decision process. Work it with `mdpkit explain`.")
+    kinds = [kind for kind in _KINDS if kind in document]
+    check_keys(document, [*_COMMON, *_KINDS, *_KINDS[kinds[0] if kinds else "transitions"]])
+    if len(kinds) != 1:
+        raise ModelError("A model file must have exactly one of a [grid], a list of transitions or [histories].")
+    return kinds[0]
+
+
+def _defaults(builder: Callable[..., MDP]) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(builder).parameters.items()}
+
+
+def _grid(document: Mapping[str, Any]) -> Recipe:
+    defaults: dict[str, Any] = _defaults(grid) | {
+        "terminal": {},
+        "rewards": {},
+        "minimize": document.get("minimize", False),
+    }
+    if isinstance(table := document["grid"], Mapping) and "discount" in table:
+        raise ModelError("discount belongs at the top of the file, above [grid].")
+    check_keys(table, [key for key in defaults if key not in ("discount", "minimize")], ["map"], "[grid]")
+    if "start" in table and "start" in document:
+        raise ModelError("start is given twice: at the top of the file and in [grid].")
+    parameters = {key: value for key, value in (defaults | dict(table)).items() if key not in ("discount", "start")}
+    for key in ("success", "step_reward", "terminal", "rewards"):
+        with naming(key):
+            if isinstance(value := parameters[key], Mapping):
+                parameters[key] = {cell: number(reward) for cell, reward in value.items()}
+            elif key in ("success", "step_reward"):
+                parameters[key] = number(value)
+    return Recipe(build_grid, parameters)
+
+
+def _histories(document: Mapping[str, Any]) -> Recipe:
+    check_keys(document["histories"], defaults := _defaults(histories), where="[histories]")
+    with naming("[histories]"):
+        return Recipe(histories, defaults | {key: number(value) for key, value in document["histories"].items()})
+
+
+def _transitions(document: Mapping[str, Any]) -> Recipe:
+    parameters = document.get("parameters", {})
+    if not isinstance(parameters, Mapping) or {"discount", "start"} & set(parameters):
+        raise ModelError("[parameters] must be a table of numbers, none of them named discount or start.")
+    for key in ("transitions", "states"):
+        if not isinstance(document.get(key, []), list):
+            raise ModelError(f"{key} must be a list, not {shortened(document[key])}.")
+    with naming("[parameters]"):
+        return Recipe(partial(_build_listed, document), {name: number(value) for name, value in parameters.items()})
+
+
+def _build_listed(document: Mapping[str, Any], /, **parameters: Any) -> MDP:
+    parameters = {name: check_number(name, value) for name, value in parameters.items()}
+    listed = document["transitions"]
+    minimize = document.get("minimize", any(isinstance(row, Mapping) and "cost" in row for row in listed))
+    columns = (*COLUMNS[:4], "cost" if minimize else "reward")
+    rows: list[tuple[Any, ...]] = []
+    try:
+        rows.extend(_row(row, columns, parameters) for row in listed)
+    except ModelError as error:
+        raise ModelError(f"Transition {len(rows) + 1}: {error}") from None
+    declared = [_label(state) for state in document.get("states", [])]
+    mdp = MDP.from_transitions(rows, minimize=minimize, states=declared)
+    if misspelt := find_misspelt(set(mdp.terminal_states).difference(declared), mdp.states):
+        raise ModelError(
+            "The next state {!r} has no transitions, and differs from {!r} only by letter case."
+            " Correct it, or list it in `states` if it is terminal.".format(*misspelt)
+        )
+    return mdp
+
+
+def _row(row: Any, columns: tuple[str, ...], parameters: Mapping[str, Any]) -> tuple[Any, ...]:
+    if isinstance(row, Mapping):
+        check_keys(row, columns, columns, "a transition")
+        row = [row[column] for column in columns]
+    if not isinstance(row, list) or len(row) != len(columns):
+        raise ModelError(f"Expected [{', '.join(columns)}], not {shortened(row)}.")
+    return *map(_label, row[:3]), number(row[3], parameters), number(row[4], parameters)
+
+
+def _label(value: Any) -> Label:
+    if isinstance(value, list):
+        return tuple(map(_label, value))
+    if not isinstance(value, str | int | float | Fraction) or value != value:
+        raise ModelError(f"A label must be text, a number, true, false or a list of them, not {shortened(value)}.")
+    return float(value) if isinstance(value, Fraction) else value
+
+
+def _start(start: Any) -> Any:
+    """A state, a table of probabilities, or a list of {state, probability} for labels that cannot be keys."""
+    if isinstance(start, Mapping):
+        return {state: number(weight) for state, weight in start.items()}
+    if isinstance(start, list) and start and isinstance(start[0], Mapping):
+        for entry in start:
+            check_keys(entry, ("state", "probability"), ("state", "probability"), "an entry")
+        return {_label(entry["state"]): number(entry["probability"]) for entry in start}
+    return _label(start)

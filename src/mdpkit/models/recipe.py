@@ -1,0 +1,32 @@
+"""How a model was built, so that it can be built again with a parameter changed."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mdpkit.errors import check_choice
+
+if TYPE_CHECKING:
+    from mdpkit.models.mdp import MDP
+
+
+class Recipe(NamedTuple):
+    """A builder, and the keyword arguments to call it with."""
+
+    build: Callable[..., "MDP"]
+    parameters: Mapping[str, Any]
+
+    def make(self, changes: Mapping[str, Any] | None = None) -> "MDP":
+        """Build the model, with the changes that `MDP.with_parameters` takes. It remembers its recipe."""
+        parameters, common = dict(self.parameters), {}
+        for name, value in (changes or {}).items():
+            table, dot, entry = name.partition(".")
+            if name in ("discount", "start"):
+                common[name] = value
+            elif dot and isinstance(parameters.get(table), Mapping):
+                parameters[table] = {**parameters[table], entry: value}
+            else:
+                check_choice("parameter", name, [*parameters, "discount", "start"])
+                parameters[name] = value
+        mdp = self.build(**parameters)
+        mdp.recipe = Recipe(self.build, parameters)
+        return mdp.with_parameters(**common)
