@@ -5,18 +5,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mdpkit.errors import ModelError
-from mdpkit.formats.files import FilePath, naming
+from mdpkit.formats.files import FilePath, naming, replacing
 
 if TYPE_CHECKING:
     from mdpkit.models.mdp import MDP, Discount
 
-SUFFIXES = (".toml",)
+SUFFIXES = (".toml", ".csv", ".tsv", ".txt", ".xlsx", ".npz")
 
 
 def load(path: FilePath, discount: "Discount" = None, *, encoding: str = "utf-8", **parameters: Any) -> "MDP":
     """Read a model from a .toml, .csv, .tsv, .xlsx or .npz file.
 
-    `discount` and `start` override the file's own, and other keywords change its parameters.
+    `discount` and `start` override the file's own, `sheet` chooses among a workbook's sheets, and other
+    keywords change the model's parameters.
     """
     return read_model(path, {"discount": discount, **parameters}, encoding)
 
@@ -24,11 +25,42 @@ def load(path: FilePath, discount: "Discount" = None, *, encoding: str = "utf-8"
 def read_model(path: FilePath, changes: Mapping[str, Any], encoding: str) -> "MDP":
     """The model in a file, with the changes that `MDP.with_parameters` takes."""
     with naming(path):
-        _suffix(path)
-        from mdpkit.formats.documents import read_toml
-        from mdpkit.formats.toml import model_from_document
+        if (suffix := _suffix(path)) == ".toml":
+            from mdpkit.formats.documents import read_toml
+            from mdpkit.formats.toml import model_from_document
 
-        return model_from_document(read_toml(path, encoding), changes)
+            return model_from_document(read_toml(path, encoding), changes)
+        if suffix == ".npz":
+            from mdpkit.formats.npz import ModelFile
+
+            return ModelFile(path).model().with_parameters(**changes)
+        from mdpkit.formats.spreadsheet import TRANSITIONS, model_from_sheet, read_sheet
+
+        changes = dict(changes)
+        sheet = str(changes.pop("sheet")) if suffix == ".xlsx" and "sheet" in changes else None
+        return model_from_sheet(read_sheet(path, TRANSITIONS, encoding, sheet)).with_parameters(**changes)
+
+
+def save(mdp: "MDP", path: FilePath) -> None:
+    """Write a model in the format that the suffix names. A failure leaves an older file as it was.
+
+    TOML and .npz keep everything. A spreadsheet keeps the transitions, with labels as text, but no discount or start.
+    """
+    with naming(path):
+        suffix = _suffix(path)
+        with replacing(path) as draft:
+            if suffix == ".toml":
+                from mdpkit.formats.toml_writer import model_to_toml
+
+                draft.write_bytes(model_to_toml(mdp).encode())
+            elif suffix == ".npz":
+                from mdpkit.formats.npz import write_npz
+
+                write_npz(mdp, draft)
+            else:
+                from mdpkit.formats.spreadsheet_writer import write_spreadsheet
+
+                write_spreadsheet(mdp, draft)
 
 
 def _suffix(path: FilePath) -> str:

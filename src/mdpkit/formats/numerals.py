@@ -2,12 +2,16 @@
 
 import math
 import re
+import sys
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from mdpkit.errors import ModelError
 from mdpkit.models.packing import compact
+from mdpkit.rational import fraction
 
 LONGEST = 1000  # characters in a number
 FLOAT_DIGITS = 15  # every decimal of up to this many digits survives the trip through a float
@@ -28,25 +32,26 @@ def parse_number(text: str) -> float | Fraction:
     if not (denominator := 100 if percent else Fraction(Decimal(divisor or 1))):
         raise ModelError(f"{text!r} divides by zero.")
     number = Fraction(Decimal(sign + digits)) / denominator
-    if number and not 1e-307 < abs(number) < 1e308:
+    if number and not Fraction(math.ulp(0)) / 2 < abs(number) <= sys.float_info.max:
         raise ModelError(f"{shortened(text)} is outside the range of a float.")
-    return compact(number)
+    return compact(number) if 1e-300 < abs(number) < 1e300 else float(number)
 
 
 def _printed_float(digits: str) -> bool:
     """Whether a program wrote these digits for a float, such as 0.33333333333333337, which then stays that float."""
-    if len(digits) <= FLOAT_DIGITS or not math.isfinite(number := float(digits)):
+    if len(digits) <= FLOAT_DIGITS or digits.isdecimal() or not math.isfinite(number := float(digits)):
         return False
     shortest = Decimal(repr(number))
-    return shortest == Decimal(digits) and len(shortest.as_tuple().digits) > FLOAT_DIGITS and not number.is_integer()
+    return shortest == Decimal(digits) and len(shortest.as_tuple().digits) > FLOAT_DIGITS
 
 
 def format_number(number: Any) -> str:
     """The text that `parse_number` reads back as the same number."""
-    if isinstance(number, float):
-        return repr(number).removesuffix(".0")
+    if isinstance(number, float | np.floating):
+        return repr(float(number)).removesuffix(".0")
+    number = fraction(number)
     short = f"{float(number):.{FLOAT_DIGITS}g}"
-    return short if Fraction(short) == number else str(Fraction(number))
+    return short if Fraction(short) == number else str(number)
 
 
 def shortened(value: Any) -> str:

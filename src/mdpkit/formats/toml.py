@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -11,10 +10,10 @@ from mdpkit.formats.documents import check_keys
 from mdpkit.formats.files import naming
 from mdpkit.formats.formulas import number
 from mdpkit.formats.numerals import shortened
+from mdpkit.formats.stored_labels import restored
 from mdpkit.formats.terminals import find_misspelt
 from mdpkit.models.grid import build_grid, grid
 from mdpkit.models.histories import histories
-from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.models.packing import check_number
 from mdpkit.models.recipe import Recipe
@@ -105,7 +104,7 @@ def _build_listed(document: Mapping[str, Any], /, **parameters: Any) -> MDP:
         rows.extend(_row(row, columns, parameters) for row in listed)
     except ModelError as error:
         raise ModelError(f"Transition {len(rows) + 1}: {error}") from None
-    declared = [_label(state) for state in document.get("states", [])]
+    declared = [restored(state) for state in document.get("states", [])]
     mdp = MDP.from_transitions(rows, minimize=minimize, states=declared)
     if misspelt := find_misspelt(set(mdp.terminal_states).difference(declared), mdp.states):
         raise ModelError(
@@ -121,23 +120,15 @@ def _row(row: Any, columns: tuple[str, ...], parameters: Mapping[str, Any]) -> t
         row = [row[column] for column in columns]
     if not isinstance(row, list) or len(row) != len(columns):
         raise ModelError(f"Expected [{', '.join(columns)}], not {shortened(row)}.")
-    return *map(_label, row[:3]), number(row[3], parameters), number(row[4], parameters)
-
-
-def _label(value: Any) -> Label:
-    if isinstance(value, list):
-        return tuple(map(_label, value))
-    if not isinstance(value, str | int | float | Fraction) or value != value:
-        raise ModelError(f"A label must be text, a number, true, false or a list of them, not {shortened(value)}.")
-    return float(value) if isinstance(value, Fraction) else value
+    return *map(restored, row[:3]), number(row[3], parameters), number(row[4], parameters)
 
 
 def _start(start: Any) -> Any:
     """A state, a table of probabilities, or a list of {state, probability} for labels that cannot be keys."""
     if isinstance(start, Mapping):
         return {state: number(weight) for state, weight in start.items()}
-    if isinstance(start, list) and start and isinstance(start[0], Mapping):
+    if isinstance(start, list) and start and isinstance(start[0], Mapping) and "fraction" not in start[0]:
         for entry in start:
             check_keys(entry, ("state", "probability"), ("state", "probability"), "an entry")
-        return {_label(entry["state"]): number(entry["probability"]) for entry in start}
-    return _label(start)
+        return {restored(entry["state"]): number(entry["probability"]) for entry in start}
+    return restored(start)

@@ -1,6 +1,7 @@
 """Grid worlds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from copy import deepcopy
 from fractions import Fraction
 from typing import Any
 
@@ -57,9 +58,12 @@ def grid(
     actions
         The moves allowed, in the order that settles ties.
     """
+    terminal = list(terminal) if isinstance(terminal, Iterator | Set) else terminal
     parameters = {"map": map, "success": success, "step_reward": step_reward, "terminal": terminal}
     parameters |= {"rewards": rewards or {}, "slip": slip, "reward_on": reward_on, "actions": actions}
-    return Recipe(build_grid, {**parameters, "minimize": minimize}).make({"discount": discount, "start": start})
+    return Recipe(build_grid, deepcopy({**parameters, "minimize": minimize})).make(
+        {"discount": discount, "start": start}
+    )
 
 
 def build_grid(
@@ -78,7 +82,7 @@ def build_grid(
     step_reward = check_number("step_reward", step_reward)
     terminal, rewards = _by_cell("terminal", terminal, step_reward), _by_cell("rewards", rewards, step_reward)
     plan = Map.of(map, [*terminal, *rewards])
-    layout = Layout(frozen(plan.numbering()), _moves(actions), plan.names)
+    layout = Layout.of(plan.walls, _moves(actions), plan.names)
     states = CellLabels(layout, with_end=reward_on == "occupancy" and bool(terminal))
 
     exact = any(isinstance(reward, Fraction) for reward in (step_reward, *rewards.values(), *terminal.values()))

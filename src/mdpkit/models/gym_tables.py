@@ -196,4 +196,4 @@ def _layout(core: Any) -> Layout | None:
         shape, moves = core.shape, ("up", "right", "down", "left")
     else:
         return None
-    return Layout.full(shape, {action: MOVES[move] for action, move in enumerate(moves)}, names)
+    return Layout.of(np.zeros(shape, bool), {action: MOVES[move] for action, move in enumerate(moves)}, names)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpkit.kernels.table import Array
+from mdpkit.kernels.table import Array, frozen
 from mdpkit.models.labels import Label
 
 Cell = tuple[int, int]  # (row, column), with row 0 on top
@@ -20,9 +20,10 @@ class Layout(NamedTuple):
     names: Mapping[Cell, str]  # what is written in the cells that have a name
 
     @classmethod
-    def full(cls, shape: Cell, moves: Mapping[Label, Cell], names: Mapping[Cell, str]) -> "Layout":
-        """A grid without walls, whose states come row by row."""
-        return cls(np.arange(shape[0] * shape[1]).reshape(shape), moves, names)
+    def of(cls, walls: Array, moves: Mapping[Label, Cell], names: Mapping[Cell, str]) -> "Layout":
+        """A grid whose open cells are the first states, row by row."""
+        numbers = np.cumsum(~walls, dtype=np.int32).reshape(walls.shape) - 1
+        return cls(frozen(np.where(walls, -1, numbers)), moves, names)
 
     @property
     def shape(self) -> Cell:

@@ -62,10 +62,6 @@ class Map(NamedTuple):
             raise ModelError(f"The cell {key!r} is an obstacle.")
         return inside
 
-    def numbering(self) -> Array:
-        """The state of each cell, row by row, or -1."""
-        return np.where(self.walls, -1, np.cumsum(~self.walls, dtype=np.int32).reshape(self.walls.shape) - 1)
-
 
 def _rows(map: Any, known: Collection[Any]) -> list[list[str]]:
     lines = map.splitlines() if isinstance(map, str) else map.tolist() if isinstance(map, np.ndarray) else map

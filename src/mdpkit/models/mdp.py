@@ -1,6 +1,6 @@
 """The model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
 from functools import cached_property
@@ -12,6 +12,7 @@ from mdpkit.display import Displayable
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, Array, Number, Table, frozen
 from mdpkit.models.checks import Numbers, check_discount, check_numbers, check_start, repay
+from mdpkit.models.exploration import MAX_STATES, explore, start_distribution
 from mdpkit.models.labels import Label, Labels
 from mdpkit.models.layout import Layout
 from mdpkit.models.packing import Parts, number_array, pack_sparse, pack_transitions
@@ -43,11 +44,8 @@ class MDP(Displayable):
         self._check(parts.numbers)
 
     def _check(self, numbers: Numbers) -> None:
-        if self.minimize:
-            payoffs = None if numbers.payoffs is None else 0 - numbers.payoffs
-            numbers = Numbers(numbers.table.paying(0 - numbers.table.rewards), payoffs)
-        self.checked = check_numbers(numbers, self.place, self.sign)
-        self._parts = self._parts._replace(numbers=self.checked.numbers)  # lets go of what the check replaced
+        self.checked = check_numbers(_negated(numbers) if self.minimize else numbers, self.place, self.sign)
+        self._parts = self._parts._replace(numbers=self.checked.numbers, origin=None)  # lets go of the raw input
 
     @classmethod
     def from_transitions(
@@ -84,6 +82,49 @@ class MDP(Displayable):
         borrows the arrays: it never writes to them, and you must not while it is in use.
         """
         return cls(pack_sparse(transitions, rewards, offsets, states, copy), discount, start, minimize)
+
+    @classmethod
+    def from_function(
+        cls,
+        start: Any,
+        step: Callable[[Any], Iterable[Sequence[Any]] | None],
+        discount: Discount = None,
+        *,
+        minimize: bool = False,
+        max_states: int = MAX_STATES,
+    ) -> Self:
+        """From `step(state)`, which yields (action, next_state, probability, reward), or nothing if it is terminal.
+
+        The states are those reachable from `start`: a state, a list of equally likely ones, or {state: probability}.
+        """
+        starts = start_distribution(start)
+        return cls(explore(starts, step, max_states), discount, starts, minimize)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        P: Any,
+        R: Any,
+        discount: Discount = None,
+        *,
+        layout: str | None = None,
+        s_indices: Any = None,
+        a_indices: Any = None,
+        start: Any = None,
+        minimize: bool = False,
+        states: Iterable[Label] | None = None,
+        actions: Iterable[Label] | None = None,
+    ) -> Self:
+        """From probabilities `P[a, s, s']`, dense or a list of sparse matrices; with `layout="sas"`, `P[s, a, s']`.
+
+        `R` has a reward for each state, for each pair as `R[s, a]`, or for each transition in the shape of `P`. A
+        reward of -inf, or a cost of inf, marks an action that is missing. With `s_indices` and `a_indices`, `P` and `R`
+        have one row for each of those pairs.
+        """
+        from mdpkit.models.arrays import pack_arrays
+
+        parts = pack_arrays(P, R, layout, (s_indices, a_indices), (states, actions), np.inf if minimize else -np.inf)
+        return cls(parts, discount, start, minimize)
 
     @staticmethod
     def from_gymnasium(env: Any, discount: Discount = None, *, start: Any = None, **options: Any) -> "MDP":
@@ -147,6 +188,11 @@ class MDP(Displayable):
         """The table and the reward of each outcome, as floats or as fractions."""
         return self._fractions if exact else self.checked.numbers
 
+    def as_given(self) -> Parts:
+        """What builds this model again: costs as costs, and in fractions if it was given any."""
+        numbers = self.numbers(exact=self.checked.given is not None)
+        return self._parts._replace(numbers=_negated(numbers) if self.minimize else numbers)
+
     @cached_property
     def _fractions(self) -> Numbers:
         return (self.checked.given or self.checked.numbers).in_fractions()
@@ -202,7 +248,8 @@ class MDP(Displayable):
         offsets, codes = self._parts.numbers.table.offsets, self._parts.action_codes
         state = int(np.searchsorted(offsets, row, side="right")) - 1
         code = row - int(offsets[state]) if codes is None else int(codes[row])
-        return f"State {self.states[state]!r}, action {self.action_labels[code]!r}"
+        origin = f"{self._parts.origin(state, code)}: " if self._parts.origin else ""
+        return f"{origin}State {self.states[state]!r}, action {self.action_labels[code]!r}"
 
     def with_discount(self, discount: Discount) -> Self:
         """The same model at another discount. Nothing is copied."""
@@ -251,3 +298,8 @@ class MDP(Displayable):
     def __repr__(self) -> str:
         sizes = f"{len(self.states):,} states, {len(self.table.rewards):,} state-action pairs"
         return f"<MDP: {sizes}, {len(self.table.successors):,} transitions, discount {self.discount}>"
+
+
+def _negated(numbers: Numbers) -> Numbers:
+    payoffs = None if numbers.payoffs is None else frozen(0 - numbers.payoffs)
+    return Numbers(numbers.table.paying(0 - numbers.table.rewards), payoffs)

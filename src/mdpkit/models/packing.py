@@ -22,6 +22,7 @@ class Parts(NamedTuple):
     actions: Labels
     action_codes: Array | None  # each row's position in `actions`; None means its position in its state
     numbers: Numbers
+    origin: Callable[[int, int], str] | None = None  # says where a state's action stands in a file, by their positions
 
 
 def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = ()) -> Parts:
@@ -84,7 +85,7 @@ def pack_outcomes(
 
 def pack_sparse(transitions: Any, rewards: Any, offsets: Any, states: Iterable[Label] | None, copy: bool) -> Parts:
     """From a matrix with a row for each (state, action) pair."""
-    matrix = _csr(transitions)
+    matrix = checked_csr(transitions)
     n_rows, n_states = matrix.shape
     offsets = np.array(offsets)
     if offsets.shape != (n_states + 1,) or offsets.dtype.kind not in "iu":
@@ -104,7 +105,8 @@ def pack_sparse(transitions: Any, rewards: Any, offsets: Any, states: Iterable[L
     return Parts(labels, Labels(range(most_actions), "action"), None, Numbers(table))
 
 
-def _csr(transitions: Any) -> Any:
+def checked_csr(transitions: Any) -> Any:
+    """A matrix in CSR form whose arrays fit its shape."""
     from scipy import sparse
 
     try:

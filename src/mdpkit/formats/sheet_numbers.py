@@ -1,0 +1,83 @@
+"""Numbers as spreadsheets show them: with decimal commas, grouped thousands, percent and currency signs."""
+
+import re
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mdpkit.errors import ModelError
+from mdpkit.formats.numerals import parse_number, shortened
+from mdpkit.formats.sheets import NUMERIC, Column, Sheet
+from mdpkit.kernels.table import Array
+
+EXACT_ROWS = 200_000  # in a longer sheet every number is a float
+
+_CURRENCY = re.compile(r"[$€£¥￥₹]")
+_DIGITS = re.compile(r"\d[\d.,'’ \u00a0\u202f]*\d|\d")
+_SPACED = re.compile(r"[1-9]\d{0,2}(?:['’ \u00a0\u202f]\d{3})+(?:[.,]\d*)?")
+_GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{point}]\d*)?") for mark, point in (".,", ",.")}
+_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand and more, or one and a bit
+
+
+def numbers(sheet: Sheet, name: str) -> Array:
+    """A column as floats, with NaN for an empty cell, and with fractions where floats would not be exact."""
+    if not isinstance(column := sheet.columns[name], Column):
+        return column
+    reader, read = _Reader(sheet), []
+    for code, cell in enumerate(column.cells):
+        try:
+            read.append(reader.number(cell))
+        except ModelError as error:
+            raise ModelError(f"Row {sheet.rows[(column.codes == code).argmax()]}: the {name} {error}") from None
+    exact = len(sheet.rows) <= EXACT_ROWS and Fraction in map(type, read)
+    return np.array(read, object if exact else float)[column.codes]
+
+
+class _Reader:
+    """Reads a sheet's numbers in the light of how its other numbers are written."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        columns = (column for name, column in sheet.columns.items() if name in NUMERIC and isinstance(column, Column))
+        texts = [*sheet.sample, *(cell for column in columns for cell in column.cells if isinstance(cell, str))]
+        self.points = {_decimal_mark(digits) for text in texts for digits in _DIGITS.findall(text)} - {""}
+        self.customary = "," if sheet.separator == ";" else "."
+        self.free = sheet.separator not in (",", ";")  # whether the separator leaves the decimal mark open
+
+    def number(self, cell: Any) -> float | Fraction:
+        if cell == "":
+            return np.nan
+        if isinstance(cell, float | int):
+            return parse_number(repr(cell))
+        if not isinstance(cell, str):
+            raise ModelError(f"is the date or time {cell}. Excel makes a date of 1/3: type =1/3 instead.")
+        text = _CURRENCY.sub("", cell).strip()
+        text = f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text  # as accountants write it
+        text = _DIGITS.sub(lambda digits: self._plain(digits[0], cell), text).replace(",", ".")
+        try:
+            return parse_number(text)
+        except ModelError as error:
+            raise ModelError(str(error).replace(shortened(text.strip()), shortened(cell), 1)) from None
+
+    def _plain(self, digits: str, cell: str) -> str:
+        """Without the marks that group thousands."""
+        if _SPACED.fullmatch(digits):
+            return re.sub(r"[^\d.,]", "", digits)
+        if _EITHER.fullmatch(digits):
+            mark, bare = digits[-4], digits[:-4] + digits[-3:]
+            if self.points == {mark} or (mark == self.customary and self.points in (set(), {mark}, {".", ","})):
+                return digits
+            if len(self.points) == 1 and (self.free or mark != self.customary):
+                return bare
+            raise ModelError(
+                f"{shortened(cell)} could mean {bare} or {digits.replace(',', '.')}. Write {bare} or {digits}0."
+            )
+        return next((digits.replace(mark, "") for mark in _GROUPED if _GROUPED[mark].fullmatch(digits)), digits)
+
+
+def _decimal_mark(digits: str) -> str:
+    """The decimal mark that these digits show beyond doubt, if any."""
+    marks = re.findall("[.,]", digits)
+    if not marks or _EITHER.fullmatch(digits):
+        return ""
+    return {".": ",", ",": "."}[marks[-1]] if marks.count(marks[-1]) > 1 else str(marks[-1])

@@ -1,0 +1,83 @@
+"""Writes a model as a spreadsheet with a row for each transition."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mdpkit.errors import ModelError
+from mdpkit.formats import workbook
+from mdpkit.formats.cells import CHUNK, csv_cells, csv_lines
+from mdpkit.formats.numerals import format_number, shortened
+from mdpkit.formats.spreadsheet import TRANSITIONS
+from mdpkit.kernels.table import Array
+from mdpkit.models.labels import Labels
+from mdpkit.models.mdp import MDP
+
+
+def write_spreadsheet(mdp: MDP, path: Path) -> None:
+    header = [*TRANSITIONS.required, "cost" if mdp.minimize else "reward"]
+    states, actions = _texts(mdp.states), _texts(mdp.action_labels)
+    if path.suffix.lower() == ".xlsx":
+        if len(mdp.table.successors) + np.count_nonzero(mdp.table.terminal) >= workbook.MAX_ROWS:
+            raise ModelError(f"A workbook holds at most {workbook.MAX_ROWS:,} rows. Save this model as .csv or .npz.")
+        rows = chain.from_iterable(zip(*columns, strict=True) for columns in _columns(mdp, states, actions))
+        workbook.write_workbook(path, header, ((*row[:3], *map(_workbook_number, row[3:])) for row in rows))
+        return
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    # Excel takes a file for UTF-8 only if it begins with a byte order mark.
+    encoding = "utf-8" if all(map(str.isascii, chain(states, actions))) else "utf-8-sig"
+    with path.open("w", encoding=encoding, newline="") as file:
+        file.write(separator.join(header) + "\n")
+        for columns in _columns(mdp, [*csv_cells(states, separator)], [*csv_cells(actions, separator)]):
+            file.writelines(csv_lines(columns, separator))
+
+
+def _texts(labels: Labels) -> list[str]:
+    texts = list(map(str, labels))
+    for text in texts:
+        if not text or text != text.strip():
+            raise ModelError(
+                f"A spreadsheet cannot hold the {labels.kind} {shortened(text)}: spaces around it are dropped."
+            )
+    if len(set(texts)) < len(texts):
+        text = Counter(texts).most_common(1)[0][0]
+        raise ModelError(
+            f"Two {labels.kind}s would both be written {shortened(text)}. Save this model as .toml or .npz."
+        )
+    return texts
+
+
+def _columns(mdp: MDP, states: list[str], actions: list[str]) -> Iterator[list[list[str]]]:
+    """The cells, a block of rows at a time. A terminal state is declared by a row of its own, in its place."""
+    table, payoffs = mdp.as_given().numbers
+    state_texts, action_texts = np.array(states, object), np.array(actions, object)
+    owners, codes = table.owners(), mdp.action_codes()
+    terminals = np.flatnonzero(table.terminal)
+    places = table.starts[table.offsets[terminals]].astype(np.int64)
+    for first in range(0, len(table.successors) + 1, CHUNK):
+        entries = np.arange(first, min(first + CHUNK, len(table.successors)), dtype=table.starts.dtype)
+        rows = np.searchsorted(table.starts, entries, side="right") - 1
+        columns = [state_texts[owners[rows]], action_texts[codes[rows]], state_texts[table.successors[entries]]]
+        columns += map(
+            _numerals, (table.probabilities[entries], table.rewards[rows] if payoffs is None else payoffs[entries])
+        )
+        declared = slice(*np.searchsorted(places, [first, first + CHUNK]))
+        fillings: list[Any] = [state_texts[terminals[declared]], "", "", "", ""]
+        yield [
+            np.insert(column, places[declared] - first, cells).tolist()
+            for column, cells in zip(columns, fillings, strict=True)
+        ]
+
+
+def _numerals(numbers: Array) -> Array:
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    return np.array(list(map(format_number, distinct.tolist())), object)[codes]
+
+
+def _workbook_number(text: str) -> str | float:
+    """A fraction, or a whole number too long for a float, stays text."""
+    return float(text) if text and "/" not in text and not (text.lstrip("-").isdigit() and len(text) > 16) else text

@@ -1,0 +1,99 @@
+"""Writes a model as a TOML file: as a grid if it is one, or else as a list of transitions."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from mdpkit.errors import ModelError
+from mdpkit.formats.documents import MAX_BYTES
+from mdpkit.formats.numerals import format_number
+from mdpkit.formats.stored_labels import stored
+from mdpkit.formats.toml import VERSION
+from mdpkit.models.grid import build_grid
+from mdpkit.models.mdp import MDP
+
+
+def model_to_toml(mdp: MDP, description: str | None = None) -> str:
+    """The text of a file that `mk.load` reads back as this model."""
+    is_grid = mdp.recipe is not None and mdp.recipe.build is build_grid
+    lines, size = [], 0
+    for part in (_settings(mdp, description), _grid(mdp.parameters) if is_grid else _transitions(mdp)):
+        for line in part:
+            lines.append(line + "\n")
+            if (size := size + len(line.encode(errors="replace")) + 1) > MAX_BYTES:
+                raise ModelError(f"The model is over the limit of {MAX_BYTES >> 20} MiB for TOML. Save it as .npz.")
+    return "".join(lines)
+
+
+def _settings(mdp: MDP, description: str | None) -> Iterator[str]:
+    yield f"version = {VERSION}"
+    if description:
+        yield f"description = {_value(description)}"
+    if mdp.discount is not None:
+        yield f"discount = {_number(mdp.discount)}"
+    if mdp.minimize:
+        yield "minimize = true"
+    start = [(_value(stored(state)), _number(weight)) for state, weight in (mdp.start or {}).items()]
+    if len(start) == 1 and "fraction" not in start[0][0]:
+        yield f"start = {start[0][0]}"
+    elif start:
+        yield "start = ["
+        yield from (f"    {{ state = {state}, probability = {weight} }}," for state, weight in start)
+        yield "]"
+    yield ""
+
+
+def _transitions(mdp: MDP) -> Iterator[str]:
+    yield f"states = {_value([stored(state) for state in mdp.states])}"
+    yield "transitions = ["
+    yield f"    # state, action, next state, probability, {'cost' if mdp.minimize else 'reward'}"
+    for *labels, probability, reward in mdp.transitions(exact=mdp.checked.given is not None):
+        cells = [*(_value(stored(label)) for label in labels), _number(probability), _number(reward)]
+        yield f"    [{', '.join(cells)}],"
+    yield "]"
+
+
+def _grid(parameters: Mapping[str, Any]) -> Iterator[str]:
+    yield "[grid]"
+    if isinstance(plan := parameters["map"], str):
+        yield 'map = """'
+        yield from (_value(line.strip())[1:-1] for line in plan.strip().splitlines())
+        yield '"""'
+    else:
+        yield f"map = {_value(plan)}"
+    for key in ("success", "step_reward"):
+        yield f"{key} = {_number(parameters[key])}"
+    for key in ("terminal", "rewards"):
+        if isinstance(given := parameters[key], Mapping):
+            cells = {",".join(map(str, cell)) if isinstance(cell, tuple) else str(cell): given[cell] for cell in given}
+            entries = ", ".join(f"{_key(cell)} = {_number(reward)}" for cell, reward in cells.items())
+            yield from [f"{key} = {{ {entries} }}"] if cells else []
+        elif given:
+            yield f"{key} = {_value(given)}"
+    for key in ("slip", "reward_on", "actions"):
+        yield f"{key} = {_value(parameters[key])}"
+
+
+def _number(number: Any) -> str:
+    text = format_number(number)
+    return _value(text) if "/" in text else text
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+
+
+def _value(value: Any) -> str:
+    match value:
+        case str() | bool():
+            return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+        case np.ndarray() | np.generic():
+            return _value(value.tolist())
+        case int() | float():
+            return repr(value)
+        case dict():
+            return f"{{ {', '.join(f'{key} = {_value(item)}' for key, item in value.items())} }}"
+    return f"[{', '.join(map(_value, value))}]"
