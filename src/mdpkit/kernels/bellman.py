@@ -1,0 +1,129 @@
+"""Bellman backups."""
+
+from math import inf
+
+from mdpkit.kernels.hints import any_order, prefetch
+from mdpkit.kernels.table import NONE, Array, Number, Table
+
+Changes = tuple[Number, Number, Number, int]  # the least and greatest change, the largest value, the actions switched
+
+
+@any_order
+def action_value(table: Table, discount: Number, values: Array, row: int) -> Number:
+    """Q(s, a) = R(s, a) + discount * E[V(s')]."""
+    expected = 0
+    for entry in range(table.starts[row], table.starts[row + 1]):
+        expected += table.probabilities[entry] * values[table.successors[entry]]
+    return table.rewards[row] + discount * expected
+
+
+@any_order
+def action_values(first: int, last: int, table: Table, discount: Number, values: Array, result: Array) -> None:
+    for row in range(first, last):
+        result[row] = action_value(table, discount, values, row)
+
+
+@any_order
+def backup(
+    first: int,
+    last: int,
+    table: Table,
+    discount: Number,
+    values: Array,
+    margin: Number,
+    ceilings: Array,
+    rise: Number,
+    result: Array,
+    policy: Array,
+) -> Changes:
+    """Fill `result` with the best Q of each state. The policy changes only for a gain above `margin`.
+
+    Unless `ceilings` is empty, a row's Q is at most its ceiling plus `rise`, and rows that cannot win are skipped.
+    """
+    screening = len(ceilings) > 0
+    low, high, scale, switched = inf, -inf, 0, 0
+    for state in range(first, last):
+        best = 0
+        if table.offsets[state] < table.offsets[state + 1]:
+            held = policy[state] if policy[state] != NONE else table.offsets[state]
+            kept = best = action_value(table, discount, values, held)
+            winner = held
+            for row in range(table.offsets[state], table.offsets[state + 1]):
+                if row == held or (screening and ceilings[row] + rise + margin < best):
+                    continue
+                q = action_value(table, discount, values, row)
+                if screening:
+                    ceilings[row] = q - rise
+                if q > best:
+                    best, winner = q, row
+            if screening:
+                ceilings[held] = kept - rise
+            winner = winner if best > kept + margin else held
+            switched += winner != policy[state]
+            policy[state] = winner
+        result[state] = best
+        change = best - values[state]
+        low, high, scale = min(low, change), max(high, change), max(scale, abs(best))
+    return low, high, scale, switched
+
+
+@any_order
+def follow(
+    first: int, last: int, table: Table, discount: Number, policy: Array, values: Array, result: Array
+) -> tuple[Number, Number]:
+    """One backup of a fixed policy; gives the least and greatest change."""
+    low, high = inf, -inf
+    for state in range(first, last):
+        if state + 8 < last and policy[state + 8] != NONE:
+            prefetch_row(table, policy[state + 8])
+        result[state] = 0 if policy[state] == NONE else action_value(table, discount, values, policy[state])
+        change = result[state] - values[state]
+        low, high = min(low, change), max(high, change)
+    return low, high
+
+
+def prefetch_row(table: Table, row: int) -> None:
+    """Ask for a row ahead of its use: the hardware cannot guess jumps between rows."""
+    entry = table.starts[row]
+    prefetch(table.successors, entry)
+    prefetch(table.probabilities, entry)
+    prefetch(table.probabilities, entry + 8)
+
+
+@any_order
+def sweep(first: int, last: int, table: Table, discount: Number, values: Array, result: Array) -> None:
+    """Only the best Q of each state. This is Gauss-Seidel when `result` is `values`."""
+    for state in range(first, last):
+        if table.offsets[state] < table.offsets[state + 1]:
+            best = -inf
+            for row in range(table.offsets[state], table.offsets[state + 1]):
+                best = max(best, action_value(table, discount, values, row))
+            result[state] = best
+
+
+@any_order
+def sweep_repeatedly(table: Table, discount: Number, values: Array, spare: Array, sweeps: int) -> None:
+    """Sweep back and forth between two arrays, which may be the same one."""
+    for _ in range(sweeps):
+        sweep(0, len(values), table, discount, values, spare)
+        values, spare = spare, values
+
+
+def advantages(
+    first: int, last: int, table: Table, discount: Number, leak: Number, values: Array, result: Array
+) -> Number:
+    """Q(s, a) - V(s) for each row, where `leak` is 1 - discount; gives the largest sum of the terms' sizes.
+
+    Working from differences of values keeps the digits that Q itself would round away.
+    """
+    largest = 0
+    for state in range(first, last):
+        for row in range(table.offsets[state], table.offsets[state + 1]):
+            expected, size = 0, leak * abs(values[state])
+            for entry in range(table.starts[row], table.starts[row + 1]):
+                term = table.probabilities[entry] * (values[table.successors[entry]] - values[state])
+                expected += term
+                size += abs(term)
+            result[row] = table.rewards[row] + discount * expected - leak * values[state]
+            largest = max(largest, size)
+    return largest

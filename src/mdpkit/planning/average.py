@@ -1,0 +1,96 @@
+"""Average reward: the gain inside each end component, then the best way to choose among them."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from mdpkit.errors import ConvergenceError, ModelError
+from mdpkit.kernels.table import INDEX, NONE, Array
+from mdpkit.planning import graph
+from mdpkit.planning.bellman import Bellman
+from mdpkit.planning.driver import optimise
+from mdpkit.planning.gains import Gains, component_gains, improve_exactly
+from mdpkit.planning.problem import Answer, Problem, expectations, largest
+from mdpkit.planning.reduction import reduce
+from mdpkit.planning.run import Run
+from mdpkit.planning.subtables import chain_of, isolate, pick, select, spans
+
+SHARE = 1 / 5  # of the tolerance, for each stage: the second one's error counts three times
+
+
+def solve_average(problem: Problem, run: Run, start: Array | None = None) -> Answer:
+    table = problem.table
+    if table.exact:
+        return _solve_exactly(problem, run)
+    ends = graph.end_components(table, np.arange(len(table.rewards), dtype=INDEX))
+    if not ends.number:
+        run.note("every policy ends, so every gain is 0")
+        gains = Gains(np.zeros(0), np.zeros(0), problem.zeros(), np.full(table.n_states, NONE, INDEX))
+    else:
+        run.tolerance = tolerance = replace(run.tolerance, share=SHARE)
+        gains = component_gains(
+            problem, ends, run, lambda so_far: tolerance.target(_least_scale(so_far), problem.reward_scale)
+        )
+    if ends.number == 1 and (ends.label == 0).all():
+        return Answer(np.full(table.n_states, gains.middle[0]), gains.policy, float(gains.radius[0]))
+    return _choose_components(problem, ends, gains, run)
+
+
+def _least_scale(gains: Gains) -> float:
+    """The best component keeps its gain, so the largest value is at least this in size."""
+    return float(max(gains.low.max(), -gains.high.max(), 0))
+
+
+def _choose_components(problem: Problem, ends: graph.EndComponents, gains: Gains, run: Run) -> Answer:
+    """A total-reward problem, in which only settling in a component pays, and pays its gain."""
+    table = problem.table
+    unpaid = Problem(table.paying(np.zeros_like(table.rewards)), 1.0, problem.roundoff)
+    choice = reduce(unpaid, ends, stay=gains.middle)
+    run.note(*[f"then the best of {ends.number:,} end components to settle in"][: ends.number > 1])
+    aside = Run(tolerance=run.tolerance)
+    answer = choice.lift(optimise(choice.problem, aside), gains.policy)
+    own_gain = pick(gains.middle, ends.label, -np.inf)
+    settled = table.terminal | (own_gain >= answer.values - answer.bound)
+    policy = np.where(settled, gains.policy, answer.policy)
+    with suppress(ConvergenceError):  # the policy has the best gain already
+        better = _best_route(problem, answer, policy, settled, gains.potential)
+        if _gain_lost(unpaid, better, settled, answer.values, aside) <= 2 * answer.bound:
+            policy = better
+    return Answer(answer.values, policy, float(gains.radius.max(initial=0)) + 4 * answer.bound)
+
+
+def _best_route(problem: Problem, answer: Answer, policy: Array, settled: Array, potential: Array) -> Array:
+    """Among the actions that keep the gain, those that earn most on the way to the states that are settled."""
+    table, gain, passing = problem.table, answer.values, np.flatnonzero(~settled)
+    if not len(passing):
+        return policy
+    owners = table.owners()
+    level = expectations(table, gain) >= gain[owners] - 2 * answer.bound
+    level[policy[passing]] = True
+    rows = np.flatnonzero(level).astype(INDEX)
+    excess = problem.on(select(table.paying(table.rewards - gain[owners]), rows))
+    route = isolate(excess, passing, potential)
+    bellman = Bellman(route)
+    step = Run(max_iterations=1000).approach(bellman, 1e-10 * route.reward_scale)
+    better = policy.copy()
+    better[passing] = rows[spans(excess.table.offsets, passing)][bellman.proper(step.policy)[:-1]]
+    return better
+
+
+def _gain_lost(unpaid: Problem, policy: Array, settled: Array, gain: Array, run: Run) -> float:
+    """The most that a policy which is sure to settle falls short of `gain`."""
+    shortfall = unpaid.on(chain_of(unpaid.table, np.where(settled, INDEX(NONE), policy))).relative_to(gain)
+    if largest(shortfall.table.rewards) == 0:
+        return 0.0
+    answer = optimise(shortfall, run)
+    return float(answer.bound - answer.values.min())
+
+
+def _solve_exactly(problem: Problem, run: Run) -> Answer:
+    policy = np.where(problem.table.terminal, INDEX(NONE), problem.table.offsets[:-1])
+    with suppress(ConvergenceError, ModelError):  # the floats only save time
+        policy = solve_average(problem.in_floats(), Run(run.method, max_iterations=1000)).policy
+    run.note("policy iteration in fractions, from the best policy in floats")
+    gain, _, policy = improve_exactly(problem, policy, run)
+    return Answer(gain, policy, 0)

@@ -1,0 +1,75 @@
+"""`mk.evaluate`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mdpkit import engine
+from mdpkit.errors import ModelError
+from mdpkit.models.checks import check_numbers
+from mdpkit.models.mdp import MDP
+from mdpkit.planning.criteria import Criterion
+from mdpkit.planning.policies import likeliest_rows, mixed, policy_weights
+from mdpkit.planning.problem import Problem
+from mdpkit.planning.run import Run
+from mdpkit.planning.solution import Solution
+from mdpkit.planning.solve import answered, check_model
+from mdpkit.planning.subtables import chain_of
+from mdpkit.planning.tolerance import Tolerance
+
+__all__ = ["evaluate", "policy_weights"]
+
+
+def evaluate(
+    mdp: MDP,
+    policy: Any,
+    tolerance: float | None = None,
+    criterion: str | None = None,
+    horizon: int | None = None,
+    exact: bool = False,
+    *,
+    final_values: Any = None,
+    threads: int | None = None,
+) -> Solution:
+    """What a policy earns in each state, with a guaranteed bound. The other arguments are those of `mk.solve`.
+
+    The policy is {state: action}, {state: {action: probability}}, a function that gives either, `"uniform"`, a
+    solution, or a sequence of actions in the order of `mdp.states`. A finite-horizon solution is followed stage by
+    stage.
+    """
+    check_model(mdp)
+    run = Run(tolerance=Tolerance.of(tolerance))
+    with engine.using_threads(threads):
+        if isinstance(policy, Solution) and policy.stages and policy.weights is None and criterion is None:
+            asked = Criterion.of(mdp, None, policy.horizon if horizon is None else horizon)
+            plan = _plan(mdp, policy, asked)
+            return answered(mdp, asked, lambda exact: asked.problem(mdp, exact), run, exact, final_values, plan=plan)
+        asked, weights = Criterion.of(mdp, criterion, horizon), policy_weights(mdp, policy)
+        rows = likeliest_rows(mdp.table, weights)
+        deterministic = np.count_nonzero(weights) == np.count_nonzero(~mdp.table.terminal)
+
+        def source(exact: bool) -> Problem:
+            problem = asked.problem(mdp, exact)
+            if deterministic:
+                return problem.on(chain_of(problem.table, rows))
+            chain = mixed(mdp.numbers(exact), policy_weights(mdp, policy, exact) if exact else weights)
+            if exact:
+                return problem.on(chain.table)
+            checked = check_numbers(chain, mdp.place, mdp.sign)
+            roundoff, error = checked.roundoff + problem.roundoff, 2 * checked.reward_error + problem.reward_error
+            return Problem(checked.numbers.table, problem.discount, roundoff, error)
+
+        solution = answered(mdp, asked, source, run, exact, final_values)
+    weights = policy_weights(mdp, policy, exact) if exact else weights
+    return replace(solution, answer=solution.answer._replace(policy=rows), weights=weights)
+
+
+def _plan(mdp: MDP, solution: Solution, criterion: Criterion) -> Any:
+    """The rows that a finite-horizon solution takes with 1, 2, ... decisions left."""
+    assert solution.stages
+    assert criterion.horizon is not None
+    if criterion.horizon > solution.stages.horizon:
+        raise ModelError(f"The policy covers {solution.horizon} decisions, not {criterion.horizon}.")
+    stages = range(1, criterion.horizon + 1)
+    return np.array([likeliest_rows(mdp.table, policy_weights(mdp, solution.at(left))) for left in stages])

@@ -1,0 +1,54 @@
+"""Runs BiCGSTAB, and notices when it fails."""
+
+import numpy as np
+
+from mdpkit import engine, progress
+from mdpkit.kernels import linear as kernels
+from mdpkit.kernels.linear import System, Vectors
+from mdpkit.kernels.table import Array
+
+RELAXATION = 0.95  # below 1, which keeps the pivots clear of 0
+BATCH = 20  # iterations between looks at the residual, and at Ctrl-C
+PATIENCE = 15  # batches allowed without halving the residual
+RESTARTS = 5
+
+
+def iterate(system: System, constants: Array, reduction: float) -> Array | None:
+    """An approximate solution, or nothing if the iteration stalls."""
+    n, size = len(constants), len(system.weights) + len(constants)
+    if not system.diagonal.all():
+        return None
+    inverses, vectors = np.empty(n), Vectors(np.ones(3), *np.zeros((8, n)))
+    engine.run(kernels.factorise, system, RELAXATION, inverses, vectors.lower, work=size)
+    engine.run(kernels.solve_lower, system, inverses, constants, vectors.residual, work=size)
+    if not _converge(system, inverses, vectors, reduction):
+        return None
+    solution = np.empty(n)
+    engine.run(kernels.solve_upper, system, inverses, vectors.solution, solution, work=size)
+    return solution
+
+
+def _converge(system: System, inverses: Array, vectors: Vectors, reduction: float) -> bool:
+    scale = float(abs(vectors.residual).max())
+    if not 0 < scale < np.inf:
+        return scale == 0
+    vectors.residual[:] /= scale  # squares must neither overflow nor vanish
+    best = first = float(np.sqrt(np.square(vectors.residual).sum()))
+    goal, idle, restarts = reduction * first, 0, 0
+    vectors.shadow[:] = vectors.residual
+    work = 3 * (len(system.weights) + 8 * len(inverses))
+    while idle < PATIENCE and restarts < RESTARTS:
+        norm, _ = engine.run(kernels.bicgstab, system, inverses, vectors, goal, BATCH, work=BATCH // 4 * work)
+        if 0 <= norm <= goal:
+            vectors.solution[:] *= scale
+            return True
+        if not norm < 1e8 * first:
+            break
+        if norm < 0:
+            restarts += 1
+            vectors.shadow[:] = np.random.default_rng(restarts).random(len(inverses))
+            vectors.direction[:], vectors.image[:], vectors.scalars[:] = 0, 0, 1
+        else:
+            best, idle = (norm, 0) if norm < best / 2 else (best, idle + 1)
+            progress.report(f"evaluating a policy: the residual is down to {norm / first:.1e}")
+    return False

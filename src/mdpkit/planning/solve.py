@@ -1,0 +1,95 @@
+"""`mk.solve`."""
+
+from typing import Any
+
+import numpy as np
+
+from mdpkit import engine
+from mdpkit.errors import ModelError, check_choice, check_count
+from mdpkit.kernels.table import Array
+from mdpkit.models.mdp import MDP
+from mdpkit.planning.criteria import FINITE, Criterion, Source, check_answer
+from mdpkit.planning.problem import Answer
+from mdpkit.planning.run import METHODS, Run
+from mdpkit.planning.solution import Solution
+from mdpkit.planning.tolerance import Tolerance
+
+
+def solve(
+    mdp: MDP,
+    method: str = "auto",
+    tolerance: float | None = None,
+    criterion: str | None = None,
+    horizon: int | None = None,
+    exact: bool = False,
+    *,
+    final_values: Any = None,
+    warm_start: Any = None,
+    threads: int | None = None,
+    max_iterations: int | None = None,
+) -> Solution:
+    """The optimal values and policy, with a guaranteed bound on the error of every value.
+
+    Args:
+        mdp: The model.
+        method: `auto`, `value-iteration`, `gauss-seidel`, `policy-iteration`, `modified-policy-iteration` or
+            `linear-programming`.
+        tolerance: The largest error allowed in any value. By default 1e-6, and at most 1e-8 of the largest value.
+        criterion: `discounted`, `total` or `average`. By default the first, or the second at discount 1.
+        horizon: The number of decisions, for a finite horizon.
+        exact: Whether to solve in fractions.
+        final_values: What each state is worth when the horizon is reached: {state: value} or an array.
+        warm_start: An earlier solution of a similar model, or an array of values, to start from.
+        threads: By default `NUMBA_NUM_THREADS`, or else the cores available.
+        max_iterations: Raise rather than iterate for longer.
+
+    Raises:
+        ModelError: An argument is invalid, or the total reward is undefined.
+        ConvergenceError: The tolerance could not be guaranteed.
+    """
+    check_model(mdp)
+    check_choice("method", method, tuple(METHODS))
+    limit = None if max_iterations is None else check_count("max_iterations", max_iterations, least=1)
+    run, asked = Run(method, Tolerance.of(tolerance), limit), Criterion.of(mdp, criterion, horizon)
+    if asked.name == FINITE and method not in ("auto", "value-iteration"):
+        raise ModelError(f"Method {method!r} cannot serve a finite horizon. Use 'value-iteration' or 'auto'.")
+    start = None if warm_start is None or exact else _starting_values(mdp, warm_start)
+    with engine.using_threads(threads):
+        return answered(mdp, asked, lambda exact: asked.problem(mdp, exact), run, exact, final_values, start)
+
+
+def answered(
+    mdp: MDP,
+    criterion: Criterion,
+    source: Source,
+    run: Run,
+    exact: bool,
+    final_values: Any,
+    start: Array | None = None,
+    plan: Array | None = None,
+) -> Solution:
+    """Solve the problem that stands for the model, or for a policy in it."""
+    if criterion.horizon is None:
+        if final_values is not None:
+            raise ModelError("final_values needs a horizon.")
+        return Solution(mdp, criterion, run, criterion.answer(mdp, source, run, exact, start))
+    stages = criterion.stages(mdp, source(exact), final_values, plan)
+    stage = stages.last()
+    answer = Answer(stage.values, stage.policy, stage.bound)
+    check_answer(answer, stages.problem, run)
+    run.iterations = criterion.horizon
+    run.note("backward induction")
+    return Solution(mdp, criterion, run, answer, stages, stage.later)
+
+
+def check_model(mdp: Any) -> None:
+    if not isinstance(mdp, MDP):
+        builders = "mk.load, mk.example, mk.grid or a method such as mk.MDP.from_gymnasium"
+        raise ModelError(f"Expected an MDP, not {type(mdp).__name__}. Build one with {builders}.")
+
+
+def _starting_values(mdp: MDP, warm_start: Any) -> Array:
+    values = np.array(warm_start.values if isinstance(warm_start, Solution) else warm_start, float)
+    if values.shape != (len(mdp.states),):
+        raise ModelError(f"warm_start must have a value for each of the {len(mdp.states)} states, not {values.size}.")
+    return np.where(np.isfinite(values) & ~mdp.table.terminal, mdp.sign * values, 0.0)

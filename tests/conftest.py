@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["interpreted", "compiled"])
+def either_engine(request, monkeypatch):
+    """Runs a test once with interpreted kernels and once with compiled ones."""
+    monkeypatch.setattr("mdpkit.engine.dispatch.WORTH_COMPILING", 0 if request.param == "compiled" else float("inf"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every tool that a test needs, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+    return report
