@@ -1,39 +1,90 @@
 """Compiles kernels with Numba, and caches the machine code on disk."""
 
 import hashlib
+import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, models, overload, overload_method, register_jitable, register_model, typeof_impl
 
-from mdpkit.kernels import hints
+from mdpkit.engine.callbacks import call_python
+from mdpkit.kernels import hints, parts
 
 # Kernels allocate nothing, so they can do without reference counts, whose atomic updates slow inner loops.
 OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+INLINED = OPTIONS | {"forceinline": True}
 KERNELS = "mdpkit.kernels"
 
-_registered: set[Callable[..., Any]] = {hints.prefetch}
+_registered: set[Callable[..., Any]] = {hints.prefetch, parts.call}
 
 
 def compile_kernel(kernel: Any) -> Callable[..., Any]:
     """The kernel as a function that compiles itself, or loads itself from the cache, at its first call."""
+    if hasattr(kernel, "takes_parts"):
+        return lambda *args: _compile_for_parts(kernel, tuple(_classes(args)))(*args)
+    return _compile(kernel, kernel.__name__)
+
+
+def _compile(kernel: Any, name: str) -> Callable[..., Any]:
     _register_helpers(kernel)
     # Numba's cache misses edits to a callee in another file, so the name carries a hash of all kernels.
     named = FunctionType(kernel.__code__, kernel.__globals__, argdefs=kernel.__defaults__)
-    named.__qualname__ = f"{kernel.__name__}_{_source_hash()}"
+    named.__qualname__ = f"{name}_{_source_hash()}"
     options = OPTIONS | {"nogil": True, "fastmath": _fastmath(kernel)}
     try:
         compiled: Callable[..., Any] = numba.njit(cache=True, **options)(named)
     except RuntimeError:  # no folder can be written, neither the package's nor the user's
         compiled = numba.njit(**options)(named)
     return compiled
+
+
+class _EmptyPart(numba.types.NamedTuple):  # type: ignore[misc]
+    """A named tuple with no fields. Numba's own type for it is false, and so is dropped from calls of its methods."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
+register_model(_EmptyPart)(models.TupleModel)
+
+
+def _classes(args: tuple[Any, ...]) -> Iterator[type]:
+    for arg in args:
+        if isinstance(arg, tuple):
+            yield type(arg)
+            yield from _classes(arg)
+
+
+@cache
+def _compile_for_parts(kernel: Any, classes: tuple[type, ...]) -> Callable[..., Any]:
+    for part in classes:
+        if getattr(part, "_fields", None) == ():
+            typeof_impl.register(part)(lambda empty, context: _EmptyPart((), type(empty)))
+        for name, method in vars(part).items():
+            if isinstance(method, FunctionType) and method.__module__.startswith(KERNELS):
+                _register_method(name, tuple(inspect.signature(method).parameters))
+                _register_helpers(method)
+    # A cache file for each combination, since processes that add to one file at once can mix up its entries.
+    return _compile(kernel, "_".join([kernel.__name__, *(part.__name__ for part in classes)]))
+
+
+@cache
+def _register_method(name: str, parameters: tuple[str, ...]) -> None:
+    """Let compiled code call this method on any named tuple, inlined. A name must always take the same arguments."""
+
+    def choose(part: Any, *args: Any) -> Any:
+        return getattr(part.instance_class, name, None)
+
+    plain = [inspect.Parameter(each, inspect.Parameter.POSITIONAL_OR_KEYWORD) for each in parameters]
+    choose.__dict__["__signature__"] = inspect.Signature(plain)
+    overload_method(numba.types.BaseNamedTuple, name, strict=False, jit_options=INLINED)(choose)
 
 
 def _register_helpers(function: Any) -> None:
@@ -52,8 +103,8 @@ def _fastmath(function: Any) -> set[str] | bool:
 
 @cache
 def _source_hash() -> str:
-    sources = [path for package in (KERNELS, "mdpkit.engine") for path in files(package).iterdir()]
-    text = b"".join(path.read_bytes() for path in sorted(sources, key=str) if path.name.endswith(".py"))
+    root = Path(__file__).parent.parent
+    text = b"".join(path.read_bytes() for name in ("engine", "kernels") for path in sorted((root / name).rglob("*.py")))
     return hashlib.sha256(text).hexdigest()[:12]
 
 
@@ -70,8 +121,11 @@ def _emit_prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 _prefetch = intrinsic(_emit_prefetch)
-overload(hints.prefetch, strict=False, jit_options=OPTIONS | {"forceinline": True})(
+overload(hints.prefetch, strict=False, jit_options=INLINED)(
     lambda array, index: lambda array, index: _prefetch(array, index)
+)
+overload(parts.call, strict=False, jit_options=INLINED)(
+    lambda callback, number: lambda callback, number: call_python(callback, number)
 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mdpkit.kernels.learning.values import Values
-from mdpkit.kernels.table import Array, Number
+from mdpkit.kernels.table import Array
 
 
 @dataclass
@@ -15,30 +15,41 @@ class Memory:
 
     options: dict[str, Any]
     number_type: type = float
+    initial: float = 0  # of each weight
     n_rows: int = 0
     n_states: int = 0
     longest: int = 0
     coming: int = 0
     saved: dict[str, Array] = field(default_factory=dict)
     scratch: dict[str, Array] = field(default_factory=dict)
-    bounds: dict[str, int] = field(default_factory=dict)
+    bounds: dict[str, int] = field(default_factory=dict)  # of the saved arrays that hold positions
+    lengths: dict[str, int] = field(default_factory=dict)  # as last asked for
     q: Values = field(init=False)
 
-    def numbers(self, name: str, length: int, fill: Number = 0, saved: bool = True) -> Array:
-        return self.array(name, length, self.number_type, fill, saved)
+    def values(self, name: str) -> Values:
+        return self.q._replace(weights=self.weights(name))
+
+    def weights(self, name: str) -> Array:
+        return self._array(self.saved, name, self.n_rows, self.number_type, self.initial)
+
+    def numbers(self, name: str, length: int, saved: bool = True) -> Array:
+        return self._array(self.saved if saved else self.scratch, name, length, self.number_type)
 
     def indices(self, name: str, length: int, below: int | None = None) -> Array:
         if below is not None:
             self.bounds[name] = below
-        return self.array(name, length, np.int64, saved=below is not None)
+        return self._array(self.scratch if below is None else self.saved, name, length, np.int64)
 
-    def array(self, name: str, length: int, dtype: type, fill: Number = 0, saved: bool = True) -> Array:
-        """An array of at least this length."""
-        shelf = self.saved if saved else self.scratch
-        old = shelf.get(name, np.zeros(0, dtype))
+    def flags(self, name: str, length: int) -> Array:
+        return self._array(self.saved, name, length, np.bool_)
+
+    def _array(self, shelf: dict[str, Array], name: str, length: int, dtype: type, fill: float = 0) -> Array:
+        """The first items of a stored array, which doubles whenever it is too short."""
+        old = shelf.get(name, ())
         if name not in shelf or len(old) < length:
-            shelf[name] = np.zeros(max(length, 2 * len(old)), dtype)
-            shelf[name][: len(old)] = old
-            if fill:
-                shelf[name][len(old) :] = fill
-        return shelf[name]
+            size = max(length, 2 * len(old))
+            new: Array = np.full(size, fill, dtype) if fill else np.zeros(size, dtype)
+            new[: len(old)] = old
+            shelf[name] = new
+        self.lengths[name] = length
+        return shelf[name][:length]

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mdpkit.errors import ModelError, check_choice
-from mdpkit.kernels.learning.rules.common import Learner, Rule, Step, next_value
-from mdpkit.kernels.learning.rules.monte_carlo import MonteCarlo
-from mdpkit.kernels.learning.rules.q_learning import QLearning, best_ahead
-from mdpkit.kernels.learning.rules.sarsa import Sarsa
+from mdpkit.kernels.learning.exploration import EpsilonGreedy
+from mdpkit.kernels.learning.rules.common import Learner, Step, next_value
+from mdpkit.kernels.learning.rules.q_learning import best_ahead
 from mdpkit.kernels.learning.values import Tabular
 from mdpkit.kernels.table import Array, Number
+from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.learning.memory import Memory
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.rational import fraction
 
-RULES: dict[str, type[Rule]] = {"q-learning": QLearning, "sarsa": Sarsa, "monte-carlo": MonteCarlo}
+REPLAYED = ["q-learning", "sarsa", "monte-carlo"]
 
 
 class Update(NamedTuple):
@@ -66,7 +66,7 @@ def replay(
     An episode that stops short of a terminal state is bootstrapped; SARSA and Monte Carlo then need the next action,
     as a fifth item of its last transition.
     """
-    check_choice("algorithm to replay", algorithm, list(RULES))
+    check_choice("algorithm to replay", algorithm, REPLAYED)
     check_choice("visits", visits, ["first", "every"])
     check_choice("credit", credit, ["to-go", "episode"])
     if mdp.discount is None:
@@ -79,7 +79,7 @@ def replay(
     memory = Memory({"visits": visits, "credit": credit}, object, n_rows=len(q.weights))
     for number, episode in enumerate(episodes):
         memory.longest = len(episode)
-        rule = RULES[algorithm].build(memory)
+        rule = ALGORITHMS[algorithm].build(memory)
         steps = [_step(mdp, episode, number, time, rule.looks_ahead()) for time in range(len(episode))]
         waiting: list[Step] = []
         for step in steps:
@@ -94,6 +94,14 @@ def replay(
                 shown = None if algorithm == "monte-carlo" else mdp.sign * Fraction(ahead)
                 target, before, table = mdp.sign * target, mdp.sign * before, mdp.sign * table
                 yield Update(number, moved.time, *_labels(mdp, moved), shown, target, rate, before, table[row], table)
+
+
+def epsilon_greedy(values: Sequence[Number], epsilon: Number) -> list[Fraction]:
+    """The chance of each action, given their values. Ties for the greatest share evenly."""
+    weights, chances = np.array([fraction(value) for value in values], object), np.zeros(len(values), object)
+    q = Tabular(weights, chances, np.zeros(len(values), bool), np.array([0, len(values)]))
+    EpsilonGreedy().weigh(q, 0, fraction(epsilon), chances)
+    return list(chances)
 
 
 def _initial_table(mdp: MDP, initial: Any) -> _Watched:

@@ -33,23 +33,22 @@ class Learner(NamedTuple):
 class Supplies(Protocol):
     """Where a rule gets its settings and arrays. An array keeps its contents when it is asked for again, longer."""
 
-    q: Values
     options: dict[str, Any]
     n_rows: int
     n_states: int
     longest: int  # no episode will pass this many steps before the rule is built again
     coming: int  # nor will more steps than this be taken
 
-    def numbers(self, name: str, length: int, fill: Number = 0, saved: bool = True) -> Array: ...
+    def values(self, name: str) -> Values:
+        """Another set of action values, like the learner's."""
+
+    def numbers(self, name: str, length: int, saved: bool = True) -> Array: ...
 
     def indices(self, name: str, length: int, below: int | None = None) -> Array:
         """Whole numbers. They are saved with the agent only if they have a bound, which loading then checks."""
 
 
 class Rule(Protocol):
-    @classmethod
-    def build(cls, supplies: Supplies) -> "Rule": ...
-
     def looks_ahead(self) -> bool:
         """Whether the next action is drawn before the update, which then knows it and its chances."""
 

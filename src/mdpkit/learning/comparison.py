@@ -1,0 +1,207 @@
+"""`mk.compare`: algorithms over many seeds, summed up as Agarwal et al. (2021) advise."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Event
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mdpkit import engine, progress
+from mdpkit.display import Displayable
+from mdpkit.errors import ModelError, check_count
+from mdpkit.kernels.learning.loop import STEPS
+from mdpkit.kernels.table import Array
+from mdpkit.learning.agent import Agent
+from mdpkit.learning.algorithms import ALGORITHMS
+from mdpkit.learning.runs import budget
+from mdpkit.learning.settings import CHECKS, defaults, find_algorithm
+from mdpkit.learning.tasks import Task, open_task
+from mdpkit.models.mdp import MDP
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+MARKS = 100  # points on each learning curve
+RESAMPLES = 2000
+
+
+class Estimate(NamedTuple):
+    """The interquartile mean over the seeds, and its 95% bootstrap interval."""
+
+    iqm: Any
+    low: Any
+    high: Any
+
+    @classmethod
+    def of(cls, samples: Array) -> "Estimate":
+        """From a number for each seed."""
+        picks = np.random.default_rng(0).integers(len(samples), size=(RESAMPLES, len(samples)))
+        low, high = np.quantile(interquartile_mean(samples[picks]), [0.025, 0.975]).tolist()
+        return cls(float(interquartile_mean(samples)), low, high)
+
+
+def interquartile_mean(samples: Array) -> Array:
+    """The mean along the last axis, without its lowest and highest quarter."""
+    count = samples.shape[-1]
+    return np.asarray(np.sort(samples)[..., count // 4 : count - count // 4].mean(axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """How one algorithm did."""
+
+    scores: Array  # for each seed, the greedy policy's mean return on fresh episodes
+    curves: Array  # for each seed, the mean return while learning, at each mark
+
+    @property
+    def iqm(self) -> float:
+        return float(interquartile_mean(self.scores))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return Estimate.of(self.scores)[1:]
+
+    @property
+    def curve(self) -> Estimate:
+        """Three arrays, with an item for each mark."""
+        return Estimate(*np.transpose([Estimate.of(column) for column in self.curves.T]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Mapping[str, Result], Displayable):
+    """The result of each algorithm, by its name."""
+
+    results: dict[str, Result]
+    seeds: list[int]
+    marks: Array  # where the curves were taken
+    clock: str  # "steps" or "episodes"
+
+    def __getitem__(self, name: str) -> Result:
+        return self.results[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.results)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __repr__(self) -> str:
+        width = max(map(len, self))
+        lines = [f"Interquartile mean score over {len(self.seeds)} seeds, after {self.marks[-1]:,} {self.clock}:"]
+        for name, result in self.items():
+            low, high = result.interval
+            lines.append(f"{name:<{width}}  {result.iqm:>10.5g}  (95%: {low:.5g} to {high:.5g})")
+        return "\n".join(lines)
+
+
+def compare(
+    env: Any,
+    algorithms: Iterable[str] | Mapping[str, Mapping[str, Any]] = tuple(ALGORITHMS),
+    steps: int | None = None,
+    seeds: int | Iterable[int] = 10,
+    *,
+    episodes: int | None = None,
+    score_episodes: int = 100,
+    executor: "Executor | None" = None,
+    **options: Any,
+) -> Comparison:
+    """Train each algorithm with each seed, on all cores or on any executor, and score it on fresh episodes.
+
+    `algorithms` holds names, or is {label: options of `mk.learn`}. Other options go to each algorithm that takes them.
+    Each run gets its own copy of `env`, which may also be a function that makes the environment.
+    """
+    from concurrent.futures import as_completed
+
+    import cloudpickle  # unlike pickle, it can send a lambda, or a class defined in a notebook, to another process
+
+    task = open_task(env() if callable(env) else env, options.get("compiled", True))
+    clock, amount = budget(task, steps, episodes)
+    unit, marks = (
+        "steps" if clock == STEPS else "episodes",
+        np.unique(np.linspace(0, amount, MARKS + 1)[1:].astype(int)),
+    )
+    seeds, entries = _seeds(seeds), _entries(task, algorithms, options)
+    check_count("score_episodes", score_episodes, least=1)
+    model, copied = (env, None) if isinstance(env, MDP) else (None, env)  # a model is immutable, and may be large
+    try:
+        parcels = {label: cloudpickle.dumps((copied, entry)) for label, entry in entries.items()}
+    except Exception as error:  # an environment may hold anything
+        raise ModelError(f"The environment cannot be copied ({error}). Pass a function that makes it.") from None
+    in_python = not task.compiled or any(callable(value) for entry in entries.values() for value in entry.values())
+    with _workers(executor, in_python) as (pool, stop):
+        jobs = {
+            label: [pool.submit(_trial, model, parcel, seed, unit, marks, score_episodes, stop) for seed in seeds]
+            for label, parcel in parcels.items()
+        }
+        pending = [job for runs in jobs.values() for job in runs]
+        try:
+            for done, job in enumerate(as_completed(pending), 1):
+                job.result()
+                progress.report(f"Comparing: {done} of {len(pending)} runs")
+        except BaseException:
+            for job in pending:
+                job.cancel()
+            raise
+    outcomes = {label: zip(*(job.result() for job in runs), strict=True) for label, runs in jobs.items()}
+    return Comparison({label: Result(*map(np.array, pair)) for label, pair in outcomes.items()}, seeds, marks, unit)
+
+
+def _seeds(seeds: Any) -> list[int]:
+    listed = seeds if isinstance(seeds, Iterable) else range(check_count("seeds", seeds, least=2))
+    listed = [check_count("A seed", seed) for seed in listed]
+    if len(set(listed)) < max(2, len(listed)):
+        raise ModelError("An interval needs two or more seeds, all different.")
+    return listed
+
+
+def _entries(task: Task, algorithms: Any, shared: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The arguments of `Agent` for each label."""
+    if not isinstance(algorithms, Mapping):
+        algorithms = {name: {} for name in ([algorithms] if isinstance(algorithms, str) else algorithms)}
+    if not algorithms or "seed" in shared:
+        raise ModelError("Name at least one algorithm, and give `seeds` (a number or a list) in place of `seed`.")
+    entries = {str(label): {"algorithm": label, **own} for label, own in algorithms.items()}
+    known = {label: defaults(task, find_algorithm(own["algorithm"]), shared | own) for label, own in entries.items()}
+    taken = {name for name in CHECKS if any(name in options for options in known.values())}
+    return {  # an option that none takes goes to all, which refuse it
+        label: {name: value for name, value in shared.items() if name in known[label] or name not in taken} | own
+        for label, own in entries.items()
+    }
+
+
+@contextmanager
+def _workers(executor: "Executor | None", in_python: bool) -> Iterator[tuple["Executor", Event | None]]:
+    """The user's executor; or else threads, since compiled loops release the GIL; or processes for Python's loops."""
+    from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+    if executor is not None:
+        yield executor, None
+    elif in_python and engine.thread_count() > 1:
+        with ProcessPoolExecutor(engine.thread_count()) as processes:
+            yield processes, None
+    else:
+        stop = Event()
+        with ThreadPoolExecutor(engine.thread_count()) as threads:
+            try:
+                yield threads, stop
+            finally:
+                stop.set()
+
+
+def _trial(
+    model: MDP | None, parcel: bytes, seed: int, unit: str, marks: Array, score_episodes: int, stop: Event | None
+) -> tuple[float, Array]:
+    from concurrent.futures import CancelledError
+    from pickle import loads
+
+    def check(status: str) -> None:
+        if stop and stop.is_set():
+            raise CancelledError
+
+    env, options = loads(parcel)
+    env = model or (env() if callable(env) else env)
+    with progress.listening(check):
+        agent = Agent(env, seed=seed, **options).train(**{unit: int(marks[-1])})
+        return agent.score(score_episodes).mean, agent.curve.smoothed(marks, unit)

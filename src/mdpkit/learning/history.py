@@ -1,0 +1,71 @@
+"""How the episodes of a run went."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mdpkit.kernels.learning.loop import CUT_SHORT, EPISODES, STEPS, Logbook
+from mdpkit.kernels.table import Array
+
+MOST_POINTS = 2**20
+
+
+class Curve(NamedTuple):
+    """A point for each finished episode, in order. After a million, each is the mean of `episodes_each` in a row."""
+
+    steps: Array  # taken by the end of the episode
+    returns: Array
+    lengths: Array
+    episodes_each: int = 1
+
+    @property
+    def episodes(self) -> Array:
+        """How many had finished at each point."""
+        return np.arange(1, len(self.returns) + 1) * self.episodes_each
+
+    def smoothed(self, marks: Array, clock: str = "steps") -> Array:
+        """The mean return of the episodes that ended since the mark before; where none did, the last such mean."""
+        if not len(self.returns):
+            return np.full(len(marks), np.nan)
+        ends = np.maximum(np.searchsorted(getattr(self, clock), marks, side="right"), 1)
+        distinct = np.unique(ends)
+        begins = np.concatenate([[0], distinct[:-1]])
+        means = np.add.reduceat(self.returns[: distinct[-1]], begins) / (distinct - begins)
+        return np.asarray(means[np.searchsorted(distinct, ends)])
+
+
+class History:
+    """Owns the loop's log, and keeps room in it."""
+
+    def __init__(self, most_points: int = MOST_POINTS) -> None:
+        self.most_points = most_points
+        self.log = Logbook(np.zeros(6, int), np.zeros(2), np.zeros(256, int), np.zeros(256), np.zeros(256, int), 0)
+
+    @property
+    def steps(self) -> int:
+        return int(self.log.counts[STEPS])
+
+    @property
+    def episodes(self) -> int:
+        return int(self.log.counts[EPISODES])
+
+    @property
+    def cut_short(self) -> int:
+        return int(self.log.counts[CUT_SHORT])
+
+    def make_room(self) -> int:
+        """The count of episodes that the log can now reach."""
+        counts, score, ends, returns, lengths, pooled = self.log
+        if self.episodes >> pooled == (size := len(returns)):
+            if size >= self.most_points:
+                ends, returns, lengths = ends[1::2], returns[::2] + returns[1::2], lengths[::2] + lengths[1::2]
+                pooled += 1
+            ends, returns, lengths = (np.pad(array, (0, len(array))) for array in (ends, returns, lengths))
+            self.log = Logbook(counts, score, ends, returns, lengths, pooled)
+        return len(returns) << pooled
+
+    def curve(self, sign: int) -> Curve:
+        _, _, ends, returns, lengths, pooled = self.log
+        full, each = self.episodes >> pooled, 2**pooled
+        lengths = lengths[:full] / each if pooled else lengths[:full].copy()
+        return Curve(ends[:full].copy(), 0 + sign * returns[:full] / each, lengths, each)

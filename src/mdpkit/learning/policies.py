@@ -1,0 +1,124 @@
+"""Policies that a user gives, as explorers for the loop."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mdpkit.errors import ModelError, check_choice
+from mdpkit.kernels.learning.exploration import Asked, EpsilonGreedy, Explorer, Remembered
+from mdpkit.kernels.learning.loop import TIME
+from mdpkit.kernels.parts import Callback
+from mdpkit.learning.codings import plain
+from mdpkit.learning.tasks import Link
+from mdpkit.models.labels import Label, Labels
+from mdpkit.models.mdp import MDP
+
+if TYPE_CHECKING:
+    from mdpkit.learning.runs import Run
+    from mdpkit.planning.solution import Solution
+
+
+def follow(policy: Any, run: "Run", link: Link) -> Explorer:
+    """The explorer for "uniform", a function, an agent, a solution, a mapping or a sequence of actions."""
+    from mdpkit.learning.agent import Agent
+    from mdpkit.planning.evaluate import policy_weights
+    from mdpkit.planning.solution import Solution
+
+    if isinstance(policy, str):
+        check_choice("policy", policy, ["uniform"])
+        return EpsilonGreedy()  # at level 1
+    if callable(policy):
+        return _asked(policy, run, link)
+    if isinstance(policy, Agent):
+        acting = lambda seen: policy.act(seen, link.mask())  # noqa: E731
+        asked = _asked(_by_position(acting, run) if policy.run.coding.of_model else acting, run, link)
+    elif isinstance(policy, Solution):
+        asked = _asked(_by_position(_solved(policy, run), run), run, link)
+        if policy.horizon is not None:
+            return asked
+    elif isinstance(policy, Mapping | Sequence | np.ndarray):
+        asked = _asked(lambda seen: _entry(policy, plain(seen)), run, link)
+    else:
+        raise ModelError(f'A policy is a solution, an agent, a function, a mapping or "uniform", not {policy!r}.')
+    if not run.task.has_table:
+        return asked
+    n_states = len(run.coding.states)
+    if run.task.mdp and not isinstance(policy, Agent):
+        return Remembered(asked, np.ones(n_states, bool), np.array(policy_weights(run.task.mdp, policy, False), float))
+    return Remembered(asked, np.zeros(n_states, bool), np.zeros(run.coding.offsets(n_states)[-1]))
+
+
+def _solved(solution: "Solution", run: "Run") -> Callable[[Any], Any]:
+    stage = cache(solution.at)
+
+    def chances(seen: Any) -> Any:
+        if solution.horizon is None:
+            return solution.action_probabilities(plain(seen))
+        return stage(solution.horizon - int(run.history.log.counts[TIME])).action_probabilities(plain(seen))
+
+    return chances
+
+
+def _by_position(policy: Callable[[Any], Any], run: "Run") -> Callable[[Any], Any]:
+    """A policy over a model's labels, made to suit `mk.to_gymnasium`, which numbers them."""
+    mdp = getattr(getattr(run.task.env, "unwrapped", None), "mdp", None)
+    if not isinstance(mdp, MDP):
+        return policy
+
+    def numbered(position: int) -> Any:
+        reply = policy(mdp.states[int(position)]) if mdp.rows(mdp.states[int(position)]) else {mdp.action_labels[0]: 1}
+        chances = reply if isinstance(reply, Mapping) else {reply: 1}
+        return {mdp.action_labels.index(action): chance for action, chance in chances.items()}
+
+    return numbered
+
+
+def _entry(policy: Any, state: Label) -> Any:
+    try:
+        return policy[state]
+    except (LookupError, TypeError):
+        raise ModelError(f"The policy has no action for the state {state!r}.") from None
+
+
+def _asked(function: Callable[[Any], Any], run: "Run", link: Link) -> Asked:
+    answer, needs_chances = np.zeros(len(run.task.actions)), run.settings.get("off_policy")
+    own_actions = run.task.mdp is not None
+
+    @cache
+    def positions(state: int) -> dict[Label, int]:
+        return {action: position for position, action in enumerate(run.coding.actions_of(state))}
+
+    def ask(state: int) -> None:
+        seen, known = link.observe(), positions(state if own_actions else 0)
+        reply = function(seen)
+        answer.fill(0)
+        if (position := _position(reply, known)) is None:
+            answer[: len(known)] = _chances(reply, known, seen)
+        elif needs_chances:
+            raise ModelError("Off-policy Monte Carlo needs a behaviour that returns {action: probability}.")
+        else:
+            answer[position] = 1
+
+    return Asked(Callback(ask), answer)
+
+
+def _position(reply: Any, known: dict[Label, int]) -> int | None:
+    try:
+        return known.get(reply)
+    except TypeError:
+        whole = isinstance(reply, np.ndarray | list) and np.asarray(reply).dtype.kind in "biu"
+        return known.get(plain(reply)) if whole else None
+
+
+def _chances(reply: Any, known: dict[Label, int], seen: Any) -> list[float]:
+    if isinstance(reply, Mapping) and reply.keys() <= known.keys():
+        reply = [reply.get(action, 0) for action in known]
+    elif not isinstance(reply, list | tuple | np.ndarray) or np.shape(reply) != (len(known),):
+        actions = Labels(list(known)).listing(range(len(known)))
+        raise ModelError(f"At {seen!r} the policy gave {reply!r}, but the actions there are {actions}.")
+    chances = [float(chance) for chance in reply]
+    if not (min(chances) >= 0 and abs(sum(chances) - 1) <= 1e-6):
+        raise ModelError(f"At {seen!r} the policy gave the probabilities {chances}, which are not a distribution.")
+    return chances

@@ -1,0 +1,86 @@
+"""`mk.predict`: the values of a given policy, from experience."""
+
+from typing import Any
+
+import numpy as np
+
+from mdpkit.errors import ModelError, check_choice
+from mdpkit.kernels.learning.rules.monte_carlo import MonteCarlo
+from mdpkit.kernels.learning.rules.prediction import StateValues
+from mdpkit.kernels.learning.rules.sarsa_lambda import SarsaLambda
+from mdpkit.kernels.table import Array
+from mdpkit.learning.algorithms import Algorithm
+from mdpkit.learning.features import choose_coding
+from mdpkit.learning.runs import Run, budget, settle_seed
+from mdpkit.learning.settings import describe, settle
+from mdpkit.learning.tasks import open_task
+from mdpkit.models.labels import Labels
+from mdpkit.models.mdp import Discount
+
+PREDICTORS = {
+    "monte-carlo": Algorithm(
+        lambda supplies: StateValues(MonteCarlo.build(supplies)), {"alpha": "1/n", "visits": "first", "credit": "to-go"}
+    ),
+    "td-lambda": Algorithm(
+        lambda supplies: StateValues(SarsaLambda.build(supplies)), {"alpha": "1/n^0.7", "trace_decay": 0.8}
+    ),
+}
+
+
+def predict(
+    env: Any,
+    policy: Any,
+    algorithm: str = "td-lambda",
+    steps: int | None = None,
+    seed: int | None = None,
+    discount: Discount = None,
+    *,
+    episodes: int | None = None,
+    compiled: bool = True,
+    **options: Any,
+) -> "Prediction":
+    """Estimate the value of each state under a policy, by "monte-carlo" or "td-lambda".
+
+    The policy is any that `mk.rollout` takes, and the other arguments are those of `mk.learn`.
+    """
+    check_choice("algorithm", algorithm, list(PREDICTORS))
+    if "behaviour" in options:
+        raise ModelError("behaviour does not apply to prediction, which follows the policy that it values.")
+    task, seed = open_task(env, compiled and not callable(options.get("features"))), settle_seed(seed)
+    settings = settle(task, PREDICTORS[algorithm], options | {"discount": discount}, algorithm)
+    run = Run(choose_coding(task, settings, seed), PREDICTORS[algorithm].build, settings, seed, task.sign).on(task)
+    for _ in run.slices(*budget(task, steps, episodes), policy=policy):
+        pass
+    return Prediction(algorithm, run)
+
+
+class Prediction:
+    """Estimated values. A state that was never visited still has its initial value: see `visits`."""
+
+    def __init__(self, algorithm: str, run: Run) -> None:
+        self.algorithm, self.settings, self.seed, self._run = algorithm, run.settings, run.seed, run
+        self.steps, self.episodes, self.curve = run.history.steps, run.history.episodes, run.history.curve(run.sign)
+
+    def value(self, observation: Any) -> float:
+        values = self._run.coding.look_up(observation, self._run.memory).values
+        return float(0 + self._run.sign * values[0]) if len(values) else 0.0
+
+    @property
+    def states(self) -> Labels:
+        return self._run.coding.states
+
+    @property
+    def values(self) -> Array:
+        """In the order of `states`."""
+        return self._for_each_state(0 + self._run.sign * self._run.memory.q.weights)
+
+    @property
+    def visits(self) -> Array:
+        return self._for_each_state(self._run.memory.q.visits)
+
+    def _for_each_state(self, rows: Array) -> Array:
+        offsets = self._run.coding.offsets(len(self.states))
+        return np.where(offsets[1:] > offsets[:-1], rows.take(offsets[:-1], mode="clip"), 0)
+
+    def __repr__(self) -> str:
+        return f"<Prediction: {self.algorithm}, {self.steps:,} steps, seed {self.seed}; {describe(self.settings)}>"

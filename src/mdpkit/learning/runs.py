@@ -1,0 +1,141 @@
+"""Drives the loop in short slices, between which it can report, pause or be cancelled."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from random import SystemRandom
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+
+from mdpkit import engine, progress
+from mdpkit.errors import ConvergenceError, ModelError, check_count
+from mdpkit.kernels.learning.exploration import EpsilonGreedy, Explorer, Greedy, Softmax, Ucb
+from mdpkit.kernels.learning.features import Coder
+from mdpkit.kernels.learning.loop import EPISODES, STEPS, TIME, Plan, interact
+from mdpkit.kernels.learning.rules.common import Rule, Supplies
+from mdpkit.kernels.sampling import generator
+from mdpkit.kernels.table import Array
+from mdpkit.learning.codings import Coding
+from mdpkit.learning.history import History
+from mdpkit.learning.memory import Memory
+from mdpkit.learning.policies import follow
+from mdpkit.learning.schedules import schedule
+from mdpkit.learning.settings import LEVELS, Settings
+from mdpkit.learning.tasks import Link, Task
+
+SLICE_SECONDS = 0.1
+SHORTEST_SLICE, LONGEST_SLICE, LONGEST_STEPPED_SLICE = 16, 2**20, 2**12
+WORK_PER_STEP = 100  # in the engine's units, for each tiling
+ENDLESS = 2**62
+
+_EXPLORERS: dict[str, Callable[[], Explorer]] = {"epsilon-greedy": EpsilonGreedy, "softmax": Softmax, "ucb": Ucb}
+
+
+@dataclass
+class Run:
+    """All that a learner carries from one stretch of experience to the next."""
+
+    coding: Coding
+    build: Callable[[Supplies], Rule]
+    settings: Settings
+    seed: int
+    sign: int = 1
+    history: History = field(default_factory=History)
+    stream: str = "learning"
+    task: Task = field(init=False)
+
+    def __post_init__(self) -> None:
+        initial = self.sign * self.settings.get("initial", 0) / self.coding.tilings
+        self.memory, self.rng = Memory(self.settings, initial=initial), generator(self.seed, self.stream)
+        self.prepare(coming=0)
+
+    def on(self, task: Task) -> Self:
+        self.task = task
+        if task.masked is not None and len(task.masked) == len(self.memory.q.masked):
+            self.memory.q.masked[:] = task.masked
+        return self
+
+    def prepare(self, coming: int) -> tuple[Coder, Rule]:
+        """The parts of the loop, with room for this many more steps."""
+        memory = self.memory
+        memory.coming = coming
+        memory.longest = min(self.settings["max_steps"], int(self.history.log.counts[TIME]) + coming)
+        memory.q = self.coding.values(memory)
+        return self.coding.coder(memory), self.build(memory)
+
+    def lasting_arrays(self) -> dict[str, Array]:
+        """What has been learned, without the room to grow."""
+        self.prepare(coming=0)
+        return {name: array[: self.memory.lengths[name]] for name, array in self.memory.saved.items()}
+
+    def slices(self, clock: int, amount: int, every: int = ENDLESS, policy: Any = None) -> Iterator[None]:
+        """Go on for an amount of STEPS or EPISODES, from a new episode. Pauses after `every` of them, and at the end.
+
+        Schedules span all that was done before and this amount together. `policy` takes the place of exploration.
+        """
+        counts = self.history.log.counts
+        counts[TIME] = 0
+        self.memory.scratch.clear()
+        link = self.task.link(self.coding, self.seed + self.history.steps, self.settings.get("exploring_starts", False))
+        explorer, plan = self._explorer(policy, link), self._plan(clock, int(counts[clock]) + amount)
+        size, work = SHORTEST_SLICE, WORK_PER_STEP * self.coding.tilings
+        unpaid = work * amount  # the engine hears of the whole run at once, and so compiles at once or not at all
+        while counts[clock] < plan.end:
+            until = [ENDLESS, ENDLESS]
+            until[clock] = min(plan.end, int(counts[clock]) + every)
+            while counts[clock] < until[clock]:
+                began = perf_counter()
+                self._advance(
+                    link, explorer, plan, min(size, until[STEPS] - self.history.steps), until[EPISODES], unpaid
+                )
+                size, unpaid = self._next_size(size, perf_counter() - began), 0 if clock == STEPS else work * size
+                unit = "steps" if clock == STEPS else "episodes"
+                progress.report(f"{self.stream.capitalize()}: {counts[clock]:,} of {plan.end:,} {unit}")
+            yield
+
+    def _advance(self, link: Link, explorer: Explorer, plan: Plan, steps: int, until_episode: int, work: int) -> None:
+        coder, rule = self.prepare(steps)
+        until = self.history.steps + steps, min(until_episode, self.history.make_room())
+        parts = link.world, coder, self.memory.q, explorer, rule, plan, self.history.log
+        engine.run(interact, *parts, np.zeros(len(self.task.actions)), self.rng, *until, work=work)
+        with np.errstate(all="ignore"):
+            if not abs(self.memory.q.weights.sum()) < 1e200:
+                raise ConvergenceError("The values grew without bound. Use a smaller alpha, or a discount below 1.")
+
+    def _next_size(self, size: int, seconds: float) -> int:
+        longest = LONGEST_SLICE if self.task.compiled else LONGEST_STEPPED_SLICE
+        return max(SHORTEST_SLICE, min(longest, 8 * size, int(size * SLICE_SECONDS / max(seconds, 1e-6))))
+
+    def _explorer(self, policy: Any, link: Link) -> Explorer:
+        policy = self.settings.get("behaviour") if policy is None else policy
+        if policy is None:
+            return _EXPLORERS[self.settings["exploration"]]()
+        return policy if isinstance(policy, Greedy) else follow(policy, self, link)
+
+    def _plan(self, clock: int, end: int) -> Plan:
+        settings = self.settings
+        alphas, power = schedule("alpha", settings.get("alpha", 1))
+        levels = schedule("level", settings[LEVELS[settings["exploration"]]] if "exploration" in settings else 1).points
+        discount, starts = settings["discount"], settings.get("exploring_starts", False)
+        scoring = discount if self.task.mdp or self.stream == "scoring" else 1.0
+        max_steps = min(settings["max_steps"], self.task.time_limit or ENDLESS)
+        return Plan(clock, end, max_steps, discount, scoring, alphas, power, levels, starts)
+
+
+def budget(task: Task, steps: Any, episodes: Any) -> tuple[int, int]:
+    """The clock of a run, and the amount on it."""
+    if (steps is None) == (episodes is None):
+        raise ModelError("Say how long to learn: give either steps or episodes, such as steps=100_000.")
+    if task.mdp and task.mdp.table.terminal[task.mdp.start_weights() > 0].all():
+        raise ModelError("Every episode starts in a terminal state, so there is nothing to learn.")
+    name, amount = ("steps", steps) if episodes is None else ("episodes", episodes)
+    amount = check_count(name, int(amount) if isinstance(amount, float) and amount.is_integer() else amount)
+    if amount > 10**15:
+        raise ModelError(f"{name} is over the limit of 10**15.")
+    return STEPS if episodes is None else EPISODES, amount
+
+
+def settle_seed(seed: Any) -> int:
+    """The user's seed, or a fresh one."""
+    return SystemRandom().randrange(2**31) if seed is None else check_count("seed", seed)

@@ -1,0 +1,76 @@
+"""`mk.rollout`."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from mdpkit.errors import ModelError, check_count
+from mdpkit.kernels.learning.exploration import Greedy
+from mdpkit.kernels.learning.loop import EPISODES
+from mdpkit.kernels.learning.rules.prediction import Watching
+from mdpkit.learning.agent import Agent
+from mdpkit.learning.boxes import BoxCoding
+from mdpkit.learning.codings import Coding
+from mdpkit.learning.features import choose_coding
+from mdpkit.learning.history import History
+from mdpkit.learning.runs import ENDLESS, Run, settle_seed
+from mdpkit.learning.settings import checked
+from mdpkit.learning.tasks import Task, open_task
+from mdpkit.models.mdp import Discount
+
+if TYPE_CHECKING:
+    from mdpkit.planning.simulation import Episodes
+
+
+def rollout(
+    env: Any,
+    policy: Any,
+    episodes: int = 100,
+    seed: int | None = None,
+    *,
+    max_steps: int | None = None,
+    discount: Discount = None,
+    render: bool = False,
+    compiled: bool = True,
+) -> "Episodes":
+    """Play a policy on an MDP, a Gymnasium environment or its id, and give the returns, their mean and its interval.
+
+    The policy is a solution, an agent, {state: action}, "uniform", or a function from an observation to an action or to
+    {action: probability}. Returns are discounted on a model and plain sums on an environment, unless `discount` is
+    given. Episodes are cut at the environment's time limit, or else after 10,000 steps. `compiled=False` steps
+    Gymnasium's own object even where a simulator could stand in.
+    """
+    from mdpkit.planning.solution import MAX_STEPS, Solution
+
+    episodes, seed, task = check_count("episodes", episodes, least=1), settle_seed(seed), open_task(env, compiled)
+    if max_steps is None:
+        max_steps = task.time_limit or max(MAX_STEPS, task.max_steps)
+    if isinstance(policy, Solution) and policy.mdp is env and discount is None and not render:
+        return policy.simulate(episodes, seed, max_steps)  # which knows the solution's criterion
+    if discount is None and task.mdp:
+        discount = policy.discount if task.mdp.discount is None and isinstance(policy, Agent) else task.mdp.discount
+    settings = checked({"discount": 1 if discount is None else discount, "max_steps": max_steps})
+    if isinstance(policy, Solution) and policy.horizon is not None:
+        settings["max_steps"] = min(settings["max_steps"], check_count("The horizon", policy.horizon, least=1))
+    if render:
+        from mdpkit.learning.showing import showing
+
+        task = showing(task)
+    with closing(task):
+        return _play(task, policy, episodes, seed, settings)
+
+
+def _play(task: Task, policy: Any, episodes: int, seed: int, settings: dict[str, Any]) -> "Episodes":
+    from mdpkit.planning.simulation import Episodes
+
+    coding = choose_coding(task, settings) if task.has_table else Coding(task.actions)
+    if isinstance(policy, Agent) and isinstance(policy.run.coding, BoxCoding):
+        coding = policy.run.coding
+        if not coding.fits(task.space, task.actions):
+            raise ModelError(f"The agent learned on {policy.name}, whose observations or actions {task.name} lacks.")
+    run = Run(coding, Watching.build, settings, seed, task.sign, History(ENDLESS), "scoring").on(task)
+    if isinstance(coding, BoxCoding):  # then the agent acts inside the loop
+        run.memory.saved["q"], policy = policy.run.memory.q.weights, Greedy()
+    for _ in run.slices(EPISODES, episodes, policy=policy):
+        pass
+    curve = run.history.curve(task.sign)
+    return Episodes(curve.returns, curve.lengths, run.history.cut_short)
