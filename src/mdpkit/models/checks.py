@@ -78,7 +78,8 @@ def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
         numbers, given = numbers.without_zeros(), given.without_zeros() if has_fractions else given
     if drift > SUM_ROUNDING:
         numbers, drift = numbers.rescaled(), width * UNIT
-    roundoff = (2 * width + 2 * ULPS + 8) * UNIT + drift
+    # Two sums over a row; then a probability, its row's sum and the discount may each stand for a nearby fraction.
+    roundoff = (2 * width + 3 * 2 * ULPS + 8) * UNIT + drift
     numbers, cancelled = _settle_rewards(numbers.expected(), given if has_fractions else numbers, roundoff)
     return Checked(numbers, given if has_fractions else None, roundoff, 2 * roundoff * cancelled)
 

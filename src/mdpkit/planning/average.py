@@ -28,7 +28,7 @@ def solve_average(problem: Problem, run: Run, start: Array | None = None) -> Ans
         run.note("every policy ends, so every gain is 0")
         gains = Gains(np.zeros(0), np.zeros(0), problem.zeros(), np.full(table.n_states, NONE, INDEX))
     else:
-        run.tolerance = tolerance = replace(run.tolerance, share=SHARE)
+        tolerance = replace(run.tolerance, share=SHARE)
         gains = component_gains(
             problem, ends, run, lambda so_far: tolerance.target(_least_scale(so_far), problem.reward_scale)
         )
@@ -48,7 +48,7 @@ def _choose_components(problem: Problem, ends: graph.EndComponents, gains: Gains
     unpaid = Problem(table.paying(np.zeros_like(table.rewards)), 1.0, problem.roundoff)
     choice = reduce(unpaid, ends, stay=gains.middle)
     run.note(*[f"then the best of {ends.number:,} end components to settle in"][: ends.number > 1])
-    aside = Run(tolerance=run.tolerance)
+    aside = Run(tolerance=replace(run.tolerance, share=SHARE))
     answer = choice.lift(optimise(choice.problem, aside), gains.policy)
     own_gain = pick(gains.middle, ends.label, -np.inf)
     settled = table.terminal | (own_gain >= answer.values - answer.bound)

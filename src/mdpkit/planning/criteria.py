@@ -8,6 +8,7 @@ import numpy as np
 
 from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.checks import UNIT
 from mdpkit.models.mdp import MDP
 from mdpkit.models.packing import number_array
 from mdpkit.planning.driver import optimise
@@ -18,6 +19,7 @@ from mdpkit.rational import fraction, fractions
 
 DISCOUNTED, TOTAL, AVERAGE, FINITE = CRITERIA = ("discounted", "total", "average", "finite-horizon")
 RESCUE_SIZE = 200_000  # up to this many transitions, fractions settle what floats cannot
+POLISH_SIZE = 300  # and up to this many, they also narrow a bound that rounding has left wide
 MAX_EXACT_SIZE = 5_000_000
 
 Source = Callable[[bool], Problem]  # the problem in fractions, or in floats
@@ -68,13 +70,16 @@ class Criterion:
     def answer(self, mdp: MDP, source: Source, run: Run, exact: bool, start: Array | None = None) -> Answer:
         """Solve over an endless horizon."""
         try:
-            return self._answer(mdp, source(exact), run, start)
+            problem = source(exact)
+            answer = self._answer(mdp, problem, run, start)
+            if exact or mdp.table.size > POLISH_SIZE or _as_good_as_asked(answer, problem, run):
+                return answer
         except RoundingError as error:
             if mdp.table.size > RESCUE_SIZE:
                 raise RoundingError(f"{error} Try a larger tolerance, or solve exactly.") from None
         run.notes[:] = ["floats could not settle it"]
         values, policy, _ = self._answer(mdp, source(True), run, None)
-        answer = Answer(rounded := values.astype(float), policy, float(np.spacing(_finite_scale(rounded))))
+        answer = Answer(rounded := values.astype(float), policy, 2 * UNIT * _finite_scale(rounded))
         check_answer(answer, source(False), run)
         return answer
 
@@ -97,6 +102,11 @@ def check_answer(answer: Answer, problem: Problem, run: Run) -> None:
     """Refuse an answer that misses the tolerance."""
     if answer.bound != 0:
         run.tolerance.check(answer.bound, _finite_scale(answer.values), problem.reward_scale)
+
+
+def _as_good_as_asked(answer: Answer, problem: Problem, run: Run) -> bool:
+    scale = _finite_scale(answer.values)
+    return bool(answer.bound <= max(run.tolerance.target(scale, problem.reward_scale), 8 * UNIT * scale))
 
 
 def _finite_scale(values: Array) -> float:

@@ -99,7 +99,7 @@ class Solution(Displayable):
     def note(self) -> str:
         """What was done and why, in a line."""
         ignored = self.discount is None and self.mdp.discount not in (None, 1)
-        notes = self.run.notes or [self.method.replace("-", " ")]
+        notes = [*([] if self.method == "auto" else [self.method.replace("-", " ")]), *self.run.notes]
         return "; ".join([*notes, *([f"the {self.criterion} criterion ignores the discount"] if ignored else [])])
 
     @property
