@@ -1,5 +1,7 @@
-"""The built-in examples: every TOML file in this folder."""
+"""The built-in examples: every TOML file in this folder, and the functions listed here."""
 
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,20 @@ from mdpkit.formats.documents import parse_toml
 from mdpkit.formats.files import naming
 from mdpkit.formats.toml import model_from_document
 from mdpkit.models.mdp import MDP
+from mdpkit.models.recipe import Recipe
+
+# Each is the function of that name in this module. The first line of its docstring describes it.
+_FUNCTIONS = {
+    "blackjack": "games",
+    "car-rental": "operations",
+    "cliff-walking": "grids",
+    "forest": "operations",
+    "gambler": "games",
+    "gridworld-5x5": "grids",
+    "inventory": "operations",
+    "treasure": "grids",
+    "windy-gridworld": "grids",
+}
 
 
 def example(name: str, /, **parameters: Any) -> MDP:
@@ -15,13 +31,15 @@ def example(name: str, /, **parameters: Any) -> MDP:
 
     `mdpkit examples` lists them.
     """
-    document = parse_toml(source(name))
+    check_choice("example", name, names())
     with naming(name):
-        return model_from_document(document, parameters)
+        if name in _FUNCTIONS:
+            return Recipe.of(_function(name)).make(parameters)
+        return model_from_document(parse_toml(source(name)), parameters)
 
 
 def names() -> list[str]:
-    return sorted(files())
+    return sorted([*files(), *_FUNCTIONS])
 
 
 def files() -> dict[str, Path]:
@@ -31,10 +49,25 @@ def files() -> dict[str, Path]:
 
 def descriptions() -> dict[str, str]:
     """One line on each example."""
-    return {name: parse_toml(source(name))["description"] for name in names()}
+    return {name: _description(name) for name in names()}
 
 
 def source(name: str) -> str:
     """An example as the text of a TOML file."""
     check_choice("example", name, names())
-    return files()[name].read_text(encoding="utf-8")
+    if name not in _FUNCTIONS:
+        return files()[name].read_text(encoding="utf-8")
+    from mdpkit.formats.toml_writer import model_to_toml
+
+    return model_to_toml(example(name), _description(name))
+
+
+def _description(name: str) -> str:
+    if name in _FUNCTIONS:
+        return (_function(name).__doc__ or "").partition("\n")[0].removesuffix(".")
+    return str(parse_toml(source(name))["description"])
+
+
+def _function(name: str) -> Callable[..., MDP]:
+    function: Callable[..., MDP] = getattr(import_module(f"{__name__}.{_FUNCTIONS[name]}"), name.replace("-", "_"))
+    return function

@@ -32,6 +32,6 @@ def find_model(name: str, changes: Mapping[str, Any], encoding: str = "utf-8") -
         case "example":
             return examples.example(name, **changes)
         case "gymnasium":
-            return MDP.from_gymnasium(name).with_parameters(**changes)
+            return MDP.from_gymnasium(name, **changes)
         case "file":
             return formats.read_model(name, changes, encoding)

@@ -1,7 +1,6 @@
 """Reads a model from a TOML document: a grid, a list of transitions or a chain of histories."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,7 @@ from mdpkit.formats.terminals import find_misspelt
 from mdpkit.models.grid import build_grid, grid
 from mdpkit.models.histories import histories
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import check_number
+from mdpkit.models.packing import check_flag, check_number
 from mdpkit.models.recipe import Recipe
 
 VERSION = 1
@@ -28,8 +27,7 @@ _KINDS = {"grid": ("minimize",), "transitions": ("minimize", "states", "paramete
 def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> MDP:
     """The model in a parsed document, with the changes that `MDP.with_parameters` takes."""
     kind = _kind(document)
-    if not isinstance(document.get("minimize", False), bool):
-        raise ModelError(f"minimize must be true or false, not {shortened(document['minimize'])}.")
+    check_flag("minimize", document.get("minimize", False))
     recipe = {"grid": _grid, "transitions": _transitions, "histories": _histories}[kind](document)
     start = document.get("start", document["grid"].get("start") if kind == "grid" else None)
     with naming("discount"):
@@ -52,12 +50,8 @@ def _kind(document: Mapping[str, Any]) -> str:
     return kinds[0]
 
 
-def _defaults(builder: Callable[..., MDP]) -> dict[str, Any]:
-    return {name: each.default for name, each in inspect.signature(builder).parameters.items()}
-
-
 def _grid(document: Mapping[str, Any]) -> Recipe:
-    defaults: dict[str, Any] = _defaults(grid) | {
+    defaults: dict[str, Any] = dict(Recipe.of(grid).parameters) | {
         "terminal": {},
         "rewards": {},
         "minimize": document.get("minimize", False),
@@ -78,7 +72,7 @@ def _grid(document: Mapping[str, Any]) -> Recipe:
 
 
 def _histories(document: Mapping[str, Any]) -> Recipe:
-    check_keys(document["histories"], defaults := _defaults(histories), where="[histories]")
+    check_keys(document["histories"], defaults := dict(Recipe.of(histories).parameters), where="[histories]")
     with naming("[histories]"):
         return Recipe(histories, defaults | {key: number(value) for key, value in document["histories"].items()})
 

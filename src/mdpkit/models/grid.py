@@ -14,9 +14,8 @@ from mdpkit.models.labels import Labels, tupled
 from mdpkit.models.layout import MOVES, Cell, Layout
 from mdpkit.models.maps import CellLabels, Map
 from mdpkit.models.mdp import MDP, Discount
-from mdpkit.models.packing import Parts, check_number, compact
+from mdpkit.models.packing import Parts, check_number, check_probability, compact
 from mdpkit.models.recipe import Recipe
-from mdpkit.rational import fraction
 
 EXIT = "exit"
 # Where a failed move goes, as (steps ahead, steps to the left).
@@ -120,9 +119,8 @@ def _moves(actions: Any) -> dict[Any, Cell]:
 def _outcomes(success: Any, slip: str) -> tuple[list[Cell], Array]:
     """The ways that a move can go, and their probabilities."""
     check_choice("slip", slip, list(SLIPS))
-    if not 0 <= (success := check_number("success", success)) <= 1:
-        raise ModelError(f"success must be a probability from 0 to 1, not {success}.")
-    astray = (1 - fraction(success)) / len(SLIPS[slip])  # in floats, 1 - 0.999 is far from 1/1000
+    astray = (1 - check_probability("success", success)) / len(SLIPS[slip])  # in floats, 1 - 0.999 is far from 1/1000
+    success = check_number("success", success)
     chances = {(1, 0): success} | dict.fromkeys(
         SLIPS[slip], compact(astray) if isinstance(success, Fraction) else float(astray)
     )
@@ -130,16 +128,18 @@ def _outcomes(success: Any, slip: str) -> tuple[list[Cell], Array]:
     return list(possible), np.array(list(possible.values()))
 
 
+def turned(move: Cell, turn: Cell) -> Cell:
+    """The step taken when a move goes (steps ahead, steps to the left)."""
+    (down, right), (ahead, left) = move, turn
+    return ahead * down - left * right, ahead * right + left * down
+
+
 def _successors(layout: Layout, turns: list[Cell], ends: Array) -> Array:
     """The state reached, for each cell that is not terminal, each action and each way that it can go."""
     height, width = layout.shape
     padded = np.pad(layout.states, 1, constant_values=-1)
     live = ~layout.walls & ~ends[layout.states]
-    steps = [
-        (ahead * down - left * right, ahead * right + left * down)
-        for down, right in layout.moves.values()
-        for ahead, left in turns
-    ]
+    steps = [turned(move, turn) for move in layout.moves.values() for turn in turns]
     distinct = list(dict.fromkeys(steps))
     reached = np.empty((np.count_nonzero(live), len(distinct)), INDEX)
     for column, (down, right) in enumerate(distinct):

@@ -38,7 +38,7 @@ def from_gymnasium(env: Any, options: Mapping[str, Any]) -> MDP:
         if options:
             raise ModelError(f"Options such as {next(iter(options))!r} go with an id, not with an environment object.")
         return _read(env)
-    return Recipe(partial(_read_id, env), {**_options(env), **options}).make()
+    return Recipe(partial(_read_id, env), {**options, **_options(env)}).make(options)
 
 
 def make(name: str, /, **options: Any) -> Any:

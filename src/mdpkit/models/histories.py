@@ -7,8 +7,7 @@ from typing import Any
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import Number
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import check_number, compact
-from mdpkit.rational import fraction
+from mdpkit.models.packing import check_probability, compact
 
 MOST_MOVES = 16
 
@@ -22,8 +21,8 @@ def histories(
     """
     if check_count("moves", moves) > MOST_MOVES:
         raise ModelError(f"moves may be at most {MOST_MOVES}, since each one doubles the number of states.")
-    needed, success = check_count("needed", needed), check_number("success", success)
-    failure = compact(1 - fraction(success))
+    needed, success = check_count("needed", needed), check_probability("success", success)
+    success, failure = compact(success), compact(1 - success)
 
     def rows() -> Iterator[tuple[Any, ...]]:
         for length in range(moves):

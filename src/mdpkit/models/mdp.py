@@ -219,7 +219,7 @@ class MDP(Displayable):
             return frozen(np.arange(offsets[-1], dtype=INDEX) - offsets[self.table.owners()])
         return frozen(rows - offsets[np.searchsorted(offsets, rows, side="right") - 1])
 
-    def actions(self, state: Label) -> list[Label]:
+    def actions(self, state: Label) -> list[Any]:
         """The actions of a state; none if it is terminal."""
         codes = self.action_codes(np.array(self.rows(state), INDEX))
         return [self.action_labels[code] for code in codes.tolist()]

@@ -159,3 +159,17 @@ def check_number(name: str, value: Any) -> float | Fraction:
     if not is_number or value != value or not abs(value) < 1e308:
         raise ModelError(f"{name} must be a finite number, not {value!r}.")
     return float(value) if isinstance(value, float | np.floating) else compact(fraction(value))
+
+
+def check_probability(name: str, value: Any) -> Fraction:
+    """Refuse a parameter that is not a probability. As a fraction, its complement is exact too."""
+    if not 0 <= check_number(name, value) <= 1:
+        raise ModelError(f"{name} must be a probability from 0 to 1, not {value}.")
+    return fraction(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    """Refuse a parameter that is not true or false, since any text would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise ModelError(f"{name} must be true or false, not {value!r}.")
+    return bool(value)

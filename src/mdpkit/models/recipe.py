@@ -1,9 +1,11 @@
 """How a model was built, so that it can be built again with a parameter changed."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mdpkit.errors import check_choice
+from mdpkit.models.packing import check_flag
 
 if TYPE_CHECKING:
     from mdpkit.models.mdp import MDP
@@ -14,6 +16,11 @@ class Recipe(NamedTuple):
 
     build: Callable[..., "MDP"]
     parameters: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, build: Callable[..., "MDP"]) -> "Recipe":
+        """With the builder's own defaults."""
+        return cls(build, {name: each.default for name, each in inspect.signature(build).parameters.items()})
 
     def make(self, changes: Mapping[str, Any] | None = None) -> "MDP":
         """Build the model, with the changes that `MDP.with_parameters` takes. It remembers its recipe."""
@@ -26,7 +33,7 @@ class Recipe(NamedTuple):
                 parameters[table] = {**parameters[table], entry: value}
             else:
                 check_choice("parameter", name, [*parameters, "discount", "start"])
-                parameters[name] = value
+                parameters[name] = check_flag(name, value) if isinstance(parameters[name], bool) else value
         mdp = self.build(**parameters)
         mdp.recipe = Recipe(self.build, parameters)
         return mdp.with_parameters(**common)

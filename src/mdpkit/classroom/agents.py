@@ -1,0 +1,125 @@
+"""An environment given by matrices, and agents that solve it. States and actions go by their positions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from mdpkit.examples.grids import treasure as treasure_hunt
+from mdpkit.kernels.table import Array
+from mdpkit.models.layout import MOVES, Cell
+from mdpkit.models.mdp import MDP
+from mdpkit.planning.solve import solve
+
+
+class MdpEnv(ABC):
+    """Define the five abstract methods, and `getP` and `getR` follow."""
+
+    @abstractmethod
+    def get_state_space(self) -> Sequence[Any]:
+        """The states."""
+
+    @abstractmethod
+    def get_action_space(self) -> Sequence[Any]:
+        """The actions."""
+
+    @abstractmethod
+    def get_state_trans_prob(self, i: int, j: int, k: int) -> float:
+        """The probability of going from state `i` to state `j` under action `k`."""
+
+    @abstractmethod
+    def get_immediate_return(self, i: int, k: int) -> float:
+        """The expected reward of action `k` in state `i`."""
+
+    @abstractmethod
+    def get_gamma(self) -> float:
+        """The discount."""
+
+    def getP(self) -> Array:
+        """`P[k, i, j]`, of shape (nA, nS, nS)."""
+        states, actions = range(len(self.get_state_space())), range(len(self.get_action_space()))
+        return np.array(
+            [[[self.get_state_trans_prob(i, j, k) for j in states] for i in states] for k in actions], float
+        )
+
+    def getR(self) -> Array:
+        """`R[i, k]`, of shape (nS, nA)."""
+        states, actions = range(len(self.get_state_space())), range(len(self.get_action_space()))
+        return np.array([[self.get_immediate_return(i, k) for k in actions] for i in states], float)
+
+
+class GridWorld(MdpEnv):
+    """The treasure hunt on an n x n grid. A move pays -1, but 0 if it finds the treasure, which then absorbs."""
+
+    def __init__(self, n: int, treasure: Sequence[int]) -> None:
+        self.n, self.treasure = n, tuple(treasure)
+        mdp = treasure_hunt(n, self.treasure)
+        self._actions = [list(MOVES[move]) for move in mdp.action_labels]
+        live, shape = ~mdp.table.terminal, (n * n, len(self._actions))
+        successors, rewards = np.indices(shape)[0], np.zeros(shape)
+        successors[live] = mdp.table.successors.reshape(-1, shape[1])
+        rewards[live] = mdp.table.rewards.reshape(-1, shape[1])
+        self._successors: list[list[int]] = successors.tolist()
+        self._rewards: list[list[float]] = rewards.tolist()
+
+    def get_state_space(self) -> list[Cell]:
+        return list(product(range(self.n), range(self.n)))
+
+    def get_action_space(self) -> list[list[int]]:
+        return self._actions
+
+    def get_state_trans_prob(self, i: int, j: int, k: int) -> float:
+        return 1.0 if self._successors[i][k] == j else 0.0
+
+    def get_immediate_return(self, i: int, k: int) -> float:
+        return self._rewards[i][k]
+
+    def get_gamma(self) -> float:
+        return 1.0
+
+
+class MdpAgent(ABC):
+    """Define `train`. `Policy[i, k]` is the probability of action `k` in state `i`, uniform at first."""
+
+    def __init__(self, env: MdpEnv) -> None:
+        self.env = env
+        self.S, self.A = env.get_state_space(), env.get_action_space()
+        self.P, self.R = env.getP(), env.getR()
+        self.nS, self.nA = len(self.S), len(self.A)
+        self.Policy: Array = np.full((self.nS, self.nA), 1 / self.nA)
+
+    @abstractmethod
+    def train(self) -> Array:
+        """Update `Policy`, and return it."""
+
+    def get_action(self, i: int) -> int:
+        """The position in `A` of an action drawn from `Policy[i]`. `numpy.random.seed` makes it repeatable."""
+        return int(np.random.choice(self.nA, p=self.Policy[i]))
+
+
+class _SolvingAgent(MdpAgent):
+    method: str
+    V: Array  # the optimal values, once trained
+
+    def train(self) -> Array:
+        # A state that leads nowhere and pays nothing is how some environments mark the end.
+        ended = ~np.any(self.P, axis=(0, 2)) & ~np.any(self.R, axis=1)
+        mdp = MDP.from_arrays(self.P, np.where(ended[:, None], -np.inf, self.R), self.env.get_gamma(), layout="ass")
+        solution = solve(mdp, self.method)
+        self.V = solution.values.copy()
+        self.Policy = np.eye(self.nA)[[action or 0 for action in solution.policy]]
+        return self.Policy
+
+
+class PolicyAgent(_SolvingAgent):
+    """Trains by policy iteration."""
+
+    method = "policy-iteration"
+
+
+class ValueAgent(_SolvingAgent):
+    """Trains by value iteration."""
+
+    method = "value-iteration"

@@ -1,0 +1,46 @@
+"""`mdpkit evaluate`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from mdpkit.cli import options
+from mdpkit.cli.output import DigitsOption, FormatOption, chosen_format, print_solution
+from mdpkit.engine import using_threads
+from mdpkit.formats.policies import read_policy
+from mdpkit.planning.evaluate import evaluate as evaluate_policy
+from mdpkit.planning.solve import solve
+
+PolicyOption = Annotated[
+    str,
+    Parameter(
+        help="`uniform`, or a spreadsheet with the columns state, action and perhaps probability, as solve writes."
+    ),
+]
+
+
+def evaluate(
+    model: options.ModelArgument,
+    /,
+    *,
+    policy: PolicyOption,
+    discount: options.DiscountOption = None,
+    criterion: options.CriterionOption = None,
+    horizon: options.HorizonOption = None,
+    tolerance: options.ToleranceOption = None,
+    exact: options.ExactOption = False,
+    settings: options.SetOption = None,
+    format: FormatOption = None,
+    output: options.OutputOption = None,
+    digits: DigitsOption = None,
+    encoding: options.EncodingOption = "utf-8",
+    threads: options.ThreadsOption = None,
+) -> None:
+    """Find what a given policy earns in each state, and what it loses against the optimum."""
+    format = chosen_format(format, output, model, policy)
+    with using_threads(threads):
+        mdp = options.open_model(model, settings, discount, encoding)
+        choices = policy if policy == "uniform" else read_policy(policy, mdp, encoding)
+        earned = evaluate_policy(mdp, choices, tolerance, criterion, horizon, exact)
+        optimum = solve(mdp, "auto", tolerance, criterion, horizon, exact)
+        print_solution(earned, format, output, digits, optimum)

@@ -1,0 +1,56 @@
+"""Prints a solution in the format asked for."""
+
+import shutil
+import sys
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from mdpkit.cli.options import emit
+from mdpkit.errors import ModelError
+from mdpkit.render import results
+
+if TYPE_CHECKING:
+    from mdpkit.planning.solution import Solution
+
+Format = Literal["table", "json", "csv"]
+FormatOption = Annotated[Format | None, Parameter(help="By default a table, or what the suffix of --output names.")]
+DigitsOption = Annotated[int | None, Parameter(help="The decimals shown in a table.")]
+
+WIDTH = 120  # of a table that does not go to a terminal
+
+
+def chosen_format(format: Format | None, output: Path | None, *inputs: str | Path) -> Format:
+    """The format to write. Refuses, before any work is done, an output that cannot be written or is an input."""
+    if output is None:
+        return format or "table"
+    if not output.parent.is_dir():
+        raise ModelError(f"There is no folder {output.parent} to write {output.name} in.")
+    if output.is_file() and any(Path(name).is_file() and output.samefile(name) for name in inputs):
+        raise ModelError(f"The output would overwrite {output}, which is being read. Choose another name.")
+    if (suffix := output.suffix.lower()) in (".xlsx", ".npz"):
+        raise ModelError(f"Results are not written as {suffix}. Choose .csv, which spreadsheets open, or .json.")
+    return format or ("json" if suffix == ".json" else "csv" if suffix == ".csv" else "table")
+
+
+def print_solution(
+    solution: "Solution",
+    format: Format,
+    output: Path | None,
+    digits: int | None = None,
+    optimum: "Solution | None" = None,
+) -> None:
+    """A solution or, beside the optimum, an evaluated policy."""
+    if format == "table":
+        from mdpkit.render.terminal import as_text
+
+        width = shutil.get_terminal_size().columns if output is None and sys.stdout.isatty() else WIDTH
+        emit(as_text(solution, optimum, digits, width), output)
+        return
+    states, columns = solution.mdp.states, results.columns_of(solution, optimum)
+    if format == "json":
+        emit(results.as_json(results.summary_of(solution, optimum), results.json_records(states, columns)), output)
+    else:
+        emit(chain([results.csv_header(columns)], results.csv_records(states, columns)), output)

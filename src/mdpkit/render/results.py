@@ -1,0 +1,151 @@
+"""A solution as JSON or CSV, in pieces, with a record for every state."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mdpkit.formats.cells import CHUNK, csv_cells, csv_lines
+from mdpkit.kernels.table import Array, Number
+from mdpkit.models.labels import Label
+
+if TYPE_CHECKING:
+    from mdpkit.planning.solution import Solution
+
+Columns = Mapping[str, Array]  # over the states: labels under a name that ends in "action", and otherwise numbers
+
+
+def columns_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[str, Array]:
+    """What is listed for each state; for an evaluated policy, beside the optimum."""
+    columns = {"value": solution.values, "action": solution.policy}
+    if solution.bias is not None:
+        columns["bias"] = solution.bias
+    if optimum is not None:
+        columns |= {"optimal_value": optimum.values, "optimal_action": optimum.policy, "loss": _loss(solution, optimum)}
+    return columns
+
+
+def _loss(solution: "Solution", optimum: "Solution") -> Array:
+    """How much worse than the optimum each state's value is; 0 where the bounds cannot tell them apart."""
+    with np.errstate(invalid="ignore"):
+        loss = solution.mdp.sign * (optimum.values - solution.values)
+        return np.where(loss > solution.error_bound + optimum.error_bound, loss, 0)
+
+
+def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[str, Any]:
+    """What JSON says about the solution as a whole."""
+    summary = {
+        "criterion": solution.criterion,
+        "objective": "minimize" if solution.mdp.minimize else "maximize",
+        "discount": None if solution.discount is None else float(solution.discount),
+        "horizon": solution.horizon,
+        "method": solution.method,
+        "iterations": solution.iterations,
+        "note": solution.note,
+        "error_bound": 0 if solution.exact else solution.error_bound,
+        "start_value": solution.start_value,
+    }
+    if optimum is not None:
+        summary["optimal_start_value"] = optimum.start_value
+        summary["error_bound"] = 0 if solution.exact else max(solution.error_bound, optimum.error_bound)
+    return summary | {"terminal_states": solution.mdp.terminal_states}
+
+
+def as_json(summary: Mapping[str, Any], records: Iterable[str]) -> Iterator[str]:
+    """One JSON object: the summary, then the pieces from `json_records` as its "states"."""
+    yield "{\n"
+    yield from (f'  "{key}": {_dumps(value)},\n' for key, value in summary.items())
+    yield '  "states": ['
+    yield from records
+    yield "\n  ]\n}\n"
+
+
+def json_records(states: Iterable[Label], columns: Columns, first: bool = True) -> Iterator[str]:
+    """A line for each state. Unless they are the `first` of the list, they begin with a comma."""
+    template = "\n    {" + ", ".join(f'"{name}": %s' for name in ("state", *columns)) + "}"
+    for labels, block in _blocks(states, columns):
+        texts = [_json_labels(labels)]
+        for name, column in block.items():
+            texts.append(_each_once(column, _dumps) if name.endswith("action") else _json_numbers(column))
+        yield "," * (not first) + ",".join(map(template.__mod__, zip(*texts, strict=True)))
+        first = False
+
+
+def csv_header(columns: Iterable[str]) -> str:
+    return ",".join(["state", *columns]) + "\n"
+
+
+def csv_records(states: Iterable[Label], columns: Columns) -> Iterator[str]:
+    """A line for each state. A terminal state's action is empty."""
+    for labels, block in _blocks(states, columns):
+        texts = [csv_cells(list(map(str, labels)))]
+        for name, column in block.items():
+            texts.append(_each_once(column, _csv_action) if name.endswith("action") else _numerals(column))
+        yield from csv_lines(texts)
+
+
+def numeral(number: Number) -> str:
+    """A float with all its digits, or a fraction of any length."""
+    if isinstance(number, float):
+        return repr(float(number))
+    top, bottom = (Decimal(part) for part in number.as_integer_ratio())  # `str` refuses a very long integer
+    return f"{top}" if bottom == 1 else f"{top}/{bottom}"
+
+
+def _blocks(states: Iterable[Label], columns: Columns) -> Iterator[tuple[list[Label], Columns]]:
+    labels, first = iter(states), 0
+    while block := list(islice(labels, CHUNK)):
+        yield block, {name: column[first : first + CHUNK] for name, column in columns.items()}
+        first += CHUNK
+
+
+def _numerals(column: Array) -> list[str]:
+    return list(map(numeral if column.dtype.hasobject else repr, column.tolist()))
+
+
+def _json_numbers(column: Array) -> list[str]:
+    texts = _numerals(column)
+    for position in range(len(texts)) if column.dtype.hasobject else np.flatnonzero(~np.isfinite(column)).tolist():
+        texts[position] = f'"{texts[position]}"'
+    return texts
+
+
+def _each_once(column: Array, text: Any) -> list[str]:
+    labels = column.tolist()
+    return list(map({label: text(label) for label in set(labels)}.__getitem__, labels))
+
+
+def _csv_action(action: Label) -> str:
+    return "" if action is None else csv_cells([str(action)])[0]
+
+
+def _json_labels(labels: list[Label]) -> Sequence[str]:
+    """One call of the encoder is many times quicker than one for each label. Its text is cut at nulls between them."""
+    spaced: list[Label] = [None] * (2 * len(labels) - 1)
+    spaced[::2] = labels
+    with suppress(TypeError, ValueError):
+        texts = json.dumps(spaced, ensure_ascii=False, allow_nan=False, check_circular=False)[1:-1].split(", null, ")
+        if len(texts) == len(labels):
+            return texts
+    return list(map(_dumps, labels))
+
+
+def _dumps(value: Any) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False)
+
+
+def _plain(value: Any) -> Any:
+    """Fractions, infinities and whatever else JSON lacks become strings."""
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.generic):
+        return _plain(value.item())
+    if isinstance(value, Fraction) or (isinstance(value, float) and not math.isfinite(value)):
+        return numeral(value)
+    return value if value is None or isinstance(value, str | int | float) else str(value)

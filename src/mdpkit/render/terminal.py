@@ -1,0 +1,188 @@
+"""A solution for people to read: a grid of values and arrows, or a table, and a summary."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+from decimal import ROUND_CEILING, Context
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mdpkit.errors import ModelError, check_count
+from mdpkit.formats.numerals import format_number
+from mdpkit.kernels.table import Array, Number
+from mdpkit.models.layout import Layout
+from mdpkit.render.columns import lined_up
+from mdpkit.render.results import Columns, columns_of, numeral
+
+if TYPE_CHECKING:
+    from mdpkit.planning.solution import Solution
+
+MOST_LISTED, FEW_LISTED = 200, 10  # a model with more states than the first shows only the second
+MOST_DRAWN = 60  # rows or columns of a grid
+MOST_DIGITS = 100
+ARROWS = {(-1, 0): "↑", (1, 0): "↓", (0, -1): "←", (0, 1): "→", (-1, -1): "↖", (-1, 1): "↗", (1, -1): "↙", (1, 1): "↘"}
+PATH_ARROWS = str.maketrans("↑↓←→", "▲▼◀▶")
+WALL, END = "#", "•"
+
+
+def as_text(
+    solution: "Solution", optimum: "Solution | None" = None, digits: int | None = None, width: int = 120
+) -> str:
+    """A solution or, beside the optimum, an evaluated policy."""
+    if digits is not None and check_count("digits", digits) > MOST_DIGITS:
+        raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
+    columns, layout = columns_of(solution, optimum), solution.mdp.layout
+    places = _places(solution.values) if digits is None else digits
+    drawn = layout if layout and max(layout.shape) <= MOST_DRAWN and not {"bias", "loss"} & set(columns) else None
+    body = _value_grid(solution, drawn, places) if drawn else []
+    if drawn and digits is None and max(map(len, body)) > width:
+        body = _value_grid(solution, drawn, 0 if _are_whole(solution.values) else places - 2)
+    if not body or max(map(len, body)) > width:
+        body = [*([*arrow_grid(solution, drawn), ""] if drawn else []), *_table(solution, columns, places, optimum)]
+    return "\n".join([_title(solution, optimum), "", *body, "", *_summary(solution, optimum, columns, places), ""])
+
+
+def arrow_grid(
+    solution: "Solution", layout: Layout, path: Collection[int] = (), marks: Mapping[int, str] | None = None
+) -> list[str]:
+    """The policy alone, a character a cell. The states on `path` stand out, and those in `marks` show that mark."""
+    cells = [_arrows(layout, [action])[:1] if action is not None else END for action in solution.policy.tolist()]
+    for state in path:
+        cells[state] = cells[state].translate(PATH_ARROWS)
+    for state, mark in (marks or {}).items():
+        cells[state] = mark
+    return [" ".join(cells[state] if state >= 0 else WALL for state in row) for row in layout.states.tolist()]
+
+
+def _value_grid(solution: "Solution", layout: Layout, places: int) -> list[str]:
+    """Each cell as its name, its value and its best moves."""
+
+    def cell(row: int, column: int) -> list[str]:
+        if (state := layout.states.item(row, column)) < 0:
+            return ["", WALL * 3, ""]
+        name, value = _shown(layout.names.get((row, column), "")), solution.values.item(state)
+        moves = _arrows(layout, _best(solution, state)) or END
+        return [name, numeral(value) if solution.exact else _decimal(value, places), moves]
+
+    height, width = layout.shape
+    blocks = [
+        lined_up([cell(row, column) for row in range(height)], [False, True, False], 1) for column in range(width)
+    ]
+    return lined_up(list(zip(*blocks, strict=True)), [False] * width, 2)
+
+
+def _arrows(layout: Layout, actions: list[Any]) -> str:
+    return "".join(ARROWS.get(layout.moves.get(action, (0, 0))) or _shown(action) for action in actions)
+
+
+def _best(solution: "Solution", state: int) -> list[Any]:
+    """The policy's own action first, then those that tie with it."""
+    if (own := solution.policy.item(state)) is None:
+        return []
+    label = solution.mdp.states[state]
+    return [own, *(action for action in solution.best_actions(label) if action != own)]
+
+
+def _table(solution: "Solution", columns: Columns, places: int, optimum: "Solution | None") -> list[str]:
+    states = solution.mdp.states
+    small = len(states) <= MOST_LISTED
+    listed = list(range(len(states) if small else FEW_LISTED))
+    if optimum is not None and not small:
+        listed = np.argsort(-columns["loss"], kind="stable")[:FEW_LISTED].tolist()
+
+    def cell(name: str, state: int) -> str:
+        entry = columns[name].item(state)
+        if not name.endswith("action"):
+            return _number(entry, places)
+        if entry is None:
+            return "(terminal)"
+        if name == "action" and optimum is not None:
+            chances = solution.action_probabilities(states[state])
+            return (
+                _shown(entry)
+                if len(chances) == 1
+                else _few([f"{_shown(a)} {float(p):.0%}" for a, p in chances.items()])
+            )
+        own, *ties = map(_shown, _best(optimum or solution, state) if small else [entry])
+        return f"{own} (or {_few(ties)})" if ties else own
+
+    rows = [["state", *(name.replace("_", " ") for name in columns)]]
+    rows += [[_shown(states[state]), *(cell(name, state) for name in columns)] for state in listed]
+    lines = lined_up(rows, [False, *(not name.endswith("action") for name in columns)])
+    if small:
+        return lines
+    which = "first" if optimum is None else "worst"
+    return [
+        *lines,
+        f"These are the {which} {len(listed)} of {len(states):,} states. --format csv or json lists them all.",
+    ]
+
+
+def _title(solution: "Solution", optimum: "Solution | None") -> str:
+    kind = "cost" if solution.mdp.minimize else "reward"
+    what = {"average": f"average {kind} per step", "discounted": f"discounted {kind}"}.get(
+        solution.criterion, f"total {kind}"
+    )
+    what += (
+        "" if solution.horizon is None else f" with {solution.horizon:,} decision{'s' * (solution.horizon != 1)} left"
+    )
+    what += "" if solution.discount in (None, 1) else f", at discount {format_number(solution.discount)}"
+    return f"The policy's {what}" if optimum else f"{'Least' if solution.mdp.minimize else 'Greatest'} {what}"
+
+
+def _summary(solution: "Solution", optimum: "Solution | None", columns: Columns, places: int) -> Iterator[str]:
+    mdp, start = solution.mdp, solution.mdp.start or {}
+    origin = f"state {_shown(*start)}" if len(start) == 1 else "the start" if start else "a random state"
+    against = f" (optimum {_number(optimum.start_value, places)})" if optimum else ""
+    yield f"From {origin}: {_number(solution.start_value, places)}{against}"
+    if optimum:
+        losing, worst = np.count_nonzero(columns["loss"]), int(columns["loss"].argmax())
+        most = f"at most {_number(columns['loss'].item(worst), places)}, in {_shown(mdp.states[worst])}"
+        yield f"Loses in {losing:,} of {len(mdp.states):,} states: {most}" if losing else "The policy is optimal."
+    elif len(mdp.states) > MOST_LISTED:
+        yield f"Values: from {_number(solution.values.min(), places)} to {_number(solution.values.max(), places)}"
+    if len(ends := np.flatnonzero(mdp.table.terminal)):
+        yield f"Terminal states: {_few([_shown(mdp.states[end]) for end in ends[:20].tolist()], 20, len(ends))}"
+    if mdp.time_limit and solution.horizon is None:
+        yield f"Step limit: Gymnasium's {mdp.time_limit} is not counted; --horizon {mdp.time_limit} counts it"
+    bound = max(solution.error_bound, optimum.error_bound if optimum else 0)
+    yield "Error bound: " + (
+        "0 (exact)" if solution.exact else f"{float(Context(2, ROUND_CEILING).create_decimal(bound)):.2g}"
+    )
+    yield f"Method: {solution.note}"
+
+
+def _few(texts: list[str], most: int = 4, count: int | None = None) -> str:
+    more = (len(texts) if count is None else count) - most
+    return ", ".join(texts[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _shown(label: Any) -> str:
+    """A label's text, with nothing in it that a terminal would obey."""
+    return text if (text := str(label)).isprintable() else repr(text)[1:-1]
+
+
+def _places(values: Array) -> int:
+    """Four decimals, or as many as show four figures of the largest value."""
+    sizes = abs(values[abs(values) < np.inf].astype(float))
+    largest = float(sizes.max(initial=0))
+    return min(max(4, 3 - math.floor(math.log10(largest))), 20) if largest else 4
+
+
+def _are_whole(values: Array) -> bool:
+    return bool(np.allclose(floats := values.astype(float), floats.round(), rtol=1e-9, atol=0))
+
+
+def _number(number: Number, places: int) -> str:
+    if isinstance(number, float):
+        return _decimal(number, places)
+    return numeral(number) if number.denominator == 1 else f"{numeral(number)} = {_decimal(number, places)}"
+
+
+def _decimal(number: Number, places: int) -> str:
+    """Rounded as at school: a half goes away from zero."""
+    if not abs(number) < 1e15:
+        return f"{float(number):.{places}e}"
+    whole, decimals = divmod(int(abs(Fraction(number)) * 10**places + Fraction(1, 2)), 10**places)
+    return "-" * bool(number < 0 and (whole or decimals)) + str(whole) + (f".{decimals:0{places}}" if places else "")
