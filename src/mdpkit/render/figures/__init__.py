@@ -1,0 +1,103 @@
+"""Figures. Matplotlib is imported only once one is drawn."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mdpkit.errors import ModelError, check_choice
+from mdpkit.formats.files import FilePath, replacing
+from mdpkit.models.labels import Label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FORMATS = ("png", "svg", "pdf", "gif")
+ANIMATIONS = ("sweeps", "episode")
+KINDS = (
+    *("grid", "q", "diagram", "transitions", "coordinates", "values", "policy", "convergence", "curve"),
+    *("utilities", "descent", "sensitivity", *ANIMATIONS),
+)
+
+
+def plot(
+    thing: Any,
+    kind: str | None = None,
+    *,
+    ax: "Axes | None" = None,
+    file: FilePath | None = None,
+    title: str | None = None,
+    lang: str = "en",
+    names: Mapping[Label, str] | None = None,
+    **options: Any,
+) -> Any:
+    """Draw a model, solution, agent, comparison, decision, descent or sensitivity, or several solutions or agents.
+
+    Gives the axes. For "sweeps" and "episode" it gives an animation, which plays in a notebook and can `save` itself.
+
+    Parameters
+    ----------
+    kind
+        By default the figure that suits the thing. A model has "grid", "diagram" and "transitions". A solution has
+        "grid", "q", "diagram", "coordinates", "values", "policy", "convergence", "sweeps" and "episode". An agent has
+        "curve", and those of a solution but "convergence" and "sweeps".
+    ax
+        The axes to draw on. Without them or a file, a new pyplot figure is made.
+    file
+        A .png, .svg, .pdf or .gif file to write.
+    lang, names
+        "en", "fr", "zh" or "ja", and {label: the text to show for it}.
+    options
+        `digits` and `path` on a grid; `coordinates` and `labels` over coordinates; `clock` for a curve; `outcome` for
+        a decision; `sweeps`; and `seed`, `start` and `max_steps` for an episode.
+    """
+    from mdpkit.render.figures import canvas
+
+    format = None if file is None else check_file(file, kind)
+    drawn = canvas.draw(thing, kind, format, ax, title, lang, names, options)
+    if file is not None and format is not None:
+        write_picture(file, canvas.encode(drawn, format))
+    return drawn
+
+
+def picture(
+    thing: Any,
+    format: str,
+    kind: str | None = None,
+    *,
+    title: str | None = None,
+    lang: str = "en",
+    names: Mapping[Label, str] | None = None,
+    **options: Any,
+) -> bytes:
+    """What `plot` would write to a file of this format. Any thread may call it."""
+    from mdpkit.render.figures import canvas
+
+    check_choice("kind of picture", format, FORMATS)
+    _check_kind(kind, format)
+    return canvas.encode(canvas.draw(thing, kind, format, None, title, lang, names, options), format)
+
+
+def check_file(file: FilePath, kind: str | None = None) -> str:
+    """The format that a file's name asks for. Call it before a long job, so that a slip costs nothing."""
+    path = Path(file)
+    if (format := path.suffix.lower()[1:]) not in FORMATS:
+        raise ModelError(f"A figure's file must end in .png, .svg, .pdf or .gif, which {path.name!r} does not.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise ModelError(f"{path}: " + ("this is a folder." if path.is_dir() else f"there is no folder {path.parent}."))
+    _check_kind(kind, format)
+    return format
+
+
+def write_picture(file: FilePath, content: bytes) -> None:
+    with replacing(file) as draft:
+        draft.write_bytes(content)
+
+
+def _check_kind(kind: str | None, format: str) -> None:
+    if kind is None:
+        return
+    check_choice("figure", kind, KINDS)
+    if kind in ANIMATIONS and format != "gif":
+        raise ModelError(f"The figure {kind!r} moves, so it needs a .gif file.")
+    if kind not in ANIMATIONS and format == "gif":
+        raise ModelError(f"A .gif file is for 'sweeps' or 'episode'. Write {kind!r} as .png, .svg or .pdf.")

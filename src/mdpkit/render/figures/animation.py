@@ -1,0 +1,88 @@
+"""Turns frames into a GIF."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from dataclasses import dataclass
+from io import BytesIO
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from mdpkit import progress
+from mdpkit.formats.files import FilePath
+from mdpkit.kernels.table import Array
+from mdpkit.render.figures import check_file, write_picture
+from mdpkit.render.figures.pen import Pen
+
+DPI = 100
+LAST_SECONDS = 2.5  # the end stays in view before the animation starts again
+
+
+class Frame(NamedTuple):
+    """What the pen has just drawn, or else some ready-made `pixels`."""
+
+    caption: str
+    seconds: float
+    pixels: Array | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Animation:
+    """A GIF, which plays in a notebook."""
+
+    gif: bytes
+    captions: list[str]  # of the frames
+
+    def save(self, file: FilePath) -> None:
+        check_file(file, "episode")
+        write_picture(file, self.gif)
+
+    def _repr_html_(self) -> str:
+        return f'<img src="data:image/gif;base64,{b64encode(self.gif).decode()}" alt="An animation">'
+
+    def __repr__(self) -> str:
+        return f"<Animation: {len(self.captions)} frames>"
+
+
+def film(frames: Iterable[Frame], pen: Pen, title: str | None) -> Animation:
+    """The figure is laid out for the first frame and then holds still."""
+    images: list[Image.Image] = []
+    figure, captions, seconds = pen.ax.figure.figure, [], []
+    for caption, duration, pixels in frames:
+        progress.report(f"frame {len(images) + 1}")
+        if pixels is not None:
+            _show(pen, pixels)
+        pen.title(caption if title is None else f"{title}: {caption}")
+        images.append(_photograph(figure))
+        captions.append(caption)
+        seconds.append(duration)
+        if pen.owns_figure:
+            figure.set_layout_engine("none")
+    return Animation(_gif(images, [*seconds[:-1], LAST_SECONDS]), captions)
+
+
+def _show(pen: Pen, pixels: Array) -> None:
+    if pen.ax.images:
+        pen.ax.images[0].set_data(pixels)
+    else:
+        pen.resize(pixels.shape[1] / DPI + 0.1, pixels.shape[0] / DPI + 0.4)
+        pen.ax.imshow(pixels, interpolation="nearest")
+        pen.ax.set_axis_off()
+
+
+def _photograph(figure: Figure) -> Image.Image:
+    raw = BytesIO()
+    figure.savefig(raw, format="tiff", dpi=DPI, bbox_inches=figure.bbox_inches, facecolor="white")
+    return Image.open(raw).convert("RGB")
+
+
+def _gif(images: list[Image.Image], seconds: list[float]) -> bytes:
+    """All frames share one palette, so that a colour means the same in each."""
+    sample = np.vstack([np.asarray(image) for image in (*images[:: 1 + len(images) // 5], images[-1])])
+    palette = Image.fromarray(sample).quantize(255, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
+    content = BytesIO()
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=[1000 * each for each in seconds], loop=0)
+    return content.getvalue()

@@ -1,0 +1,155 @@
+"""A grid: its map, its values and policy, or its action values."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgba
+
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import NONE, Array
+from mdpkit.models.mdp import MDP
+from mdpkit.render.figures.board import MOST_RULED, Board
+from mdpkit.render.figures.colours import INK, PAPER, Scale, ink_on, span_of
+from mdpkit.render.figures.pen import Pen
+from mdpkit.render.figures.snapshots import Snapshot, only_start
+
+MOST_SEARCHED = 40_000  # states among which a path is sought unasked, unless the policy's moves are sure
+MOST_WRITTEN_Q = 12  # cells along a side
+BLOCKS = 24  # along the longer side of a large grid; each has one arrow
+
+# Outlines as (ahead, to the side), from the centre of a cell.
+TIP = np.array([(0.46, 0), (0.31, 0.11), (0.31, -0.11)])
+ARROW = np.array(
+    [(0.42, 0), (0.12, 0.19), (0.12, 0.055), (-0.36, 0.055), (-0.36, -0.055), (0.12, -0.055), (0.12, -0.19)]
+)
+SPOKE = np.array([(0.44, 0), (0.2, 0.15), (0.2, 0.045), (-0.04, 0.045), (-0.04, -0.045), (0.2, -0.045), (0.2, -0.15)])
+QUARTER = np.array([(0, 0), (0.5, 0.5), (0.5, -0.5)])
+
+
+def draw_map(pen: Pen, mdp: MDP) -> None:
+    """The cells, with the reward of each one that is out of the ordinary."""
+    board = Board(pen, mdp)
+    rewards = board.rewards
+    amounts, counts = np.unique(rewards[~board.ends & ~np.isnan(rewards)], return_counts=True)
+    special = ~board.ends & ~np.isnan(rewards) & (rewards != (amounts[counts.argmax()] if len(counts) else np.nan))
+    size = 1.6 * np.abs(rewards[special]).max(initial=0)
+    board.paint(np.where(special[:, None], Scale((-size, size), mdp.sign).colours(rewards), to_rgba(PAPER)))
+    for state in np.flatnonzero(~board.ends).tolist() if board.written else ():
+        name, paid = board.name(state), pen.words.signed(rewards[state]) if special[state] else ""
+        gap = 0.15 if name and paid else 0
+        board.write(state, name, 0.22, at=(0, -gap), weight="bold")
+        board.write(state, paid, 0.22, at=(0, gap))
+    board.mark_ends()
+    board.mark_start()
+
+
+def draw_grid(pen: Pen, snapshot: Snapshot, *, path: Any = None, digits: int | None = None) -> None:
+    """Values as colours and numbers, and an arrow for each best action."""
+    board, scale = Board(pen, snapshot.mdp), snapshot.scale
+    board.paint(scale.colours(snapshot.values))
+    if board.written:
+        live = np.flatnonzero(~board.ends)
+        written = pen.words.alike(np.append(snapshot.values[live], snapshot.span), digits)
+        size = min(0.2, 0.53 / max((pen.width(written(value)) for value in snapshot.values[live]), default=1))
+        for state in live.tolist():
+            board.write(state, written(snapshot.values[state]), size)
+    owners, directions = _moves(board, snapshot.chosen)
+    (_cell_arrows if board.ruled else _block_arrows)(board, owners, directions)
+    board.name_cells()
+    board.mark_ends()
+    board.mark_start()
+    if visited := list(snapshot.visited) or _path(snapshot, path):
+        board.trace(visited)
+    if snapshot.visited:
+        board.mark_walker(visited)
+    board.colour_bar(scale, snapshot.quantity)
+
+
+def draw_q(pen: Pen, snapshot: Snapshot, *, digits: int | None = None) -> None:
+    """A triangle for each move, with the best in bold."""
+    board, q = Board(pen, snapshot.mdp, cell_inches=1.5), snapshot.q()
+    if not board.ruled:
+        raise ModelError(f"Action values can be read on a grid of up to {MOST_RULED} cells a side. Plot 'grid'.")
+    board.paint(np.tile(to_rgba(PAPER), (len(board.centres), 1)))
+    rows = np.flatnonzero(_directions(board).any(axis=1))
+    owners, directions = _moves(board, rows)
+    scale = Scale(span_of(q[rows]), snapshot.mdp.sign)
+    colours, best = scale.colours(q[rows]), snapshot.chosen[rows]
+    quarters = _turned(QUARTER, board.centres[owners], directions)
+    board.shapes(quarters, facecolors=colours, edgecolors="white", linewidths=0.6 if board.written else 0.1, zorder=1)
+    inks = np.array([ink_on(colour) for colour in colours])
+    if board.side <= MOST_WRITTEN_Q:
+        written = pen.words.alike(q[rows], digits)
+        size = min(0.125, 0.33 / max((pen.width(written(value)) for value in q[rows]), default=1))
+        for state, way, value, ink, bold in zip(owners, directions, q[rows], inks, best, strict=True):
+            weight = "bold" if bold else "normal"
+            board.write(state, written(value), size, 0.36, at=way * (0.3, 0.33), color=ink, weight=weight)
+        pointers = (TIP - (0.31, 0)) * 0.52 + (0.035, 0)
+    else:
+        pointers = TIP - (0.05, 0)
+    board.shapes(_turned(pointers, board.centres[owners[best]], directions[best]), facecolors=inks[best].tolist())
+    board.mark_ends()
+    board.mark_start()
+    board.colour_bar(scale, "q")
+
+
+def _directions(board: Board, rows: Any = slice(None)) -> Array:
+    """The (x, y) that each row aims for; (0, 0) if it is no move."""
+    steps = [board.layout.moves.get(action, (0, 0))[::-1] for action in board.mdp.action_labels]
+    return np.asarray(np.array(steps, np.int8).reshape(-1, 2)[board.mdp.action_codes()[rows]])
+
+
+def _moves(board: Board, rows: Array) -> tuple[Array, Array]:
+    """The state and the direction of each of the rows that is a move."""
+    owners, directions = board.mdp.table.owners()[rows], _directions(board, rows)
+    moving = (directions[:, 0] | directions[:, 1]) != 0
+    return owners[moving], directions[moving]
+
+
+def _turned(outline: Array, centres: Array, directions: Array) -> Array:
+    """A copy of the outline at each centre, facing each way."""
+    ahead, aside = directions[:, None], directions[:, None, ::-1] * (1, -1)
+    return np.asarray(centres[:, None] + outline[:, :1] * ahead + outline[:, 1:] * aside)
+
+
+def _cell_arrows(board: Board, owners: Array, directions: Array) -> None:
+    tied = np.bincount(owners)[owners] > 1
+    for outline, these in ((TIP, tied | ~tied),) if board.written else ((ARROW, ~tied), (SPOKE, tied)):
+        arrows = _turned(outline, board.centres[owners[these]], directions[these])
+        board.shapes(arrows, facecolors=[board.ink(state) for state in owners[these]])
+
+
+def _block_arrows(board: Board, owners: Array, directions: Array) -> None:
+    """The mean direction in each block of cells. Where moves cancel out, there is no arrow."""
+    counts = [
+        max(1, min(cells, round(BLOCKS * inches / max(board.width, board.height))))
+        for cells, inches in ((board.columns, board.width), (board.rows, board.height))
+    ]
+    sizes = np.array([board.columns, board.rows]) / counts
+    across, down = (board.centres / sizes).astype(np.intp).T
+    blocks = (down * counts[0] + across)[owners]
+    total = counts[0] * counts[1]
+    u, v = (np.bincount(blocks, part, total) / np.bincount(blocks, minlength=total).clip(1) for part in directions.T)
+    shown = np.flatnonzero((length := np.hypot(u, v)) > 0.1)
+    x, y = ((np.column_stack([shown % counts[0], shown // counts[0]]) + 0.5) * sizes - 0.5).T
+    units = "width" if board.width >= board.height else "height"
+    style: dict[str, Any] = {"color": INK, "edgecolor": "white", "linewidth": 0.5, "headwidth": 3.5, "zorder": 4}
+    style |= {"units": units, "scale_units": units, "scale": 1.45 * BLOCKS, "width": 0.13 / BLOCKS}
+    u, v = u[shown] / length[shown], v[shown] / length[shown]
+    board.pen.ax.quiver(x, y, u, -v, pivot="middle", headlength=3.5, headaxislength=3.5, **style)
+
+
+def _path(snapshot: Snapshot, path: Any) -> list[int]:
+    """The likeliest path from the given state or, if `path` is true, the start. By default, only from a sure start."""
+    solution, mdp = snapshot.solution, snapshot.mdp
+    if solution is None:
+        if path not in (None, False):
+            raise ModelError("Only a solution has a path. For an agent's, plot agent.assess().learned.")
+        return []
+    if path is None:
+        taken = solution.rows[solution.rows != NONE]
+        quick = len(mdp.states) <= MOST_SEARCHED or np.diff(mdp.table.starts)[taken].max(initial=0) <= 1
+        path = bool(quick) and only_start(mdp) is not None and solution.weights is None
+    if path is False:
+        return []
+    return [mdp.states.index(state) for state in solution.path(None if path is True else mdp.states.typed(path))]

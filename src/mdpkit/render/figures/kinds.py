@@ -1,0 +1,86 @@
+"""Which figures each thing has, and which of them is its natural one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from mdpkit.decisions import Decision
+from mdpkit.descent import Descent
+from mdpkit.errors import ModelError, check_choice
+from mdpkit.learning.agent import Agent
+from mdpkit.learning.comparison import Comparison
+from mdpkit.models.mdp import MDP
+from mdpkit.planning.solution import Solution
+from mdpkit.render.figures import ANIMATIONS, KINDS, coordinates, curves, descents, diagram, grids, scenes, thresholds
+from mdpkit.render.figures.snapshots import snapshot_of
+
+Drawing = Callable[..., Any]  # takes a pen, a subject and options
+
+OF_MODEL: dict[str, Drawing] = {
+    "grid": grids.draw_map,
+    "diagram": diagram.draw_diagram,
+    "transitions": diagram.draw_transitions,
+}
+OF_SNAPSHOT: dict[str, Drawing] = {
+    "grid": grids.draw_grid,
+    "q": grids.draw_q,
+    "diagram": diagram.draw_diagram,
+    "coordinates": coordinates.draw_both,
+    "values": coordinates.draw_values,
+    "policy": coordinates.draw_policy,
+}
+OF_SOLUTION: dict[str, Drawing] = {
+    "convergence": curves.draw_convergence,
+    "sweeps": scenes.sweeps,
+    "episode": scenes.episode,
+}
+OF_AGENT: dict[str, Drawing] = {"curve": curves.draw_learning, "episode": scenes.episode}
+
+
+def choose(thing: Any, kind: str | None, moving: bool, placed: bool) -> tuple[str, Drawing, Any]:
+    """The kind, what draws it, and from what. `placed` says that the user gave the states' coordinates."""
+    name, natural, drawings = _figures_of(thing)
+    if kind is None and moving:
+        if not (kind := next((kind for kind in ANIMATIONS if kind in drawings), None)):
+            raise ModelError(f"{name} has no animation. Write its figure as .png, .svg or .pdf.")
+    elif kind is None:
+        kind = "coordinates" if placed and "coordinates" in drawings else natural
+    if isinstance(kind, str) and "." in kind:
+        raise ModelError(f"To write a file, say file={kind!r}.")
+    check_choice("figure", kind, KINDS)
+    if kind not in drawings:
+        raise ModelError(f"{name} has no figure {kind!r}. It has: {', '.join(drawings)}.")
+    return kind, drawings[kind], snapshot_of(thing) if kind in OF_SNAPSHOT and not isinstance(thing, MDP) else thing
+
+
+def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
+    """What to call a thing, its natural figure, and all its figures."""
+    match thing:
+        case MDP():
+            return (
+                "A model",
+                "grid" if thing.layout else "diagram" if diagram.is_small(thing) else "transitions",
+                OF_MODEL,
+            )
+        case Solution():
+            return "A solution", scenes.natural_view(thing.mdp)[0], OF_SNAPSHOT | OF_SOLUTION
+        case Agent():
+            return "An agent", "curve", OF_AGENT | OF_SNAPSHOT
+        case Comparison():
+            return "A comparison", "curve", {"curve": curves.draw_comparison}
+        case Decision():
+            return "A decision", "utilities", {"utilities": thresholds.draw_utilities}
+        case Descent():
+            return "A descent", "descent", {"descent": descents.draw_descent}
+    if _holds(thing, Solution):
+        return "A list of solutions", "convergence", {"convergence": curves.draw_convergence}
+    if _holds(thing, Agent):
+        return "A list of agents", "curve", {"curve": curves.draw_learning}
+    raise ModelError(
+        f"A {type(thing).__name__} has no figure. Plot a model, a solution, an agent, a comparison, a decision,"
+        " a descent or a sensitivity."
+    )
+
+
+def _holds(things: Any, kind: type) -> bool:
+    items = list(things.values()) if isinstance(things, Mapping) else things
+    return isinstance(items, Sequence) and bool(items) and all(isinstance(item, kind) for item in items)

@@ -1,0 +1,110 @@
+"""Values and a policy on a model, whether from a solution, an agent or a sweep."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import NONE, Array
+from mdpkit.learning.agent import Agent
+from mdpkit.learning.boxes import BoxCoding
+from mdpkit.models.labels import Label
+from mdpkit.models.mdp import MDP
+from mdpkit.planning.solution import Solution
+from mdpkit.render.figures.colours import Scale, Span, span_of
+
+LATTICE = 70  # points along each axis of a continuous observation
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Costs are held as costs, and everything as floats."""
+
+    mdp: MDP
+    values: Array
+    chosen: Array  # whether each row is taken, or ties with one that is
+    q: Callable[[], Array]  # of each row; asked for only by the figures that show it
+    span: Span  # of the colours and the value axis
+    per_step: bool = False  # whether the values are gains
+    solution: Solution | None = None
+    visited: Sequence[int] = ()  # the positions of the states of an episode so far
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.span, self.mdp.sign)
+
+    @property
+    def quantity(self) -> str:
+        """The key of the words for what the values are."""
+        if self.mdp.minimize:
+            return "cost-rate" if self.per_step else "expected-cost"
+        return "gain" if self.per_step else "value"
+
+    def actions(self, position: int) -> list[Label]:
+        """The chosen actions of a state."""
+        first, last = self.mdp.table.offsets[position : position + 2].tolist()
+        codes = self.mdp.action_codes(first + np.flatnonzero(self.chosen[first:last]))
+        return [self.mdp.action_labels[code] for code in codes.tolist()]
+
+
+def snapshot_of(thing: Solution | Agent) -> Snapshot:
+    return _of_solution(thing) if isinstance(thing, Solution) else _of_agent(thing)
+
+
+def _of_solution(solution: Solution) -> Snapshot:
+    mdp, values = solution.mdp, solution.values.astype(float)
+    if solution.horizon == 0:
+        chosen = np.zeros(len(mdp.table.rewards), bool)
+    elif solution.weights is not None:
+        chosen = solution.weights > 0
+    else:
+        # Where the total is infinite every action may tie, although only some earn it.
+        chosen = solution.best_rows & np.isfinite(values)[mdp.table.owners()]
+        chosen[solution.rows[solution.rows != NONE]] = True
+    span, per_step = live_span(mdp, values), solution.criterion == "average"
+    return Snapshot(mdp, values, chosen, lambda: solution.q_values.astype(float), span, per_step, solution)
+
+
+def of_q(mdp: MDP, q: Array, weights: Array | None = None, slack: float = 0) -> Snapshot:
+    """The policy that is greedy for some action values, or else the one with these `weights`, and its values."""
+    table, live = mdp.table, ~mdp.table.terminal
+    values, firsts = np.zeros(table.n_states), table.offsets[:-1][live].astype(np.intp)
+    if weights is None:
+        values[live] = (np.fmin if mdp.minimize else np.fmax).reduceat(q, firsts)
+        chosen = abs(q - np.repeat(values, np.diff(table.offsets))) <= slack
+    else:
+        values[live], chosen = np.add.reduceat(q * weights.astype(float), firsts), weights > 0
+    return Snapshot(mdp, values, chosen, lambda: q, live_span(mdp, values))
+
+
+def _of_agent(agent: Agent) -> Snapshot:
+    mdp = agent.model
+    if mdp and not agent.recipe and len(agent.q_values) == len(mdp.table.rewards):
+        return of_q(mdp, agent.q_values)
+    learned = _lattice(agent) if isinstance(agent.run.coding, BoxCoding) else agent.q_table
+    if mdp is None:  # a stand-in, which has only the states and their actions
+        rows = [(state, action, state, 1, 0) for state, values in learned.items() for action in values]
+        mdp = MDP.from_transitions(rows, minimize=agent.run.sign < 0)
+    q = [learned.get(state, {}).get(action, np.nan) for state in mdp.states for action in mdp.actions(state)]
+    return of_q(mdp, np.array(q))  # a masked action has no value
+
+
+def _lattice(agent: Agent) -> dict[Label, dict[Label, float]]:
+    """The action values at evenly spaced observations."""
+    low, high = (np.ravel(agent.settings.get(end, np.nan)) for end in ("low", "high"))
+    if len(low) > 2 or not np.isfinite([low, high]).all():
+        raise ModelError("Values can be drawn over observations of one or two numbers, coded by bins or tiles.")
+    return {point: agent.q(np.array(point)) for point in product(*np.linspace(low, high, LATTICE).T.tolist())}
+
+
+def live_span(mdp: MDP, values: Array) -> Span:
+    """Terminal states are left out: their 0 could flatten all the rest."""
+    return span_of(values[~mdp.table.terminal])
+
+
+def only_start(mdp: MDP) -> int | None:
+    """The position of the start, if there is just one."""
+    starts = np.flatnonzero(mdp.start_weights())
+    return int(starts[0]) if len(starts) == 1 else None
