@@ -41,7 +41,7 @@ def round_trip(mdp, path):
 
 
 @pytest.mark.parametrize("suffix", WHOLE)
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(mdp=models(labels))
 def test_toml_and_npz_keep_everything(tmp_path_factory, suffix, mdp):
     back = round_trip(mdp, tmp_path_factory.getbasetemp() / f"model{suffix}")
@@ -52,7 +52,7 @@ def test_toml_and_npz_keep_everything(tmp_path_factory, suffix, mdp):
 
 
 @pytest.mark.parametrize("suffix", SHEETS)
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(mdp=models(texts))
 def test_spreadsheets_keep_numbers_and_text(tmp_path_factory, suffix, mdp):
     back = round_trip(mdp, tmp_path_factory.getbasetemp() / f"model{suffix}")

@@ -15,6 +15,7 @@ import numpy as np
 from mdpkit import progress
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, decoding
+from mdpkit.formats.sheet_numbers import decimal_marks
 from mdpkit.formats.sheets import NUMERIC, Column, Header, Sheet, Wanted, check_header, find_header, gather, tidy
 from mdpkit.kernels.table import INDEX, Array
 
@@ -87,12 +88,12 @@ def _count_lines(path: FilePath) -> int:
 
 def _read_regular(path: FilePath, head: str, header: Header, separator: str, encoding: str, lines: int) -> Sheet | None:
     """Through Arrow, if every line is one row as long as the header."""
-    if f'{separator} "' in head:
+    if f'{separator} "' in head or lines <= header.row:
         return None
     rows = [row for row in islice(_loosely(head, separator), header.row, SAMPLE) if len(row) == len(header.cells)]
     samples = {name: [row[at] for row in rows] for name, at in header.positions.items() if name in NUMERIC}
     sample = [text for texts in samples.values() for text in texts]
-    point = "," if separator == ";" and not any("." in text for text in sample) else "."
+    point = max(decimal_marks(sample), default="," if separator == ";" else ".")
     plain = re.compile(rf"\s*[-+\de{point}E]*\s*")
     for floats in dict.fromkeys([tuple(name for name in samples if all(map(plain.fullmatch, samples[name]))), ()]):
         if (

@@ -1,6 +1,7 @@
 """Numbers as spreadsheets show them: with decimal commas, grouped thousands, percent and currency signs."""
 
 import re
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -40,7 +41,7 @@ class _Reader:
     def __init__(self, sheet: Sheet) -> None:
         columns = (column for name, column in sheet.columns.items() if name in NUMERIC and isinstance(column, Column))
         texts = [*sheet.sample, *(cell for column in columns for cell in column.cells if isinstance(cell, str))]
-        self.points = {_decimal_mark(digits) for text in texts for digits in _DIGITS.findall(text)} - {""}
+        self.points = decimal_marks(texts)
         self.customary = "," if sheet.separator == ";" else "."
         self.free = sheet.separator not in (",", ";")  # whether the separator leaves the decimal mark open
 
@@ -75,8 +76,12 @@ class _Reader:
         return next((digits.replace(mark, "") for mark in _GROUPED if _GROUPED[mark].fullmatch(digits)), digits)
 
 
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that some numbers show beyond doubt."""
+    return {_decimal_mark(digits) for text in texts for digits in _DIGITS.findall(text)} - {""}
+
+
 def _decimal_mark(digits: str) -> str:
-    """The decimal mark that these digits show beyond doubt, if any."""
     marks = re.findall("[.,]", digits)
     if not marks or _EITHER.fullmatch(digits):
         return ""
