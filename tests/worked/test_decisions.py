@@ -78,6 +78,7 @@ def test_returns():
     assert [return_bound(10, discount) for discount in (0.5, 0.9, 1)] == [20, 100, math.inf]
     assert break_even([0, 0, 0, 10], [2]) == [pytest.approx(0.584803547643, abs=5e-13)]
     assert break_even([0, 0, 0, 54], [2]) == [F(1, 3)]
+    assert repr(break_even([0, 0, 0, 16], [2])) == repr([F(1, 2)])
     assert break_even([5], [2]) == []
 
 
@@ -87,4 +88,5 @@ def test_roots_are_found_exactly_even_when_repeated(roots):
     polynomial = [F(-1, 2), F(0), F(1)]  # its root is irrational
     for root in roots:
         polynomial = [low - root * high for low, high in zip([0, *polynomial], [*polynomial, 0], strict=True)]
-    assert real_roots(polynomial, 0, 1) == sorted({math.sqrt(0.5), *(root for root in roots if 0 <= root <= 1)})
+    expected = sorted({math.sqrt(0.5), *(root for root in roots if 0 <= root <= 1)})
+    assert repr(real_roots(polynomial, 0, 1)) == repr(expected)  # 1/2 must not come back as 0.5

@@ -85,7 +85,9 @@ def _refine(polynomial: Polynomial, low: Fraction, high: Fraction) -> Fraction |
         return Fraction(0)
     while (high - low) * lead >= 1 or (high - low) * 2**60 > abs(high):
         middle = (low + high) / 2
-        low, high = (low, middle) if _sign(polynomial, middle) == above else (middle, high)
+        if not (sign := _sign(polynomial, middle)):
+            return middle
+        low, high = (low, middle) if sign == above else (middle, high)
     # A rational root is a multiple of 1/lead, and the bracket now holds at most one of those.
     candidate = Fraction(math.floor(high * lead), lead)
     return candidate if candidate > low and _sign(polynomial, candidate) == 0 else float(high)

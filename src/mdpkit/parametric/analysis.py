@@ -1,0 +1,172 @@
+"""`mk.sensitivity`: searches both ways from the parameter's current value."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from mdpkit import progress
+from mdpkit.algebra.given import listed, number
+from mdpkit.algebra.lines import Line
+from mdpkit.errors import ModelError, check_choice, check_count
+from mdpkit.kernels.table import NONE, Number
+from mdpkit.models.labels import Label
+from mdpkit.models.mdp import MDP
+from mdpkit.parametric import directions, discounts, rewards
+from mdpkit.parametric.result import Interval, Parameter, Sensitivity
+from mdpkit.planning.problem import Problem
+from mdpkit.planning.solve import solve
+from mdpkit.rational import fraction
+
+EXACT_STATES, EXACT_TRANSITIONS = 60, 1000  # larger models are worked in floats, unless fractions are asked for
+HIGHEST_DISCOUNT = 0.9999
+LEAST_PRECISION = 1e-9
+
+
+def sensitivity(
+    mdp: MDP,
+    parameter: str | None = None,
+    *,
+    state: Label = None,
+    action: Label = None,
+    next_state: Label = None,
+    between: Any = None,
+    criterion: str | None = None,
+    exact: bool | None = None,
+    most: int = 20,
+) -> Sensitivity:
+    """The values of a reward, or of the discount, at which the optimal policy changes, and the policy between them.
+
+    Parameters
+    ----------
+    parameter
+        "discount", "step_reward", or one of `mdp.parameters` that sets rewards, such as "terminal.M". By default, a
+        grid's step reward, or else the discount.
+    state, action, next_state
+        Vary instead the reward or cost of the transitions that match all of these. Where those differ from one another,
+        the parameter is an amount added to each.
+    between
+        (low, high). By default all numbers, or discounts from 0 to 0.9999.
+    exact
+        Whether a reward's thresholds are found in fractions. By default they are, up to 60 states.
+    most
+        How many thresholds to find on each side of the current value.
+    """
+    if not isinstance(mdp, MDP):
+        raise ModelError(f"Sensitivity needs an MDP, such as mk.load(path) gives, not {type(mdp).__name__}.")
+    picks = {"state": state, "action": action, "next_state": next_state}
+    where, most = {key: label for key, label in picks.items() if label is not None}, check_count("most", most, 1)
+    if criterion is not None:
+        check_choice("criterion", criterion, ("discounted", "total", "average"))
+    if where and parameter is not None:
+        raise ModelError("Vary a parameter, or the reward of a state, action or next state, but not both.")
+    if not where and parameter is None:
+        parameter = directions.STEP_REWARD if directions.STEP_REWARD in mdp.parameters else "discount"
+    if parameter == "discount":
+        if criterion in ("total", "average"):
+            raise ModelError(
+                f"The {criterion} criterion has no discount to vary. Pick a reward, such as with --action."
+            )
+        return _over_discount(mdp, between, most)
+    small = len(mdp.states) <= EXACT_STATES and len(mdp.table.successors) <= EXACT_TRANSITIONS
+    exact = small if exact is None else exact
+    varied, slopes = (
+        directions.of_outcomes(mdp, where, exact) if parameter is None else directions.of_name(mdp, parameter, exact)
+    )
+    return _over_reward(mdp, varied, slopes, _range(between, -math.inf, math.inf), criterion, most)
+
+
+def _range(between: Any, lowest: Number, highest: Number) -> tuple[Number, Number]:
+    if between is None:
+        return lowest, highest
+    ends = [
+        end if end in (-math.inf, math.inf) else number(end, "Each end of between")
+        for end in listed(between, "between")
+    ]
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise ModelError(f"between must be a low end and then a high end, not {between!r}.")
+    return ends[0], ends[1]
+
+
+def _over_reward(
+    mdp: MDP, varied: Parameter, slopes: Any, span: tuple[Number, Number], criterion: str | None, most: int
+) -> Sensitivity:
+    exact, solution = slopes.dtype.hasobject, solve(mdp, criterion=criterion)
+    kind, table = fraction if exact else float, mdp.numbers(exact).table
+    low, high = (end if abs(end) == math.inf else kind(end) for end in span)
+    origin = kind(min(max(varied.current, low), high))
+    discount = kind(solution.discount if solution.criterion == "discounted" else 1)
+    problem = Problem(table.paying(table.rewards + (origin - varied.current) * slopes), discount)
+
+    starts = mdp.start_weights(exact)
+    down, up = (rewards.Walk(problem, way * slopes, solution.rows, solution.criterion, starts) for way in (-1, 1))
+    intervals, complete = _both_ways(_placed(down, origin, low, mdp.sign), _placed(up, origin, high, mdp.sign), most)
+    precision = 0.0 if exact else _rounded_up(max(LEAST_PRECISION, down.precision, up.precision))
+    return Sensitivity(mdp, solution.criterion, varied, intervals, precision, complete)
+
+
+def _placed(walk: rewards.Walk, origin: Number, end: Number, sign: int) -> Iterator[Interval]:
+    """A walk's intervals in the user's terms, from `origin` as far as `end`."""
+    way = 1 if end > origin else -1
+    for piece in walk if origin != end else ():
+        last = piece.high >= abs(end - origin)
+        near, far = origin + way * piece.low, end if last else origin + way * piece.high
+        value = piece.value and Line(sign * piece.value(-way * origin), sign * way * piece.value.slope)
+        yield Interval(near, far, piece.rows, piece.best, value, sign * way * piece.slopes)
+        if last:
+            return
+
+
+def _over_discount(mdp: MDP, between: Any, most: int) -> Sensitivity:
+    current = HIGHEST_DISCOUNT if mdp.discount in (None, 1) else float(mdp.discount or 0)
+    low, high = map(float, _range(between, 0, max(current, HIGHEST_DISCOUNT)))
+    high = max(current, HIGHEST_DISCOUNT) if high == 1 else high
+    if not 0 <= low < high < 1:
+        raise ModelError(
+            f"between must hold discounts from 0 to {HIGHEST_DISCOUNT}, or up to any below 1, not {between!r}."
+        )
+    origin = min(max(current, low), high)
+    policy = solve(mdp.with_discount(origin)).rows
+    down, up = (discounts.Walk(mdp.table, policy, origin, end) for end in (low, high))
+    intervals, complete = _both_ways(down if low < origin else (), up if origin < high else (), most)
+    precision = _rounded_up(max(LEAST_PRECISION, down.precision, up.precision))
+    return Sensitivity(mdp, "discounted", Parameter("discount", {}, mdp.discount), intervals, precision, complete)
+
+
+def _rounded_up(size: float) -> float:
+    return float(f"1e{math.ceil(math.log10(size))}")
+
+
+def _both_ways(down: Iterable[Interval], up: Iterable[Interval], most: int) -> tuple[list[Interval], bool]:
+    """The nearest intervals of two walks from one point, rising, and whether they are all that there are."""
+    (below, all_below), (above, all_above) = _nearest(down, most), _nearest(up, most)
+    intervals = [interval._replace(low=interval.high, high=interval.low) for interval in reversed(below)]
+    for interval in above:
+        _extend(intervals, interval)
+    return intervals, all_below and all_above
+
+
+def _nearest(walk: Iterable[Interval], most: int) -> tuple[list[Interval], bool]:
+    intervals: list[Interval] = []
+    for interval in walk:
+        _extend(intervals, interval)
+        progress.report(f"following the policy: {len(intervals) - 1} thresholds, up to {float(interval.low):.6g}")
+        if len(intervals) > most + 1:
+            return intervals[:-1], False
+    return intervals, True
+
+
+def _extend(intervals: list[Interval], interval: Interval) -> None:
+    """Add an interval, or join it to the last if each one's policy is optimal on the other."""
+    if intervals and _alike(last := intervals[-1], interval):
+        intervals[-1] = last._replace(high=interval.high, best=last.best & interval.best)
+    else:
+        intervals.append(interval)
+
+
+def _alike(one: Interval, other: Interval) -> bool:
+    acting = one.rows != NONE
+    if not np.array_equal(acting, other.rows != NONE):
+        return False
+    return bool(other.best[one.rows[acting]].all() and one.best[other.rows[acting]].all())

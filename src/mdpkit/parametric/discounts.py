@@ -1,0 +1,106 @@
+"""Follows the optimal policy as the discount moves.
+
+Near a discount, a fixed policy's values are a power series in the change, and so is every action's advantage. In the
+Bernstein basis a polynomial never exceeds its largest coefficient, so whole ranges are shown free of a better action:
+unlike a search on a grid of discounts, this cannot step over a narrow interval.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mdpkit.errors import ConvergenceError
+from mdpkit.kernels.table import Array, Table
+from mdpkit.parametric.result import Interval
+from mdpkit.parametric.rewards import MOST_IMPROVEMENTS, switched
+from mdpkit.planning.linear import solve_system, system_of
+from mdpkit.planning.problem import Problem, expectations, largest
+
+DEGREE = 20
+REACH = 0.2  # of 1 - discount: each term of the series is then at most this share of the one before
+NOISE = 1e-12  # an advantage below this share of the values is a tie
+FINEST = 2.0**-40
+
+_CHOOSE = np.array([[math.comb(row, column) for column in range(DEGREE + 1)] for row in range(DEGREE + 1)], float)
+_BERNSTEIN = _CHOOSE / _CHOOSE[-1]  # from the coefficients of powers
+_FIRST_HALF = _CHOOSE / 2.0 ** np.arange(DEGREE + 1)[:, None]
+_SECOND_HALF = _FIRST_HALF[::-1, ::-1]
+
+
+class Walk:
+    """Yields the intervals from one discount to another, with `low` the end that is met first."""
+
+    def __init__(self, table: Table, policy: Array, start: float, end: float) -> None:
+        self.table, self.policy, self.start, self.end = table, policy, start, end
+        self.precision = 0.0  # of the thresholds so far
+
+    def __iter__(self) -> Iterator[Interval]:
+        discount = began = self.start
+        lost = np.zeros(len(self.table.rewards), bool)  # the rows that have been worse on this interval
+        self._improve(discount)
+        while discount != self.end:
+            step = math.copysign(min(REACH * (1 - discount), abs(self.end - discount)), self.end - discount)
+            series, noise = self._advantages(discount, step, DEGREE)
+            share = _first_above(_BERNSTEIN @ series, noise)
+            lost |= (_powers((share or 1) * np.array([0, 0.5, 1])) @ series < -4 * noise).any(axis=0)
+            if share is None:
+                discount = self.end if abs(step) == abs(self.end - discount) else discount + step
+                continue
+            discount, before = discount + share * step, self.policy
+            self._improve(discount)
+            # A row that never lost was as good all along, as far as floats can tell.
+            if len(risen := [row for row in self.policy[self.policy != before].tolist() if lost[row]]):
+                threshold = discount - step * self._overshoot(series[:, risen], share, step)
+                yield Interval(began, threshold, before, ~lost)
+                began, lost = threshold, np.zeros_like(lost)
+        yield Interval(began, self.end, self.policy, ~lost)
+
+    def _advantages(self, discount: float, step: float, degree: int) -> tuple[Array, float]:
+        """Each row's advantage at discount + t * step, by powers of t; and the size of its rounding."""
+        table, owners = self.table, self.table.owners()
+        system, acting = system_of(Problem(table, discount), self.policy), ~table.terminal
+        series, paid, constants = np.empty((degree + 1, len(owners))), table.rewards, np.zeros(table.n_states)
+        for power in range(degree + 1):
+            constants[acting] = paid[self.policy[acting]]
+            values = solve_system(system, constants)
+            ahead = expectations(table, values)
+            series[power], paid = paid + discount * ahead - values[owners], step * ahead
+            if power == 0:
+                scale = largest(values) or largest(table.rewards)
+        series[:, self.policy[acting]] = 0
+        return series, scale * max(NOISE, 1e-15 / (1 - discount))
+
+    def _improve(self, discount: float) -> None:
+        """Policy iteration, which unlike the solver's takes every gain that the search has seen."""
+        for _ in range(MOST_IMPROVEMENTS):
+            (advantages,), noise = self._advantages(discount, 0, 0)
+            if not (advantages > noise / 2).any():
+                return
+            self.policy = switched(self.table, self.policy, advantages - noise / 2)
+        raise ConvergenceError(f"Rounding hides which policy is best at the discount {discount:.6g}.")
+
+    def _overshoot(self, series: Array, share: float, step: float) -> float:
+        """How far back the advantages were 0, by a step of Newton's method."""
+        powers = _powers(np.array([share]))[0]
+        slopes = np.arange(1, DEGREE + 1) * powers[:-1] @ series[1:]
+        steepest = slopes.argmax()
+        back = float(np.clip(powers @ series[:, steepest] / max(slopes[steepest], 1e-300), 0, share))
+        self.precision = max(self.precision, abs(back * step))
+        return back
+
+
+def _powers(points: Array) -> Array:
+    return np.vander(points, DEGREE + 1, increasing=True)
+
+
+def _first_above(coefficients: Array, level: float, low: float = 0, high: float = 1) -> float | None:
+    """Where the first of some polynomials, one a column in the Bernstein basis, rises above a level."""
+    suspects = coefficients[:, coefficients.max(axis=0) > level]
+    if not suspects.size:
+        return None
+    if high - low < FINEST:
+        return high
+    middle = (low + high) / 2
+    first = _first_above(_FIRST_HALF @ suspects, level, low, middle)
+    return first or _first_above(_SECOND_HALF @ suspects, level, middle, high)
