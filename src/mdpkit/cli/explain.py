@@ -1,0 +1,108 @@
+"""`mdpkit explain`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from mdpkit.cli.documents import DigitsOption, FractionsOption, LangOption, StatesOption, deliver, parse_entries
+from mdpkit.cli.options import (
+    CriterionOption,
+    DiscountOption,
+    EncodingOption,
+    HorizonOption,
+    ModelArgument,
+    OutputOption,
+    SetOption,
+    parse_discount,
+    parse_settings,
+    parse_value,
+)
+from mdpkit.render import explanation
+
+Words = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)]
+
+
+def explain(
+    model: ModelArgument,
+    /,
+    *,
+    format: str | None = None,
+    output: OutputOption = None,
+    lang: LangOption = "en",
+    digits: DigitsOption = 4,
+    exact: FractionsOption = False,
+    blank: bool = False,
+    plot: Path | None = None,
+    states: StatesOption = None,
+    show: Words = None,
+    sweeps: str | None = None,
+    in_place: bool = False,
+    values: str | None = None,
+    policy: str | None = None,
+    tolerance: str | None = None,
+    stop: str | None = None,
+    episode: Words = None,
+    alpha: str | None = None,
+    epsilon: str | None = None,
+    discount: DiscountOption = None,
+    criterion: CriterionOption = None,
+    horizon: HorizonOption = None,
+    settings: SetOption = None,
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Show the working: the answer key of an exercise, or a model solved step by step.
+
+    Parameters
+    ----------
+    format
+        text, markdown, latex, html or pdf. By default, what the suffix of --output says, or else text.
+    blank
+        Give the worksheet: the same document with the answers left out.
+    plot
+        Also draw the document's figure, as a .png, .svg or .pdf file.
+    show
+        The topics to work instead of the file's questions: transitions, equations, value-iteration, backup, optimum,
+        stopping, policy-iteration, evaluation, q-learning, sarsa, monte-carlo, sensitivity and more.
+    sweeps
+        How many sweeps of value iteration to show, or which: 3,10.
+    in_place
+        Update values in place rather than synchronously.
+    values
+        Make one backup from these values: a=0.93,b=0.72.
+    policy
+        Start policy iteration from this policy: V=wait,B=return, or one action for all. `uniform` is evaluated.
+    tolerance
+        Count the sweeps until the stopping rule is met at this tolerance.
+    stop
+        The stopping rule: change, error, value-bound, policy-bound, span or all.
+    episode
+        Replay this path of states and actions: "d up b up a right M". May be repeated.
+    alpha
+        The learning rate of a replay.
+    epsilon
+        Give the epsilon-greedy probabilities after a replay.
+    """
+    numeric = {"sweeps": sweeps, "values": values}
+    options: dict[str, Any] = {name: parse_entries(text, True) for name, text in numeric.items() if text}
+    options |= {name: parse_entries(text, False) for name, text in {"policy": policy, "stop": stop}.items() if text}
+    single = {"tolerance": tolerance, "alpha": alpha, "epsilon": epsilon}
+    options |= {name: parse_value(text.replace(",", ".")) for name, text in single.items() if text}
+    options |= {name: value for name, value in {"in_place": in_place, "episodes": episode}.items() if value}
+    result = explanation.explain(
+        model,
+        show and [name.strip() for names in show for name in names.split(",")],
+        states=states,
+        lang=lang,
+        digits=digits,
+        exact=exact,
+        criterion=criterion,
+        horizon=horizon,
+        discount=parse_discount(discount),
+        changes=parse_settings(settings),
+        encoding=encoding,
+        **options,
+    )
+    if plot is not None:
+        result.save_figure(plot)
+    deliver(result.worksheet() if blank else result, format, output)

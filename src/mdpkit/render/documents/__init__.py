@@ -1,0 +1,1 @@
+"""Writes a document as terminal text, Markdown, LaTeX or HTML."""

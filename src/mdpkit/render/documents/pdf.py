@@ -1,0 +1,25 @@
+"""A document as a PDF, through the XeLaTeX that is installed."""
+
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mdpkit.errors import ModelError
+from mdpkit.render.documents.writer import Writer
+
+
+def typeset(writer: Writer) -> bytes:
+    if not (engine := shutil.which("xelatex")):
+        raise ModelError("A PDF needs xelatex, from TeX Live or MiKTeX. Without it, write .html and print that page.")
+    with TemporaryDirectory() as scratch:
+        for name, content in [("document.tex", writer.write().encode()), *writer.files.items()]:
+            Path(scratch, name).write_bytes(content)
+        command = [engine, "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "document.tex"]
+        run = subprocess.run(command, cwd=scratch, capture_output=True, encoding="utf-8", errors="replace")
+        lines = Path(scratch, "document.log").read_text("utf-8", "replace").splitlines()
+        faults = [line for line in lines if line.startswith(("!", "Missing character"))]
+        if run.returncode or faults:
+            cause = faults[0].strip("! ") if faults else run.stderr.strip()
+            raise ModelError(f"xelatex could not set the document: {cause} Write .tex to edit it, or .html instead.")
+        return Path(scratch, "document.pdf").read_bytes()

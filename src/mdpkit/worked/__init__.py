@@ -1,0 +1,1 @@
+"""The steps of an algorithm, as a document of tables and formulas."""

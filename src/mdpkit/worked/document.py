@@ -1,0 +1,114 @@
+"""A document: headings, sentences, equations, tables and figures, and its worksheet."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
+
+from mdpkit.worked.inline import Blank, Inline, Phrase
+
+Block: TypeAlias = "Heading | Question | Paragraph | Equations | Table | Board | Figure | Space"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: Inline
+
+
+@dataclass(frozen=True)
+class Question:
+    number: str
+    text: Inline
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Text, which is an answer unless it is `given`."""
+
+    text: Inline
+    given: bool = False
+
+
+class Equation(NamedTuple):
+    left: Inline
+    rights: list[Inline]  # each is equal to the left, and has a line of its own
+
+
+@dataclass(frozen=True)
+class Equations:
+    equations: list[Equation]
+    given: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """The caption, the header and the first `given` columns give no answer away."""
+
+    header: list[Inline]
+    rows: list[list[Inline]]
+    caption: Inline = ""
+    given: int = 1
+
+
+class Cell(NamedTuple):
+    kind: str  # "open", "end" or "wall"
+    label: Inline = ""
+    content: Inline = ""
+
+
+@dataclass(frozen=True)
+class Board:
+    """The cells of a grid world."""
+
+    rows: list[list[Cell]]
+    given: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Something to draw. It is only data, and a format without pictures shows the `fallback`, if there is one."""
+
+    subject: object
+    caption: Inline
+    fallback: Board | None = None
+    given: bool = False
+
+
+@dataclass(frozen=True)
+class Space:
+    """Room for a written answer."""
+
+
+@dataclass(frozen=True)
+class Document:
+    title: Inline
+    blocks: list[Block]
+    names: Mapping[object, Phrase] = field(default_factory=dict)  # what labels are called in other languages
+
+    def worksheet(self) -> "Document":
+        """The same document with its answers left out."""
+        blocks: list[Block] = []
+        for block in self.blocks:
+            blocks += [left for left in _without_answers(block) if blocks[-1:] != [left] or left != Space()]
+        return replace(self, blocks=blocks)
+
+    def last_section(self) -> "Document":
+        """What follows the last heading, with no title."""
+        start = max(count for count, block in enumerate(self.blocks, 1) if isinstance(block, Heading))
+        return replace(self, title="", blocks=self.blocks[start:])
+
+
+def _without_answers(block: Block) -> Iterator[Block]:
+    match block:
+        case Paragraph(given=False):
+            yield Space()
+        case Equations(equations, given=False):
+            yield Equations([Equation(left, [Blank()]) for left, _ in equations])
+        case Table(header, rows, given=given):
+            blanks: list[Inline] = [Blank()] * (len(header) - given)
+            yield replace(block, rows=[row[:given] + blanks for row in rows])
+        case Board(rows, given=False):
+            yield Board([[cell._replace(content="") if cell.kind == "open" else cell for cell in row] for row in rows])
+        case Figure(fallback=fallback, given=False):
+            yield from _without_answers(fallback) if fallback else ()
+        case _:
+            yield block

@@ -1,0 +1,174 @@
+"""Reads an exercise from a TOML document."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+from mdpkit.algebra.given import listed, number
+from mdpkit.decisions import Decision
+from mdpkit.descent import Descent, LeastSquares, Quadratic
+from mdpkit.errors import ModelError, suggestion
+from mdpkit.formats.documents import check_keys
+from mdpkit.formats.files import naming
+from mdpkit.formats.numerals import parse_number, shortened
+from mdpkit.formats.toml import VERSION, model_from_document
+from mdpkit.worked import topics
+from mdpkit.worked.exercise import Exercise, Question, Text
+from mdpkit.worked.inline import literal
+from mdpkit.worked.language import LANGUAGES
+from mdpkit.worked.model import Model
+from mdpkit.worked.topics import Problem
+
+MOST_QUESTIONS = 100
+
+_WITHOUT_MODEL = ("version", "description", "exercise", "discount")
+_EXERCISE = ("title", "statement", "show", "unit", "unit_size", "criterion", "horizon", "given", "names", "questions")
+_QUESTION = ("number", "text", "show", "answer", "set", "states")
+_PROBLEMS = {
+    "decision": ("payoffs", "prior", "forecast", "minimize"),
+    "descent": ("points", "intercept", "loss", "matrix", "linear", "constant", "rate", "start", "steps"),
+}
+_NUMERIC = ("alpha", "epsilon", "tolerance", "discounts", "plans", "values", "initial", "largest_reward", "discount")
+
+
+def exercise_from_document(
+    document: Mapping[str, Any], changes: Mapping[str, Any], settings: Mapping[str, Any]
+) -> Exercise:
+    """The exercise in a parsed file. Each of the changes is to its problem, or to one of the things it gives."""
+    table = document.get("exercise", {})
+    check_keys(table, _EXERCISE, where="[exercise]")
+    given = _table(table, "given")
+    if document.keys() <= set(_WITHOUT_MODEL):
+        given = {
+            **given,
+            **{key: source[key] for source in (document, changes) for key in ["discount"] if key in source},
+        }
+    own = {name: value for name, value in changes.items() if name.partition(".")[0] in given}
+    others = {name: value for name, value in changes.items() if name not in own}
+    criterion = {key: table[key] for key in ("criterion", "horizon") if key in table}
+    build = partial(_problem, document, others, {**criterion, **settings})
+
+    questions = table.get("questions", [])
+    if not isinstance(questions, list) or len(questions) > MOST_QUESTIONS:
+        raise ModelError(f"An exercise has up to {MOST_QUESTIONS} questions, each under [[exercise.questions]].")
+    return Exercise(
+        build,
+        _text(table.get("title"), "title"),
+        _text(table.get("statement"), "statement"),
+        _shown(table["show"])[0] if "show" in table else None,
+        _options(_changed(given, own)) | _units(table),
+        [_question(question, count) for count, question in enumerate(questions, 1)],
+        {label: literal(_text(text, f"names.{label}")) for label, text in _table(table, "names").items()},
+    )
+
+
+def _table(table: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    if not isinstance(inner := table.get(key, {}), Mapping):
+        raise ModelError(f"{key} must be a table of names and values, not {shortened(inner)}.")
+    return inner
+
+
+def _text(given: Any, name: str) -> Text:
+    """Text for every language, or a table of it by language."""
+    texts = {} if given is None else given if isinstance(given, Mapping) else {LANGUAGES[0]: given}
+    check_keys(texts, LANGUAGES, where=name)
+    if not all(isinstance(text, str) for text in texts.values()):
+        raise ModelError(f"{name} must be text, not {shortened(given)}.")
+    return {lang: texts[lang].strip() for lang in LANGUAGES if lang in texts}
+
+
+def _units(table: Mapping[str, Any]) -> dict[str, Any]:
+    if "unit" not in table:
+        if "unit_size" in table:
+            raise ModelError("unit_size needs a unit, such as unit = 'CFA'.")
+        return {}
+    if (size := number(table.get("unit_size", 1), "unit_size")) <= 0:
+        raise ModelError(f"unit_size must be positive, not {size}.")
+    return {"unit": literal(_text(table["unit"], "unit")), "unit_size": size}
+
+
+def _shown(show: Any) -> tuple[list[str], dict[str, str]]:
+    return topics.expanded(listed(show, "show") if show != [] else [])
+
+
+def _question(table: Any, count: int) -> Question:
+    with naming(f"Question {count}"):
+        check_keys(table, [*_QUESTION, *topics.options_of(topics.TOPICS)], where="the question")
+        if not isinstance(label := table.get("number", count), str | int) or label == "":
+            raise ModelError(f'number must be text, such as "1.2", not {shortened(label)}.')
+        show, settled = _shown(table.get("show", []))
+        options = _options({key: value for key, value in table.items() if key not in _QUESTION}) | settled
+        texts = _text(table.get("text"), "text"), _text(table.get("answer"), "answer")
+        return Question(str(label), texts[0], show, options, texts[1], _flat(_table(table, "set")), table.get("states"))
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Changes by dotted names, so that `terminal.M = 2` leaves the other terminal cells alone."""
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        flat |= _flat(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {prefix + name: _numbers(value)}
+    return flat
+
+
+def _options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _numbers(value) if name in _NUMERIC else value for name, value in options.items()}
+
+
+def _numbers(value: Any) -> Any:
+    """With text such as "80%" or "1/3" read as the number that it is."""
+    if isinstance(value, Mapping):
+        return {key: _numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_numbers(item) for item in value]
+    with suppress(ModelError):
+        return parse_number(value) if isinstance(value, str) else value
+    return value
+
+
+def _changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of a table with some entries, named with dots, replaced."""
+    changed = deepcopy(dict(table))
+    for name, value in changes.items():
+        *path, last = name.split(".")
+        inner: Any = changed
+        for key in [*path, last] if path else []:
+            if not isinstance(inner, dict) or key not in inner:
+                raise ModelError(
+                    f"There is no {name!r} to set.{suggestion(key, inner if isinstance(inner, dict) else ())}"
+                )
+            holder, inner = inner, inner[key]
+        (holder if path else changed)[last] = value
+    return changed
+
+
+def _problem(
+    document: Mapping[str, Any], changes: Mapping[str, Any], settings: Mapping[str, Any], more: Mapping[str, Any]
+) -> Problem:
+    changes = {**changes, **more}
+    kind = next((kind for kind in _PROBLEMS if kind in document), None)
+    if kind is None and not document.keys() <= set(_WITHOUT_MODEL):
+        return Model(model_from_document(document, changes), **settings)
+    if document.get("version", VERSION) != VERSION:
+        raise ModelError(f"The file has version {shortened(document['version'])}; this mdpkit reads version {VERSION}.")
+    if kind is None:
+        check_keys(changes, (), where="the settings")
+        return None
+    check_keys(document, [*_WITHOUT_MODEL[:3], kind])
+    table = _numbers(_changed(_table(document, kind), changes))
+    check_keys(table, _PROBLEMS[kind], ["payoffs", "prior"] if kind == "decision" else ["rate"], f"[{kind}]")
+    for flag in {"minimize", "intercept"} & table.keys():
+        if not isinstance(table[flag], bool):
+            raise ModelError(f"{flag} must be true or false, not {shortened(table[flag])}.")
+    return Decision(**table) if kind == "decision" else _descent(table)
+
+
+def _descent(table: Mapping[str, Any]) -> Descent:
+    run = {key: value for key, value in table.items() if key in ("rate", "start", "steps")}
+    objective = {key: value for key, value in table.items() if key not in run}
+    if "points" in table:
+        check_keys(objective, ("points", "intercept", "loss"), where="a [descent] with points")
+        return Descent(LeastSquares(**objective), **run)
+    check_keys(objective, ("matrix", "linear", "constant"), ["matrix"], "a [descent] without points")
+    return Descent(Quadratic(**objective), **run)

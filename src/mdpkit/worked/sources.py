@@ -1,0 +1,75 @@
+"""Turns whatever a user asks to have explained into a document."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mdpkit import examples
+from mdpkit.decisions import Decision
+from mdpkit.descent import Descent
+from mdpkit.errors import ModelError
+from mdpkit.examples.sources import find_model, kind_of
+from mdpkit.formats.documents import parse_toml, read_toml
+from mdpkit.formats.files import naming
+from mdpkit.models.mdp import MDP
+from mdpkit.parametric.result import Sensitivity
+from mdpkit.planning.solution import Solution
+from mdpkit.worked.document import Document
+from mdpkit.worked.exercise import Exercise, move_names
+from mdpkit.worked.exercise_file import exercise_from_document
+from mdpkit.worked.facts import Found
+from mdpkit.worked.language import say
+from mdpkit.worked.model import Model
+from mdpkit.worked.topics import Problem
+from mdpkit.worked.topics.sensitivity import report
+
+
+def document_of(
+    problem: Any,
+    show: Any,
+    options: Mapping[str, Any],
+    states: Any,
+    settings: Mapping[str, Any],
+    changes: Mapping[str, Any],
+    encoding: str,
+) -> Document:
+    """`settings` are those of `Model`, and `changes` are to the problem's own numbers."""
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if isinstance(problem, Sensitivity):
+        model = Model(problem.mdp).showing(states)
+        blocks = [block for block in report(model, problem) if not isinstance(block, Found)]
+        return Document(say("heading.sensitivity"), blocks, move_names(model))
+    if isinstance(problem, str | os.PathLike):
+        name = os.fspath(problem)
+        if (document := _toml(name, encoding)) is not None:
+            with naming(name):
+                exercise = exercise_from_document(document, changes, settings)
+                return exercise.asking(show, options).document(states)
+        problem, changes = find_model(name, changes, encoding), {}
+    given = dict(changes) if problem is None else {}
+    subject = None if problem is None else _subject(problem, settings, changes)
+    return Exercise(lambda _: subject, given=given).asking(show, options).document(states)
+
+
+def _toml(name: str, encoding: str) -> dict[str, Any] | None:
+    kind = kind_of(name)
+    if kind == "example" and name in examples.files():
+        return parse_toml(examples.source(name))
+    if kind == "file" and Path(name).suffix.lower() == ".toml":
+        with naming(name):
+            return read_toml(name, encoding)
+    return None
+
+
+def _subject(problem: Any, settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Problem:
+    if isinstance(problem, Solution):
+        own = {"horizon": problem.horizon} if problem.horizon is not None else {"criterion": problem.criterion}
+        problem, settings = problem.mdp, {**own, **settings}
+    if isinstance(problem, MDP):
+        return Model(problem.with_parameters(**changes), **settings)
+    if not isinstance(problem, Decision | Descent):
+        raise ModelError(f"Explain a model, a Decision, a Descent, a file or an example, not {type(problem).__name__}.")
+    if changes:
+        raise ModelError(f"Only a model or a file has {next(iter(changes))!r} to change.")
+    return problem

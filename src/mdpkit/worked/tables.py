@@ -1,0 +1,130 @@
+"""Tables and boards of values, Q values and policies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from mdpkit.kernels.table import Array, Number
+from mdpkit.worked.document import Board, Cell, Table
+from mdpkit.worked.inline import Given, Inline, Name, Strong, names
+from mdpkit.worked.language import say
+from mdpkit.worked.model import Model
+
+MOST_COLUMNS = 6
+LARGEST_BOARD = 12, 13  # rows and columns
+ABSENT = "–"
+ARROWS = {(0, -1): "←", (-1, 0): "↑", (1, 0): "↓", (0, 1): "→"}
+
+Values: TypeAlias = Array | Mapping[int, Number]  # by state
+PerState: TypeAlias = tuple[Inline, Callable[[int], Inline]]  # a column's header, and its cell for a state
+
+
+def state_name(model: Model, state: int) -> Inline:
+    return Name(model.mdp.states[state])
+
+
+def action_names(model: Model, rows: Sequence[int]) -> Inline:
+    return names(model.action(row) for row in rows)
+
+
+def by_action(
+    model: Model, cells: Mapping[int, Mapping[int, Inline]], symbol: Inline, extra: list[PerState], caption: Inline
+) -> Table:
+    """A cell for each state and row: with the actions across the top where the states share a few, or else down."""
+    actions = list(dict.fromkeys(model.action(row) for rows in cells.values() for row in rows))
+    headers = [header for header, _ in extra]
+    lines: list[list[Inline]] = []
+    if len(actions) <= MOST_COLUMNS and 3 * sum(map(len, cells.values())) > 2 * len(actions) * len(cells):
+        for state, rows in cells.items():
+            named = {model.action(row): cell for row, cell in rows.items()}
+            across = [named.get(action, ABSENT) for action in actions]
+            lines.append([state_name(model, state), *across, *(column(state) for _, column in extra)])
+        return Table([say("column.state"), *map(Name, actions), *headers], lines, caption)
+    for state, rows in cells.items():
+        once = [state_name(model, state), *(column(state) for _, column in extra)]
+        for row, cell in rows.items():
+            lines.append([once[0], Name(model.action(row)), cell, *once[1:]])
+            once = [""] * len(once)
+    return Table([say("column.state"), say("column.action"), symbol, *headers], lines, caption, given=2)
+
+
+def q_table(
+    model: Model,
+    q: Mapping[int, Mapping[int, Number]],
+    best: Mapping[int, Sequence[int]],
+    symbol: Inline,
+    extra: list[PerState],
+    caption: Inline,
+) -> Table:
+    """Q values, with the best of each state in bold."""
+    cells = {
+        state: {
+            row: Strong(model.shown(value)) if row in best[state] else model.shown(value) for row, value in rows.items()
+        }
+        for state, rows in q.items()
+    }
+    return by_action(model, cells, symbol, extra, caption)
+
+
+def values_table(
+    model: Model, columns: list[tuple[Inline, Values]], caption: Inline = "", given: bool = False
+) -> Table:
+    """A few vectors of values, with the states down the side."""
+    rows = [
+        [state_name(model, state), *(model.shown(values[state]) for _, values in columns)] for state in model.states
+    ]
+    header = [say("column.state"), *(header for header, _ in columns)]
+    return Table(header, rows, caption, given=len(header) if given else 1)
+
+
+def sweeps_tables(
+    model: Model, iterates: Mapping[int, Values], symbol: Callable[[int], Inline], caption: Inline
+) -> list[Table]:
+    """Values sweep by sweep: a row a sweep for a few states, or else a column a sweep."""
+    if len(model.states) <= MOST_COLUMNS:
+        rows = [
+            [Given(count), *(model.shown(values[state]) for state in model.states)]
+            for count, values in iterates.items()
+        ]
+        return [Table([say("column.sweep"), *(state_name(model, state) for state in model.states)], rows, caption)]
+    columns = [(symbol(count), values) for count, values in iterates.items()]
+    return [
+        values_table(model, columns[first : first + MOST_COLUMNS], caption)
+        for first in range(0, len(columns), MOST_COLUMNS)
+    ]
+
+
+def arrows(model: Model, rows: Sequence[int]) -> str:
+    """The moves among some rows of a grid."""
+    moves = model.mdp.layout.moves if model.mdp.layout else {}
+    steps = {moves.get(model.action(row)) for row in rows}
+    return "".join(arrow for step, arrow in ARROWS.items() if step in steps)
+
+
+def end_cells(model: Model) -> list[int]:
+    """The states of a grid's cells from which there is no move."""
+    layout, table = model.mdp.layout, model.mdp.table
+    assert layout is not None
+    moves = np.array([action in layout.moves for action in model.mdp.action_labels], bool)
+    moving = np.zeros(table.n_states, bool)
+    moving[table.owners()[moves[model.mdp.action_codes()]]] = True
+    return np.flatnonzero(~moving[: layout.states.max() + 1]).tolist()
+
+
+def board(model: Model, content: Callable[[int], Inline], given: bool = False) -> Board | None:
+    """The model's grid with something in each cell, if it has one that fits on a page."""
+    layout = model.mdp.layout
+    if layout is None or any(size > most for size, most in zip(layout.shape, LARGEST_BOARD, strict=True)):
+        return None
+    ends = end_cells(model)
+
+    def cell(place: tuple[int, int], state: int) -> Cell:
+        if state < 0:
+            return Cell("wall")
+        return Cell(
+            "end" if state in ends else "open", Name(layout.names.get(place, model.mdp.states[state])), content(state)
+        )
+
+    rows = enumerate(layout.states.tolist())
+    return Board([[cell((row, column), state) for column, state in enumerate(states)] for row, states in rows], given)

@@ -1,0 +1,142 @@
+"""Everything that a document can show. A topic is a function of its subject and its options, which yields blocks."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from mdpkit.decisions import Decision
+from mdpkit.descent import Descent, Quadratic
+from mdpkit.errors import ModelError, check_choice
+from mdpkit.worked.episodes import Replay
+from mdpkit.worked.facts import Facts, Working
+from mdpkit.worked.model import Model
+from mdpkit.worked.topics import decision, descent, learning, model, policies, returns, sensitivity, stopping, values
+from mdpkit.worked.topics.returns import Plans
+
+Problem: TypeAlias = Model | Decision | Descent | None
+
+
+class Topic(NamedTuple):
+    subject: type  # a kind of problem; or Replay or Plans, which are made from the options and any model
+    work: Callable[..., Working]
+
+    @property
+    def options(self) -> list[str]:
+        return _options(self.work) + (_options(self.subject) if self.subject in (Replay, Plans) else [])
+
+
+TOPICS = {
+    "model": Topic(Model, model.description),
+    "transitions": Topic(Model, model.transitions),
+    "equations": Topic(Model, model.equations),
+    "value-iteration": Topic(Model, values.value_iteration),
+    "backup": Topic(Model, values.backup),
+    "optimum": Topic(Model, values.optimum),
+    "stopping": Topic(Model, stopping.stopping),
+    "policy-iteration": Topic(Model, policies.policy_iteration),
+    "evaluation": Topic(Model, policies.evaluation),
+    "reaching": Topic(Model, policies.reaching),
+    "sensitivity": Topic(Model, sensitivity.sensitivity),
+    "episodes": Topic(Replay, learning.episodes),
+    "updates": Topic(Replay, learning.updates),
+    "learned": Topic(Replay, learning.learned),
+    "exploration": Topic(Replay, learning.exploration),
+    "plans": Topic(Plans, returns.plans),
+    "returns": Topic(Plans, returns.returns),
+    "break-even": Topic(Plans, returns.break_even),
+    "bound": Topic(Plans, returns.bound),
+    "payoffs": Topic(Decision, decision.payoffs),
+    "expected-utility": Topic(Decision, decision.expected_utility),
+    "thresholds": Topic(Decision, decision.thresholds),
+    "forecast": Topic(Decision, decision.forecast),
+    "information": Topic(Decision, decision.information),
+    "objective": Topic(Descent, descent.objective),
+    "gradient": Topic(Descent, descent.gradient),
+    "steps": Topic(Descent, descent.steps),
+    "stability": Topic(Descent, descent.stability),
+}
+RULES = ("q-learning", "sarsa", "monte-carlo")  # each stands for the whole replay of that rule
+
+_KINDS = {Model: "a Markov decision process", Decision: "a one-shot decision", Descent: "a gradient descent"}
+# What an option asks for, where nothing else says what to show.
+_IMPLIED = {
+    "values": ["backup"],
+    "pairs": ["transitions", "equations"],
+    "tolerance": ["stopping"],
+    "stop": ["stopping"],
+    "target": ["reaching"],
+    "parameter": ["sensitivity"],
+    "episodes": ["updates", "learned", "exploration"],
+}
+
+
+def _options(function: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(function).parameters)[1:]
+
+
+def options_of(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(option for name in names for option in TOPICS[name].options))
+
+
+def expanded(names: Iterable[Any]) -> tuple[list[str], dict[str, str]]:
+    """Topics, and the options that their names settle."""
+    topics, settled = list[str](), dict[str, str]()
+    for name in names:
+        check_choice("topic", name, [*TOPICS, *RULES])
+        topics += _IMPLIED["episodes"] if name in RULES else [name]
+        if name in RULES and settled.setdefault("algorithm", name) != name:
+            raise ModelError("One question replays one rule. Ask for the other in a question of its own.")
+    return topics, settled
+
+
+def stated_by(problem: Problem, options: Mapping[str, Any]) -> list[str]:
+    """The topics that state a problem."""
+    own = [name for name in ("model", "payoffs", "objective") if isinstance(problem, TOPICS[name].subject)]
+    return own + [name for name in ("episodes", "plans") if name in options]
+
+
+def usual(problem: Problem, options: Mapping[str, Any]) -> list[str]:
+    """What is shown where nothing is asked for by name."""
+    if isinstance(problem, Decision):
+        varies, informed = len(problem.outcomes) > 1, bool(problem.forecast)
+        return ["expected-utility", *["thresholds"] * varies, *["forecast"] * informed, "information"]
+    if isinstance(problem, Descent):
+        return ["gradient", "steps", "stability"] if isinstance(problem.objective, Quadratic) else ["steps"]
+    names = [name for option, implied in _IMPLIED.items() if option in options for name in implied]
+    if isinstance(plans := options.get("plans"), Mapping):
+        names += ["returns", *["break-even"] * (len(plans) > 1), "bound"]
+    if "policy" in options and "target" not in options:
+        policy = options["policy"]
+        mixed = any(isinstance(choice, Mapping) for choice in policy.values()) if isinstance(policy, Mapping) else False
+        names.append("evaluation" if mixed or (isinstance(policy, str) and policy == "uniform") else "policy-iteration")
+    if problem and (not names or ("sweeps" in options and "evaluation" not in names)):
+        names = ["value-iteration", *names, "optimum"]
+    return list(dict.fromkeys(names))
+
+
+def facts_of(problem: Problem) -> Facts:
+    if isinstance(problem, Model):
+        return model.facts(problem)
+    if isinstance(problem, Decision):
+        return decision.facts(problem)
+    return descent.facts(problem) if problem else {}
+
+
+def work(name: str, problem: Problem, options: Mapping[str, Any]) -> Working:
+    """Work one topic, with those of the options that it takes."""
+    topic = TOPICS[name]
+    made = topic.subject in (Replay, Plans)
+    if not isinstance(problem, Model | None if made else topic.subject):
+        raise ModelError(
+            f"The topic {name!r} belongs to {_KINDS.get(topic.subject, _KINDS[Model])}, which this is not."
+        )
+    subject = _call(name, topic.subject, problem, options) if made else problem
+    yield from _call(name, topic.work, subject, options)
+
+
+def _call(name: str, function: Callable[..., Any], subject: object, options: Mapping[str, Any]) -> Any:
+    parameters = list(inspect.signature(function).parameters.values())[1:]
+    for parameter in parameters:
+        if parameter.default is parameter.empty and parameter.name not in options:
+            raise ModelError(f"The topic {name!r} needs `{parameter.name}`.")
+    return function(subject, **{each.name: options[each.name] for each in parameters if each.name in options})

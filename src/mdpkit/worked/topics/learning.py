@@ -1,0 +1,103 @@
+"""Q-learning, SARSA and Monte Carlo on given episodes: each update, the final table, and exploring with it."""
+
+from typing import TYPE_CHECKING, Any
+
+from mdpkit.algebra.given import proportion
+from mdpkit.worked import tables
+from mdpkit.worked.document import Equation, Equations, Paragraph, Table
+from mdpkit.worked.episodes import Replay
+from mdpkit.worked.facts import Found, Working
+from mdpkit.worked.inline import Factor, Given, Inline, Listing, Name, formula, joined, names
+from mdpkit.worked.language import say
+from mdpkit.worked.model import best_rows
+from mdpkit.worked.topics.model import optimal_rows
+
+if TYPE_CHECKING:
+    from mdpkit.learning.replay import Update
+
+
+def episodes(replay: Replay) -> Working:
+    for count, episode in enumerate(replay.episodes, 1):
+        moves: list[Inline] = [
+            formula("({items})", items=Listing([Name(state), Name(action), Given(reward), Name(successor)]))
+            for state, action, reward, successor, *_ in episode
+        ]
+        yield Paragraph(say("learning.episode", number=str(count), transitions=joined(moves, " → ")), given=True)
+
+
+def updates(replay: Replay) -> Working:
+    made = {(update.episode, update.time): update for update in replay.updates}
+    best = "min" if replay.model.mdp.minimize else "max"
+    ahead = {"q-learning": [formula(f"{best}_(a′) Q(s′, a′)")], "sarsa": [formula("Q(s′, a′)")]}.get(
+        replay.algorithm, []
+    )
+    target = formula("r + γ {ahead}", ahead=ahead[0]) if ahead else formula("G")
+    rate = formula("1/n") if replay.alpha is None else Given(replay.alpha)
+    yield Paragraph(say(f"learning.{replay.algorithm}", alpha=rate, discount=Given(replay.model.discount)), given=True)
+    rule = formula("Q(s, a) + α [{target} - Q(s, a)]", target=target)
+    yield Equations([Equation(formula("Q_{new}(s, a)", new=say("symbol.new")), [rule])], given=True)
+    if not ahead:
+        notes = [f"credit-{replay.credit}", f"{replay.visits}-visit", *["averages"] * (replay.alpha is None)]
+        yield Paragraph(joined((say(f"learning.{note}") for note in notes), say("format.sentence-gap")), given=True)
+
+    rows: list[list[Inline]] = []
+    for count, episode in enumerate(replay.episodes):
+        for time, (state, action, reward, successor, *_) in enumerate(episode):
+            given: list[Inline] = [Given(len(rows) + 1), Name(state), Name(action), Given(reward), Name(successor)]
+            worked = _worked(made[count, time]) if (count, time) in made else [tables.ABSENT] * 4
+            rows.append([str(count + 1) if time == 0 else "", *given, *worked])
+    header: list[Inline] = [say("column.episode"), say("column.number"), *map(formula, ("s", "a", "r", "s′"))]
+    second: list[Inline] = [*ahead, say("column.target")] if ahead else [target, formula("α")]
+    yield Table([*header, *second, say("column.q-before"), say("column.q-after")], rows, given=6)
+    richest = max(replay.updates, key=lambda update: (bool(update.ahead), bool(update.before)))
+    number = sum(map(len, replay.episodes[: richest.episode])) + richest.time + 1
+    yield Paragraph(say("learning.example", number=str(number)), given=True)
+    yield Equations([_arithmetic(replay, richest)])
+
+
+def _worked(update: "Update") -> list[Inline]:
+    first: list[Inline] = [update.target, Given(update.rate)] if update.ahead is None else [update.ahead, update.target]
+    return [*first, update.before, update.after]
+
+
+def _arithmetic(replay: Replay, update: "Update") -> Equation:
+    target: Inline = update.target
+    if update.ahead is not None:
+        target = [Given(update.reward), " + ", Given(replay.model.discount), " × ", Factor(update.ahead)]
+    left = formula("Q_{new}({s}, {a})", new=say("symbol.new"), s=Name(update.state), a=Name(update.action))
+    step: Inline = [Given(update.rate), " × [", target, " - ", Factor(update.before), "]"]
+    return Equation(left, [[update.before, " + ", step, " = ", update.after]])
+
+
+def learned(replay: Replay) -> Working:
+    model = replay.model
+    q = {state: replay.q(state) for state in model.states}
+    greedy = {state: best_rows(rows) for state, rows in q.items()}
+    extra: list[tables.PerState] = [(say("column.greedy"), lambda state: tables.action_names(model, greedy[state]))]
+    if replay.has_model:
+        extra.append((say("column.optimal"), lambda state: tables.action_names(model, optimal_rows(model, state))))
+    yield tables.q_table(model, q, greedy, formula("Q"), extra, say("learning.table"))
+    yield Found(
+        {
+            "greedy": lambda state: tables.action_names(model, best_rows(replay.q(model.position(state)))),
+            "learned": lambda state, action: replay.updates[-1].q[model.row(state, action)],
+        }
+    )
+    if replay.has_model:
+        wrong = [model.mdp.states[state] for state in q if not set(greedy[state]) <= set(optimal_rows(model, state))]
+        yield Paragraph(say("learning.differs", states=names(wrong)) if wrong else say("learning.agrees"))
+        yield Found({"differing": names(wrong) if wrong else say("word.none")})
+
+
+def exploration(replay: Replay, epsilon: Any = None) -> Working:
+    from mdpkit.learning.replay import epsilon_greedy
+
+    if epsilon is None:
+        return
+    model, chance = replay.model, proportion(epsilon, "epsilon")
+    q = {state: replay.q(state) for state in model.states}
+    cells = {state: dict(zip(rows, epsilon_greedy([*rows.values()], chance), strict=True)) for state, rows in q.items()}
+    yield Paragraph(say("learning.epsilon-greedy"))
+    caption = say("learning.probabilities", epsilon=Given(chance))
+    yield tables.by_action(model, cells, say("column.probability"), [], caption)
+    yield Paragraph(say("learning.excluding", chance=1 - chance))

@@ -1,0 +1,143 @@
+"""A model as it is stated: its map or its transitions, and its Bellman equations."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from mdpkit.algebra.given import listed
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import NONE, Number
+from mdpkit.planning.graph import reach
+from mdpkit.rational import fraction
+from mdpkit.worked import formulas, tables
+from mdpkit.worked.document import Equation, Equations, Paragraph, Table
+from mdpkit.worked.facts import Facts, Working, given_facts
+from mdpkit.worked.inline import Given, Inline, Name, formula, joined, names
+from mdpkit.worked.language import say
+from mdpkit.worked.model import Model
+
+MOST_LISTED = 60  # outcomes in a statement
+MOST_OUTCOMES = 3000
+MOST_SWEEPS = 1000
+
+
+def facts(model: Model) -> Facts:
+    mdp = model.mdp
+
+    def first_positive(state: str) -> Inline:
+        steps = enumerate(islice(model.sweeps(model.values()), MOST_SWEEPS))
+        position = model.position(state)
+        return next((str(count) for count, step in steps if model.shown(step.values[position]) > 0), say("word.none"))
+
+    def distance(state: str, target: str) -> Inline:
+        moves = reach(mdp.table, np.arange(len(mdp.states)) == model.position(target)).distance[model.position(state)]
+        return "∞" if moves == NONE else str(moves)
+
+    return given_facts({"discount": mdp.discount, **mdp.parameters}) | {
+        "V": lambda state: model.solution.value(mdp.states.typed(state)),
+        "Q": lambda state, action: model.solution.q(mdp.states.typed(state))[model.action(model.row(state, action))],
+        "R": lambda state, action: Given(model.shown(model.table.rewards[model.row(state, action)])),
+        "best": lambda state: tables.action_names(model, optimal_rows(model, model.position(state))),
+        "start_value": lambda: model.solution.start_value,
+        "start": names(mdp.start) if mdp.start else say("optimum.start-distribution"),
+        "first_positive": first_positive,
+        "distance": distance,
+    }
+
+
+def optimal_rows(model: Model, state: int) -> list[int]:
+    return [row for row in model.rows(state) if model.solution.best_rows[row]]
+
+
+def description(model: Model) -> Working:
+    mdp, paid = model.mdp, "cost" if model.mdp.minimize else "reward"
+    is_grid = mdp.layout is not None and {"step_reward", "reward_on", "slip", "success"} <= mdp.parameters.keys()
+    sentences: list[Inline] = [
+        say(f"model.size-{paid}", states=str(len(mdp.states)), actions=str(len(mdp.action_labels)))
+    ]
+    if is_grid:
+        sentences = _grid_rules(model, paid)
+    criterion = model.criterion or "discounted"
+    if criterion == "discounted" and mdp.discount is not None:
+        sentences.append(say("model.discounted", discount=Given(mdp.discount)))
+    elif criterion != "discounted":
+        sentences.append(say(f"model.{criterion}"))
+    if model.horizon is not None:
+        sentences.append(say("model.horizon", horizon=str(model.horizon)))
+    yield Paragraph(joined(sentences, say("format.sentence-gap")), given=True)
+    if board := tables.board(model, lambda state: _own_reward(model, state) if is_grid else "", given=True):
+        yield board
+    elif mdp.layout is None and len(mdp.table.successors) <= MOST_LISTED:
+        yield _outcomes_table(model, list(_pairs(model.showing(list(mdp.states)), None)), stated=True)
+
+
+def _grid_rules(model: Model, paid: str) -> list[Inline]:
+    parameters = model.mdp.parameters
+    success, slip = fraction(parameters["success"]), parameters["slip"]
+    astray = Given((1 - success) / {"sideways": 2, "uniform": 3}.get(slip, 1))
+    moves = say("model.certain") if success == 1 else say(f"model.slip-{slip}", success=Given(success), astray=astray)
+    pay = say(f"model.{paid}-on-{parameters['reward_on']}", amount=Given(parameters["step_reward"]))
+    mdp = model.mdp
+    ends = [mdp.states[state] for state in tables.end_cells(model)[: MOST_LISTED + 1]]
+    return [moves, say("model.bump"), pay, *[say("model.ends", states=names(ends))] * (0 < len(ends) <= MOST_LISTED)]
+
+
+def _own_reward(model: Model, state: int) -> Inline:
+    """What a cell pays, if that is not the step reward."""
+    table, payoffs = model.mdp.numbers(model.exact)
+    paid = table.rewards[model.rows(state)] if payoffs is None else payoffs[table.successors == state]
+    if not len(paid) or (
+        model.rows(state) and model.shown(fraction(paid[0])) == fraction(model.mdp.parameters["step_reward"])
+    ):
+        return ""
+    reward = model.shown(paid[0])
+    return formula("+{reward}" if reward > 0 and not model.mdp.minimize else "{reward}", reward=Given(reward))
+
+
+def _pairs(model: Model, pairs: Any) -> Iterator[tuple[int, int]]:
+    """The (state, row) of each given [state, action], or else of every state shown."""
+    if pairs is None:
+        yield from ((state, row) for state in model.states for row in model.rows(state))
+        return
+    for pair in listed(pairs, "pairs"):
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            raise ModelError(f"Each of the pairs must be [state, action], not {pair!r}.")
+        yield model.position(pair[0]), model.row(*pair)
+
+
+def _outcomes_table(model: Model, pairs: list[tuple[int, int]], stated: bool) -> Table:
+    def number(value: Number) -> Inline:
+        return Given(value) if stated else value
+
+    if sum(int(np.diff(model.table.starts[row : row + 2])[0]) for _, row in pairs) > MOST_OUTCOMES:
+        raise ModelError(f"A table shows up to {MOST_OUTCOMES:,} outcomes. Ask for fewer states or pairs.")
+    rows: list[list[Inline]] = []
+    for state, row in pairs:
+        outcomes = model.mdp.outcomes(model.mdp.states[state], model.action(row), model.exact)
+        pair, total = (
+            [tables.state_name(model, state), Name(model.action(row))],
+            sum(chance for _, chance, _ in outcomes),
+        )
+        for successor, chance, reward in outcomes:
+            rows.append([*pair, Name(successor), number(chance), Given(reward), *([] if stated else [total])])
+            pair, total = ["", ""], ""
+    columns = ["state", "action", "next-state", "probability", "cost" if model.mdp.minimize else "reward", "sum"]
+    return Table([say(f"column.{name}") for name in columns[: len(rows[0])]], rows, given=5 if stated else 2)
+
+
+def transitions(model: Model, pairs: Any = None) -> Working:
+    yield _outcomes_table(model, list(_pairs(model, pairs)), stated=False)
+    yield Paragraph(say("model.grouped"), given=True)
+
+
+def equations(model: Model, pairs: Any = None, values: Any = None) -> Working:
+    known = None if values is None else model.values(values)
+    yield Equations(formulas.optimality(model)[:1], given=True)
+    if model.table.terminal.any():
+        yield Paragraph(say("model.terminal-value"), given=True)
+    for state, row in _pairs(model, pairs):
+        rights = [formulas.by_outcome(model, state, row), formulas.in_values(model, model.table, row)]
+        numbers = [] if known is None else [formulas.with_numbers(model, row, known)]
+        yield Equations([Equation(formulas.q_of(model, state, row), rights + numbers)])

@@ -1,0 +1,165 @@
+"""Policy iteration, the evaluation of a given policy, and the chance that it reaches a state."""
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from mdpkit.algebra.given import listed, number
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import INDEX, NONE, Array, Table
+from mdpkit.models.mdp import MDP
+from mdpkit.planning import graph
+from mdpkit.planning.bellman import Bellman, Step
+from mdpkit.planning.evaluate import evaluate
+from mdpkit.planning.policies import mixed, policy_weights
+from mdpkit.planning.policy_iteration import policy_iteration as improve_repeatedly
+from mdpkit.planning.solution import Solution
+from mdpkit.worked import formulas, tables
+from mdpkit.worked.document import Equation, Equations, Paragraph
+from mdpkit.worked.facts import Found, Working
+from mdpkit.worked.inline import Inline, Listing, Name, formula
+from mdpkit.worked.language import say
+from mdpkit.worked.model import Model, best_rows
+from mdpkit.worked.topics.values import chosen_sweeps, indexed
+
+MOST_POLICIES = 200
+
+
+def _policy(model: Model, given: Any) -> Any:
+    """A policy as `evaluate` takes it. A state that is left out takes its first action.
+
+    It is "uniform", one action for every state that has it, a list of actions, or {state: action or probabilities}.
+    """
+    mdp = model.mdp
+    if isinstance(given, Solution) or (isinstance(given, str) and given == "uniform"):
+        return given
+    live = [mdp.states[state] for state in np.flatnonzero(~mdp.table.terminal).tolist()]
+    policy: dict[Any, Any] = {state: mdp.actions(state)[0] for state in live}
+    if given is None:
+        return policy
+    if not isinstance(given, Mapping | list | tuple | np.ndarray):
+        action = mdp.action_labels.typed(given)
+        return policy | {state: action for state in live if action in mdp.actions(state)}
+    if not isinstance(given, Mapping):
+        if len(actions := listed(given, "policy")) not in (len(live), len(mdp.states)):
+            raise ModelError(
+                f"The policy lists {len(actions):,} actions for {len(live):,} states that are not terminal."
+            )
+        given = dict(zip(live if len(actions) == len(live) else mdp.states, actions, strict=True))
+    for state, choice in given.items():
+        if isinstance(choice, Mapping):
+            choice = {mdp.action_labels.typed(action): number(p, "A probability") for action, p in choice.items()}
+        if choice is not None:
+            policy[mdp.states.typed(state)] = choice if isinstance(choice, dict) else mdp.action_labels.typed(choice)
+    return policy
+
+
+def _system(model: Model, table: Table, rows: Array, symbol: Inline) -> Equations:
+    return Equations(
+        [
+            Equation(
+                formulas.value_of(model, state, symbol), [formulas.in_values(model, table, int(rows[state]), symbol)]
+            )
+            for state in model.states
+        ]
+    )
+
+
+def policy_iteration(model: Model, policy: Any = None) -> Working:
+    if model.criterion == "average" or model.horizon is not None:
+        raise ModelError("Policy iteration is shown for the discounted and total criteria.")
+    first = _first_rows(model, policy)
+    choices: list[Inline] = [
+        formula("π_0({s}) = {a}", s=tables.state_name(model, state), a=Name(model.action(first[state])))
+        for state in model.states
+    ]
+    yield Paragraph(say("policies.start", policy=Listing(choices)), given=True)
+    rounds = _until_stable(model, first)
+    if not np.array_equal(first, rounds[0][0]):
+        yield Paragraph(say("policies.never-ends"))
+    for count, (evaluated, step) in enumerate(rounds):
+        yield from _iteration(model, count, evaluated, step)
+    reached = model.mdp.sign * rounds[-1][1].values.astype(float)
+    is_optimal = model.discount < 1 or np.allclose(reached, model.solution.values.astype(float), 1e-9, 1e-9)
+    counts: dict[str, Inline] = {"evaluations": str(len(rounds)), "changes": str(len(rounds) - 1)}
+    yield Paragraph(say("policies.stable" if is_optimal else "policies.best-that-ends", **counts))
+    yield Found({**counts})
+
+
+def _first_rows(model: Model, policy: Any) -> Array:
+    table = model.mdp.table
+    chosen = np.flatnonzero(policy_weights(model.mdp, _policy(model, policy), False))
+    if len(chosen) != np.count_nonzero(~table.terminal):
+        raise ModelError(
+            "Policy iteration starts from one action in each state. Show `evaluation` for a random policy."
+        )
+    rows = np.full(table.n_states, NONE, INDEX)
+    rows[~table.terminal] = chosen
+    return rows
+
+
+def _until_stable(model: Model, first: Array) -> list[tuple[Array, Step]]:
+    """Each policy, with its values and their backup."""
+    if model.discount == 1 and not graph.reach(model.mdp.table, model.mdp.table.terminal).found.all():
+        raise ModelError("At discount 1, policy iteration needs a policy that ends, and some state here has none.")
+    rounds: list[tuple[Array, Step]] = []
+    for step in improve_repeatedly(Bellman(model.table, model.discount), model.values(), first):
+        assert step.evaluated is not None
+        if not rounds or not np.array_equal(step.evaluated, rounds[-1][0]):  # floats polish the last one again
+            rounds.append((step.evaluated, step))
+        if len(rounds) > MOST_POLICIES:
+            raise ModelError(f"Policy iteration takes more than {MOST_POLICIES} policies here, too many to read.")
+    return rounds
+
+
+def _iteration(model: Model, count: int, evaluated: Array, step: Step) -> Working:
+    policy = indexed("π", count)
+    yield Paragraph(say("policies.evaluate", policy=policy), given=True)
+    yield _system(model, model.table, evaluated, "V")
+    q = {state: model.q(state, step.values) for state in model.states}
+    extra: list[tables.PerState] = [
+        (policy, lambda state: Name(model.action(evaluated[state]))),
+        (formula("V"), lambda state: model.shown(step.values[state])),
+        (indexed("π", count + 1), lambda state: Name(model.action(step.policy[state]))),
+    ]
+    best = {state: best_rows(rows) for state, rows in q.items()}
+    yield tables.q_table(model, q, best, formula("Q"), extra, say("policies.improve", policy=policy))
+
+
+def evaluation(model: Model, policy: Any = "uniform", sweeps: Any = None, in_place: bool = False) -> Working:
+    policy, symbol = _policy(model, policy), formula("V^π")
+    table = mixed(model.mdp.numbers(model.exact), policy_weights(model.mdp, policy, model.exact)).table
+    solution = evaluate(model.mdp, policy, criterion=model.criterion, horizon=model.horizon, exact=model.exact)
+    if model.criterion != "average" and model.horizon is None:
+        yield Paragraph(say("policies.system"), given=True)
+        yield _system(model, table, table.offsets, symbol)
+    if sweeps is not None:
+        counts = chosen_sweeps(sweeps)
+        steps = enumerate(islice(model.sweeps(model.values(), bool(in_place), table), counts[-1] + 1))
+        iterates = {
+            count: {state: step.values[state] for state in model.states} for count, step in steps if count in counts
+        }
+        yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("policies.sweeps"))
+    header = say("column.gain") if model.criterion == "average" else symbol
+    yield tables.values_table(model, [(header, model.mdp.sign * solution.values)], say("policies.values"))
+    yield Found({"policy_value": lambda state: solution.value(model.mdp.states.typed(state))})
+
+
+def reaching(model: Model, target: Any, policy: Any = None) -> Working:
+    """The chance is the value of the policy where only reaching the target pays, and ends the episode."""
+    mdp, target = model.mdp, model.mdp.states.typed(target)
+    chosen = _policy(model, model.solution if policy is None else policy)
+    weights = iter(policy_weights(mdp, chosen, model.exact))
+    shares = {(state, action): next(weights) for state in mdp.states for action in mdp.actions(state)}
+    rows = [
+        (state, "follow", successor, chance * shares[state, action], int(successor == target))
+        for state, action, successor, chance, _ in mdp.transitions(model.exact)
+        if state != target
+    ]
+    chances = evaluate(MDP.from_transitions(rows, 1, states=mdp.states), "uniform", exact=model.exact).values.copy()
+    chances[mdp.states.index(target)] = 1
+    chance = (chances * mdp.start_weights(model.exact)).sum()
+    yield Paragraph(say("policies.reaching", target=Name(target), chance=chance))
+    yield Found({"chance": chance})

@@ -1,0 +1,169 @@
+"""Value iteration sweep by sweep, one backup from given values, and the optimum."""
+
+from collections.abc import Callable, Mapping
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+
+from mdpkit.algebra.given import listed
+from mdpkit.errors import ModelError, check_count
+from mdpkit.kernels.table import Array, Number
+from mdpkit.worked import formulas, tables
+from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
+from mdpkit.worked.facts import Found, Working
+from mdpkit.worked.inline import Inline, Listing, Name, Precise, Script, formula
+from mdpkit.worked.language import say
+from mdpkit.worked.model import Model, best_rows
+from mdpkit.worked.topics.model import MOST_SWEEPS, optimal_rows
+
+MOST_SPELLED_OUT = 8  # Q values whose arithmetic is shown; where there are more, one stands for all
+MOST_Q_TABLES = 20
+
+
+def chosen_sweeps(sweeps: Any) -> list[int]:
+    """The first so many sweeps, or those in a list."""
+    counts = sorted({check_count("sweeps", count, 1) for count in listed(sweeps, "sweeps")})
+    if counts[-1] > MOST_SWEEPS:
+        raise ModelError(f"A document shows sweeps up to {MOST_SWEEPS:,}, not {counts[-1]:,}.")
+    return counts if isinstance(sweeps, list | tuple) else list(range(1, counts[-1] + 1))
+
+
+def indexed(letter: str, count: int | str) -> Inline:
+    return formula(f"{letter}_({count})")
+
+
+def value_iteration(
+    model: Model, sweeps: Any = None, in_place: bool = False, initial: Any = None, q_tables: int = MOST_Q_TABLES
+) -> Working:
+    counts = chosen_sweeps(min(model.horizon or 3, MOST_Q_TABLES) if sweeps is None else sweeps)
+    detailed = counts[: check_count("q_tables", q_tables)]
+    if not isinstance(in_place, bool):
+        raise ModelError(f"in_place must be true or false here, not {in_place!r}.")
+    if np.inf in abs(start := model.values(initial)):
+        raise ModelError("Value iteration must start from finite values.")
+    yield Paragraph(say("sweeps.in-place" if in_place else "sweeps.synchronous"), given=True)
+    yield Equations(formulas.optimality(model, Script("_", "k"), "" if in_place else Script("_", "k-1")), given=True)
+    if start.any():
+        yield tables.values_table(model, [(indexed("V", 0), start)], given=True)
+    else:
+        yield Paragraph(say("sweeps.from-zero"), given=True)
+    iterates = {}
+    for count, (old, new) in enumerate(pairwise(islice(model.sweeps(start, in_place), counts[-1] + 1)), 1):
+        if count in counts:
+            iterates[count] = {state: new.values[state] for state in model.states}
+        if count in detailed:
+            yield from _sweep(model, count, old.values, new.values if in_place else old.values)
+    yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("sweeps.values"))
+    yield Found({"last_V": lambda state: model.shown(new.values[model.position(state)])})
+
+
+def _sweep(model: Model, count: int, old: Array, earlier: Array) -> Working:
+    """One sweep, in which each state sees the `earlier` values of the states before it and the `old` of the rest."""
+
+    def seen(state: int) -> Array:
+        return old if earlier is old else np.concatenate([earlier[:state], old[state:]])
+
+    symbol = indexed("Q", count)
+    q = {state: model.q(state, seen(state)) for state in model.states}
+    yield _backup_table(model, q, symbol, indexed("V", count), say("sweeps.table", k=str(count)))
+    yield Equations(
+        [
+            Equation(formulas.q_of(model, state, row, symbol), [formulas.with_numbers(model, row, seen(state))])
+            for state, row in _spelled_out(model)
+        ]
+    )
+
+
+def _spelled_out(model: Model) -> list[tuple[int, int]]:
+    pairs = [(state, row) for state in model.states for row in model.rows(state)]
+    if len(pairs) <= MOST_SPELLED_OUT:
+        return pairs
+    state = model.states[0]
+    return [(state, max(model.rows(state), key=lambda row: len(model.successors(row))))]
+
+
+def _backup_table(
+    model: Model, q: Mapping[int, Mapping[int, Number]], symbol: Inline, value: Inline, caption: Inline
+) -> Table:
+    best = {state: best_rows(rows) for state, rows in q.items()}
+    extra: list[tables.PerState] = [
+        (value, lambda state: model.shown(max(q[state].values()))),
+        (say("column.best"), lambda state: tables.action_names(model, best[state])),
+    ]
+    return tables.q_table(model, q, best, symbol, extra, caption)
+
+
+def backup(model: Model, values: Any) -> Working:
+    known, word = model.values(values), "min" if model.mdp.minimize else "max"
+    q = {state: model.q(state, known) for state in model.states}
+    if len(q) > 1:
+        yield _used_values(model, known, given=not isinstance(values, str))
+    yield Equations(formulas.optimality(model)[:1], given=True)
+    pairs = _spelled_out(model) if len(q) > 1 else [(state, row) for state in q for row in q[state]]
+    for state, row in pairs:
+        rights = [formulas.by_outcome(model, state, row), formulas.in_values(model, model.table, row)]
+        yield Equations(
+            [Equation(formulas.q_of(model, state, row), [*rights, formulas.with_numbers(model, row, known)])]
+        )
+    if len(q) > 1:
+        yield _backup_table(model, q, formula("Q"), formula(f"{word} Q"), say("sweeps.backup"))
+        return
+    for state, rows in q.items():
+        choice = formula(
+            f"{word}({{q}}) = {{v}}", q=Listing([*map(model.shown, rows.values())]), v=model.shown(max(rows.values()))
+        )
+        yield Equations([Equation(formulas.value_of(model, state), [choice])])
+        yield Paragraph(say("sweeps.best", actions=tables.action_names(model, best_rows(rows))))
+
+
+def _used_values(model: Model, values: Array, given: bool) -> Table:
+    """The given values: of the states shown and, if they are few, of those that they lead to."""
+    used = set(model.states).union(*(model.successors(row) for state in model.states for row in model.rows(state)))
+    states = [state for state in sorted(used) if model.rows(state)] if len(used) <= 40 else model.states
+    if len(states) <= tables.MOST_COLUMNS:
+        header = [say("column.state"), *(tables.state_name(model, state) for state in states)]
+        return Table(
+            header,
+            [[formula("V"), *(model.shown(values[state]) for state in states)]],
+            given=len(header) if given else 1,
+        )
+    rows = [[tables.state_name(model, state), model.shown(values[state])] for state in states]
+    return Table([say("column.state"), formula("V")], rows, given=1 + given)
+
+
+def optimum(model: Model) -> Working:
+    states, solution, sign = model.states, model.solution, model.mdp.sign
+    q_values = solution.q_values
+    q = {state: {row: sign * q_values[row] for row in model.rows(state)} for state in states}
+    best = {state: optimal_rows(model, state) for state in states}
+
+    def column(values: Array) -> Callable[[int], Inline]:
+        return lambda state: model.shown(sign * values[state])
+
+    extra: list[tables.PerState] = [(formula("V*"), column(solution.values))]
+    if solution.bias is not None:
+        extra = [(say("column.gain"), column(solution.values)), (say("column.bias"), column(solution.bias))]
+    extra.append((say("column.best"), lambda state: tables.action_names(model, best[state])))
+    kind = "average" if solution.bias is not None else "horizon" if model.horizon is not None else "optimal"
+    yield tables.q_table(model, q, best, formula("Q*"), extra, say(f"optimum.{kind}", horizon=str(model.horizon)))
+    if not solution.exact:
+        yield Paragraph(say("optimum.floats", bound=_upper(solution.error_bound)))
+    if start := model.mdp.start:
+        where = Name(next(iter(start))) if len(start) == 1 else say("optimum.start-distribution")
+        yield Paragraph(say("optimum.start", start=where, value=solution.start_value))
+    if model.mdp.layout is not None:
+        yield from _on_the_grid(model, column(solution.values))
+
+
+def _upper(bound: float) -> Inline:
+    """A power of ten that is at least the bound."""
+    power = int(np.ceil(np.log10(max(bound, 1e-14))))
+    return Precise(10.0**power, -power)
+
+
+def _on_the_grid(model: Model, value: Callable[[int], Inline]) -> Working:
+    def content(state: int) -> Inline:
+        return [value(state), " ", tables.arrows(model, optimal_rows(model, state))] if model.rows(state) else ""
+
+    yield Figure(model.solution, say("optimum.figure"), tables.board(model, content))
