@@ -114,14 +114,17 @@ def formula(template: str, /, **fields: Inline) -> Formula:
 
 def _scripts(template: str, fields: Mapping[str, Inline]) -> Inline:
     parts: list[Inline] = []
-    position = 0
+    position, marks = 0, ""  # those that the last symbol has already
     for match in _SCRIPT.finditer(template):
         field, mark, script = match.groups()
-        parts.append(template[position : match.start()])
+        parts.append(before := template[position : match.start()])
+        marks = "" if field or before.strip() else marks
         if field:
             parts.append(fields[field])
         else:
-            parts.append(Script(mark, _scripts(script[1:-1] if script[0] == "(" else script, fields)))
+            shifted = Script(mark, _scripts(script[1:-1] if script[0] == "(" else script, fields))
+            parts += [Name(""), shifted] if mark in marks else [shifted]
+            marks += mark
         position = match.end()
     return [*parts, template[position:]]
 

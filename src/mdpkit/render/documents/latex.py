@@ -15,7 +15,7 @@ _GREEK = {
 }
 _MATHEMATICS = _GREEK | {
     "ε": r"\varepsilon ", "Δ": r"\Delta ", "Σ": r"\textstyle\sum\nolimits ", "∇": r"\nabla ", "∂": r"\partial ",
-    "×": r"\times ", "·": r"\cdot ", "−": "-", "±": r"\pm ", "∞": r"\infty ", "′": r"{}^{\prime}", "∈": r"\in ",
+    "×": r"\times ", "·": r"\cdot ", "−": "-", "±": r"\pm ", "∞": r"\infty ", "′": r"{{}^{\prime}}", "∈": r"\in ",
     "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "≈": r"\approx ",
     "←": r"\leftarrow ", "→": r"\rightarrow ", "↑": r"\uparrow ", "↓": r"\downarrow ",
 }  # fmt: skip
@@ -28,7 +28,7 @@ _TEXT = {character: rf"\ensuremath{{{command}}}" for character, command in _MATH
 }  # fmt: skip
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 _SYMBOL = re.compile(r"[A-Za-z]{2,}| \| |\d,\d|.")
-_SPECIAL = {" | ": r"\mid ", "*": r"{}^{*}", "…": r"\dots "}
+_SPECIAL = {" | ": r"\mid ", "*": r"{{}^{*}}", "…": r"\dots "}
 _LATIN = "\x00-\u017f–—‘’“”…€"
 _FOREIGN = re.compile(rf"([{CJK}]+)|[^{_LATIN}{CJK}]+")
 
@@ -51,7 +51,8 @@ class LatexWriter(Writer):
         )
 
     def symbols(self, text: str) -> str:
-        return _SYMBOL.sub(lambda match: self._symbol(match[0]), text)
+        gap = r"\," if text == " " or text.startswith(" [") else ""  # after a coefficient
+        return gap + _SYMBOL.sub(lambda match: self._symbol(match[0]), text)
 
     def _symbol(self, symbol: str) -> str:
         if known := _SPECIAL.get(symbol) or _MATHEMATICS.get(symbol):
@@ -73,7 +74,7 @@ class LatexWriter(Writer):
         return rf"\({written}\)"
 
     def script(self, mark: str, written: str) -> str:
-        return f"{{}}{mark}{{{written}}}"
+        return f"{mark}{{{written}}}"
 
     def strong(self, written: str) -> str:
         return rf"\best{{{written}}}"
@@ -106,7 +107,7 @@ class LatexWriter(Writer):
     def equations(self, block: Equations) -> str:
         lefts = [self.inline(left, True) for left, _ in block.equations]
         lines = [
-            rf"\equal{{{'' if count else left}}}{{{self.inline(right, True)}}}"
+            rf"\equals{{{'' if count else left}}}{{{self.inline(right, True)}}}"
             for left, (_, rights) in zip(lefts, block.equations, strict=True)
             for count, right in enumerate(rights)
         ]
