@@ -132,3 +132,14 @@ def test_blocks_of_an_npz_are_balanced_and_make_up_the_model(tmp_path, name):
     assert np.concatenate([table.successors for table in tables]).tolist() == mdp.table.successors.tolist()
     assert np.concatenate([np.diff(table.starts) for table in tables]).tolist() == np.diff(mdp.table.starts).tolist()
     assert all(abs(len(table.successors) - file.n_transitions / 3) <= 12 for table in tables)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".npz"])
+def test_a_large_model_keeps_every_bit(tmp_path, suffix):
+    rng, n = np.random.default_rng(0), 90_000
+    payoffs = (rng.normal(size=n) * 10.0 ** rng.integers(-30, 30, n)).tolist()
+    rows = [(f"café, {s}", "go", f"café, {s + 1}", 1.0, payoffs[s]) for s in range(n) if s % 1000]
+    mdp = mk.MDP.from_transitions(rows, states=[f"café, {s}" for s in range(n + 1)])
+    back = round_trip(mdp, tmp_path / f"model{suffix}")
+    assert back.states == mdp.states
+    assert all(np.array_equal(*arrays) for arrays in zip(back.table, mdp.table, strict=True))

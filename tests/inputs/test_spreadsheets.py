@@ -3,11 +3,14 @@
 import datetime
 from fractions import Fraction
 
+import numpy as np
 import openpyxl
 import pytest
 
 import mdpkit as mk
+from mdpkit import engine
 from mdpkit.formats import delimited
+from mdpkit.kernels.interning import LONG, intern
 
 HEADER = "state,action,next_state,probability,reward\n"
 CLEAN = HEADER + "01,go,NA,0.8,1.5\n01,go,右,0.2,-1200\nNA,stay,NA,1,0\n"
@@ -54,6 +57,10 @@ def load(request, tmp_path, monkeypatch):
 )
 def test_the_same_model_however_it_was_saved(load, text):
     assert list(load(text).transitions()) == ROWS
+
+
+def test_accents_typed_in_two_ways(load):
+    assert load(HEADER + "café,stay,cafe\u0301\u200b,1,0\n").states == ["café"]
 
 
 def test_encodings(load):
@@ -149,3 +156,18 @@ def test_bad_workbooks(tmp_path, book, message):
     book.save(tmp_path / "model.xlsx")
     with pytest.raises(mk.ModelError, match=message):
         mk.load(tmp_path / "model.xlsx")
+
+
+@pytest.mark.usefixtures("either_engine")
+def test_many_labels_over_many_blocks(load, monkeypatch):
+    monkeypatch.setattr("mdpkit.formats.arrow.BLOCK", 2**12)
+    labels = [f"{state}{'x' * (state % 12)}" for state in range(3000)]
+    rows = [(label, "go", labels[position * 7 % 3000], 1, position) for position, label in enumerate(labels)]
+    assert list(load(HEADER + "\n".join(",".join(map(str, row)) for row in rows)).transitions()) == rows
+
+
+def test_texts_with_one_key_stay_apart():
+    text, starts = np.frombuffer(b"long label Along label Blong label A", np.uint8), np.array([0, 12, 24, 36])
+    codes, slots, known_starts, known = (np.zeros(size, int) for size in (3, 16, 4, 36))
+    assert engine.run(intern, starts, text, np.full(3, LONG), codes, slots, known_starts, known, 0, work=0) == 2
+    assert codes.tolist() == [0, 1, 0]

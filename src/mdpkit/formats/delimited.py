@@ -1,6 +1,5 @@
 """Reads the columns of a CSV or TSV file: with Python's reader, or with Arrow's if it is large and regular."""
 
-import codecs
 import csv
 import io
 import os
@@ -8,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -16,8 +14,16 @@ from mdpkit import progress
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, decoding
 from mdpkit.formats.sheet_numbers import decimal_marks
-from mdpkit.formats.sheets import NUMERIC, Column, Header, Sheet, Wanted, check_header, find_header, gather, tidy
-from mdpkit.kernels.table import INDEX, Array
+from mdpkit.formats.sheets import (
+    NUMERIC,
+    Header,
+    Sheet,
+    Wanted,
+    check_header,
+    find_header,
+    gather,
+)
+from mdpkit.kernels.table import INDEX
 
 SEPARATORS = ",;\t|"
 MAX_BYTES = 2**32
@@ -75,19 +81,22 @@ def _rows(lines: Iterable[str], header: Header, separator: str) -> Iterator[tupl
 
 
 def _count_lines(path: FilePath) -> int:
-    count, block = 0, b""
-    with open(path, "rb") as file:
-        for block in iter(lambda: file.read(BLOCK), b""):
-            breaks = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
-            if not breaks and len(block) == BLOCK:
+    count, block, last = 0, np.empty(BLOCK, np.uint8), 0
+    with open(path, "rb", buffering=0) as file:
+        while size := file.readinto(block.data):
+            breaks = np.count_nonzero(block[:size] == ord("\n")) or np.count_nonzero(block[:size] == ord("\r"))
+            if not breaks and size == BLOCK:
                 raise ModelError(f"Row {count + 1} is over the limit of {BLOCK >> 20} MiB.")
-            if (count := count + breaks) > MAX_ROWS:
+            count, last = count + int(breaks), block[size - 1]
+            if count > MAX_ROWS:
                 raise ModelError(f"The file is over the limit of {MAX_ROWS:,} rows. Keep a model this large in .npz.")
-    return count + (not block.endswith((b"\n", b"\r")))
+    return count + (chr(last) not in "\r\n")
 
 
 def _read_regular(path: FilePath, head: str, header: Header, separator: str, encoding: str, lines: int) -> Sheet | None:
     """Through Arrow, if every line is one row as long as the header."""
+    from mdpkit.formats.arrow import read_columns
+
     if f'{separator} "' in head or lines <= header.row:
         return None
     rows = [row for row in islice(_loosely(head, separator), header.row, SAMPLE) if len(row) == len(header.cells)]
@@ -96,46 +105,6 @@ def _read_regular(path: FilePath, head: str, header: Header, separator: str, enc
     point = max(decimal_marks(sample), default="," if separator == ";" else ".")
     plain = re.compile(rf"\s*[-+\de{point}E]*\s*")
     for floats in dict.fromkeys([tuple(name for name in samples if all(map(plain.fullmatch, samples[name]))), ()]):
-        if (
-            columns := _arrow_columns(path, header, separator, encoding, floats, point, lines - header.row)
-        ) is not None:
-            return Sheet(columns, np.arange(header.row + 1, lines + 1), separator, sample)
+        if (columns := read_columns(path, header, separator, encoding, floats, point, lines - header.row)) is not None:
+            return Sheet(columns, np.arange(header.row + 1, lines + 1, dtype=INDEX), separator, sample)
     return None
-
-
-def _arrow_columns(
-    path: FilePath, header: Header, separator: str, encoding: str, floats: tuple[str, ...], point: str, n_rows: int
-) -> dict[str, Column | Array] | None:
-    import pyarrow  # type: ignore[import-untyped, unused-ignore]
-    from pyarrow import csv as arrow_csv
-
-    names = [str(position) for position in range(len(header.cells))]
-    types = {
-        names[at]: pyarrow.float64() if name in floats else pyarrow.string() for name, at in header.positions.items()
-    }
-    encoding = "utf8" if codecs.lookup(encoding).name.startswith("utf-8") else encoding
-    try:
-        table = arrow_csv.read_csv(
-            os.fspath(path),
-            arrow_csv.ReadOptions(column_names=names, skip_rows=header.row, encoding=encoding, block_size=4 * BLOCK),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=[""], decimal_point=point
-            ),
-        )
-    except pyarrow.ArrowInvalid:
-        return None
-    if table.num_rows != n_rows:
-        return None
-    columns = {name: table[names[at]] for name, at in header.positions.items()}
-    return {name: _floats(column) if name in floats else _texts(column) for name, column in columns.items()}
-
-
-def _floats(column: Any) -> Array:
-    return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks])
-
-
-def _texts(column: Any) -> Column:
-    encoded = column.dictionary_encode()
-    codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks]).view(INDEX)
-    return tidy(encoded.chunks[-1].dictionary.to_pylist(), codes, from_text=True)

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from mdpkit.errors import ModelError
+from mdpkit.kernels.table import Array
 from mdpkit.models.packing import compact
 from mdpkit.rational import fraction
 
+MANY = 20_000  # floats to format
 LONGEST = 1000  # characters in a number
 FLOAT_DIGITS = 15  # every decimal of up to this many digits survives the trip through a float
 
@@ -52,6 +54,16 @@ def format_number(number: Any) -> str:
     number = fraction(number)
     short = f"{float(number):.{FLOAT_DIGITS}g}"
     return short if Fraction(short) == number else str(number)
+
+
+def format_floats(numbers: Array) -> list[str]:
+    """Each float in the fewest digits that read back as it. Arrow is several times quicker at that, once imported."""
+    if len(numbers) < MANY:
+        return list(map(repr, numbers.tolist()))
+    import pyarrow
+
+    floats = pyarrow.py_buffer(np.ascontiguousarray(numbers, float))
+    return list(pyarrow.Array.from_buffers(pyarrow.float64(), len(numbers), [None, floats]).cast("string").to_pylist())
 
 
 def shortened(value: Any) -> str:

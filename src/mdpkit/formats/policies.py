@@ -7,7 +7,7 @@ import numpy as np
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming
 from mdpkit.formats.sheet_numbers import numbers
-from mdpkit.formats.sheets import Wanted
+from mdpkit.formats.sheets import Wanted, tidy_text
 from mdpkit.formats.spreadsheet import read_sheet
 from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Label, Labels
@@ -20,12 +20,12 @@ def read_policy(path: FilePath, mdp: MDP, encoding: str = "utf-8") -> dict[Label
     """{state: action} from the columns state and action; with a column probability, {state: {action: p}}."""
     with naming(path):
         sheet = read_sheet(path, CHOICES, encoding)
-        chosen = sheet.labels("action").filled()
-        if (gaps := chosen & ~sheet.labels("state").filled()).any():
+        chosen = sheet.column("action").filled()
+        if (gaps := chosen & ~sheet.column("state").filled()).any():
             raise ModelError(f"Row {sheet.rows[gaps.argmax()]}: the state is missing.")
         rows = sheet.rows[chosen]
         states, actions = (
-            _meant(labels, sheet.labels(name).cells, sheet.labels(name).codes[chosen], rows)
+            _meant(labels, sheet.column(name).cells, sheet.column(name).codes[chosen], rows)
             for name, labels in (("state", mdp.states), ("action", mdp.action_labels))
         )
         policy: dict[Label, Any] = {}
@@ -47,7 +47,9 @@ def read_policy(path: FilePath, mdp: MDP, encoding: str = "utf-8") -> dict[Label
 
 def _meant(labels: Labels, cells: list[str], codes: Array, rows: Array) -> list[Label]:
     """The label that each row's text stands for."""
-    by_text = dict(zip(map(str, labels), labels, strict=True))
+    by_text = {tidy_text(str(label)): label for label in labels}
+    if len(by_text) < len(labels):
+        raise ModelError(f"Two of the model's {labels.kind}s read the same as text, so a file cannot tell them apart.")
     for code in np.flatnonzero(np.bincount(codes)).tolist():
         if cells[code] not in by_text:
             try:

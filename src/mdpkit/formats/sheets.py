@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from datetime import date, time, timedelta
 from itertools import islice
 from typing import Any, NamedTuple, cast
+from unicodedata import normalize
 
 import numpy as np
 
@@ -25,6 +26,7 @@ HEADINGS = {
     "reward": ("reward", "rewards"),
     "cost": ("cost", "costs"),
 }
+STATES = ("state", "next_state")
 NUMERIC = ("probability", "reward", "cost")
 
 
@@ -40,13 +42,18 @@ class Header(NamedTuple):
 
 
 class Column(NamedTuple):
-    """Row `i` holds `cells[codes[i]]`. Labels are text without stray spaces; an empty cell is ""."""
+    """Row `i` holds `cells[codes[i]]`. Labels are tidy text; an empty cell is "", and the last of `cells`."""
 
     cells: list[Any]
     codes: Array
 
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """The cells that are not empty."""
+        return tuple(self.cells[:-1] if self.cells[-1:] == [""] else self.cells)
+
     def filled(self) -> Array:
-        return np.not_equal(self.codes, self.cells.index("")) if "" in self.cells else np.ones(len(self.codes), bool)
+        return np.less(self.codes, len(self.cells) - (self.cells[-1:] == [""]))
 
 
 class Sheet(NamedTuple):
@@ -57,7 +64,7 @@ class Sheet(NamedTuple):
     separator: str = ""
     sample: Sequence[str] = ()  # some of the numbers that come as floats, as they were written
 
-    def labels(self, name: str) -> Column:
+    def column(self, name: str) -> Column:
         return cast(Column, self.columns[name])
 
 
@@ -111,11 +118,27 @@ def gather(rows: Iterable[tuple[int, Sequence[Any]]], header: Header, separator:
     while batch := list(islice(rows, BATCH)):
         numbers += [number for number, _ in batch]
         for name, position in header.positions.items():
-            known, cells = distinct[name], (row[position] for _, row in batch)
+            cells = (row[position] for _, row in batch)
             cells = cells if separator else (_workbook_cell(cell, name in NUMERIC) for cell in cells)
-            codes[name].append(np.array([known.setdefault(cell, len(known)) for cell in cells], INDEX))
-    columns = {name: tidy(list(distinct[name]), np.concatenate(codes[name]), bool(separator)) for name in distinct}
+            codes[name].append(_coded(cells, distinct[name]))
+    columns: dict[str, Column] = {}
+    for group in groups(distinct):
+        shared: dict[Hashable, int] = {}
+        stacked = np.concatenate([_coded(distinct[name], shared)[np.concatenate(codes[name])] for name in group])
+        columns |= tidy(group, list(shared), stacked, from_text=bool(separator))
     return Sheet(columns, np.array(numbers, int), separator)
+
+
+def groups(names: Iterable[str]) -> list[tuple[str, ...]]:
+    """The columns that share one list of cells: states and next states do, so that a code means one state."""
+    listed = list(names)
+    states = tuple(name for name in STATES if name in listed)
+    return [states, *((name,) for name in listed if name not in STATES)]
+
+
+def _coded(cells: Iterable[Hashable], codes: dict[Hashable, int]) -> Array:
+    """Each cell's code. A new one gets the next."""
+    return np.array([codes.setdefault(cell, len(codes)) for cell in cells], INDEX)
 
 
 def _workbook_cell(cell: Any, numeric: bool) -> Any:
@@ -126,15 +149,21 @@ def _workbook_cell(cell: Any, numeric: bool) -> Any:
     return cell if numeric or isinstance(cell, str) else format_number(cell)
 
 
-def tidy(cells: list[Any], codes: Array, from_text: bool) -> Column:
-    """A column of distinct cells without their stray spaces or guards, which may make some of them one."""
-    if from_text:
-        tidied = list(map(str.strip, cells))
-        tidied = list(map(unguarded, tidied)) if "'" in "".join(tidied) else tidied
+def tidy(names: Sequence[str], cells: list[Any], codes: Array, from_text: bool) -> dict[str, Column]:
+    """A group of columns from their codes end to end, with the cells as they were meant, which may make two one."""
+    if from_text and (joined := "".join(cells)).isascii() and "'" not in joined:
+        tidied = list(map(str.strip, cells))  # the same, but quicker
     else:
-        tidied = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-    if tidied == cells:
-        return Column(cells, codes)
-    merged: dict[Hashable, int] = {}
-    renumbered = np.array([merged.setdefault(cell, len(merged)) for cell in tidied], INDEX)
-    return Column(list(merged), renumbered[codes])
+        tidied = [tidy_text(cell) if isinstance(cell, str) else cell for cell in cells]
+        tidied = list(map(unguarded, tidied)) if from_text else tidied
+    if tidied != cells or "" in cells:
+        merged: dict[Hashable, int] = {}
+        _coded((cell for cell in tidied if cell != ""), merged)  # so that "" comes last
+        codes = _coded(tidied, merged)[codes]
+        cells = list(merged)
+    return {name: Column(cells, part) for name, part in zip(names, np.split(codes, len(names)), strict=True)}
+
+
+def tidy_text(text: str) -> str:
+    """Without the differences that nobody can see: spaces around it, and accents apart from their letters."""
+    return normalize("NFC", text.strip().strip("\u200b\ufeff").strip())

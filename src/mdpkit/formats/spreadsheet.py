@@ -8,9 +8,9 @@ from mdpkit.errors import ModelError
 from mdpkit.formats.delimited import read_delimited
 from mdpkit.formats.files import FilePath
 from mdpkit.formats.sheet_numbers import numbers
-from mdpkit.formats.sheets import Column, Sheet, Wanted
+from mdpkit.formats.sheets import Sheet, Wanted
 from mdpkit.formats.terminals import find_misspelt
-from mdpkit.kernels.table import INDEX, Array
+from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
 from mdpkit.models.packing import pack_outcomes
@@ -31,30 +31,27 @@ def model_from_sheet(sheet: Sheet) -> MDP:
     payoff = [name for name in TRANSITIONS.optional if name in sheet.columns]
     if len(payoff) != 1:
         raise ModelError(f"The header must have a column reward or a column cost{', not both' * bool(payoff)}.")
-    state, action, target = (sheet.labels(name) for name in TRANSITIONS.required[:3])
+    state, action, target = (sheet.column(name) for name in TRANSITIONS.required[:3])
     probabilities, payoffs = numbers(sheet, "probability"), numbers(sheet, payoff[0])
-    filled = {name: sheet.labels(name).filled() for name in TRANSITIONS.required[:3]}
+    filled = {name: sheet.column(name).filled() for name in TRANSITIONS.required[:3]}
     filled |= {"probability": probabilities == probabilities, payoff[0]: payoffs == payoffs}
     kept = _transition_rows(sheet, filled)
 
-    positions = {label: position for position, label in enumerate(filter(None, state.cells))}
-    n_named = len(positions)
-    sources, targets = _numbered(state, positions)[kept], _numbered(target, positions)[kept]
-    states, rows = list(positions), sheet.rows[kept]
-    if misspelt := find_misspelt(states[n_named:], states):
+    states, rows = state.labels, sheet.rows[kept]
+    sources, actions, targets = state.codes[kept], action.codes[kept], target.codes[kept]
+    with_rows = int(state.codes.max(where=filled["state"], initial=0)) + 1  # these come first
+    if misspelt := find_misspelt(states[with_rows:], states):
         raise ModelError(
-            f"Row {rows[(targets == positions[misspelt[0]]).argmax()]}: the next state {misspelt[0]!r} has no rows,"
+            f"Row {rows[(targets == states.index(misspelt[0])).argmax()]}: the next state {misspelt[0]!r} has no rows,"
             f" and differs from {misspelt[1]!r} only by letter case. Correct it or, if it is terminal, add a row"
             " with just that state filled in."
         )
-    codes: dict[str, int] = {}
-    actions = _numbered(action, codes)[kept]
 
     def origin(state: int, action: int) -> str:
         found = rows[(sources == state) & (actions == action)].tolist()
         return f"Row{'s' * (len(found) > 1)} {Labels(found).listing(range(len(found)))}"
 
-    labels = Labels(tuple(states)), Labels(tuple(codes), "action")
+    labels = Labels(states), Labels(action.labels, "action")
     parts = pack_outcomes(*labels, sources, actions, targets, probabilities[kept], payoffs[kept])
     return MDP(parts._replace(origin=origin), minimize=payoff == ["cost"])
 
@@ -70,9 +67,3 @@ def _transition_rows(sheet: Sheet, filled: dict[str, Array]) -> Array | slice:
     if not kept.any() and not filled["state"].any():
         raise ModelError("There are no rows under the header.")
     return slice(None) if kept.all() else kept
-
-
-def _numbered(column: Column, positions: dict[str, int]) -> Array:
-    """Each row's label as its position in `positions`, to which new labels are added."""
-    numbering = [positions.setdefault(label, len(positions)) if label else 0 for label in column.cells]
-    return np.array(numbering, INDEX)[column.codes]

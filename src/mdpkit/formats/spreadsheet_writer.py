@@ -11,7 +11,8 @@ import numpy as np
 from mdpkit.errors import ModelError
 from mdpkit.formats import workbook
 from mdpkit.formats.cells import CHUNK, csv_cells, csv_lines
-from mdpkit.formats.numerals import format_number, shortened
+from mdpkit.formats.numerals import MANY, format_floats, format_number, shortened
+from mdpkit.formats.sheets import tidy_text
 from mdpkit.formats.spreadsheet import TRANSITIONS
 from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Labels
@@ -38,16 +39,11 @@ def write_spreadsheet(mdp: MDP, path: Path) -> None:
 
 def _texts(labels: Labels) -> list[str]:
     texts = list(map(str, labels))
-    for text in texts:
-        if not text or text != text.strip():
-            raise ModelError(
-                f"A spreadsheet cannot hold the {labels.kind} {shortened(text)}: spaces around it are dropped."
-            )
-    if len(set(texts)) < len(texts):
-        text = Counter(texts).most_common(1)[0][0]
-        raise ModelError(
-            f"Two {labels.kind}s would both be written {shortened(text)}. Save this model as .toml or .npz."
-        )
+    read_back = Counter(map(tidy_text, texts))
+    if "" in read_back or len(read_back) < len(texts):
+        text = "" if "" in read_back else read_back.most_common(1)[0][0]
+        cause = f"Two {labels.kind}s would both be written {shortened(text)}" if text else f"One {labels.kind} is blank"
+        raise ModelError(f"{cause}, which a spreadsheet cannot hold. Save this model as .toml or .npz.")
     return texts
 
 
@@ -75,7 +71,8 @@ def _columns(mdp: MDP, states: list[str], actions: list[str]) -> Iterator[list[l
 
 def _numerals(numbers: Array) -> Array:
     distinct, codes = np.unique(numbers, return_inverse=True)
-    return np.array(list(map(format_number, distinct.tolist())), object)[codes]
+    few = numbers.dtype.hasobject or len(distinct) < MANY
+    return np.array(list(map(format_number, distinct.tolist())) if few else format_floats(distinct), object)[codes]
 
 
 def _workbook_number(text: str) -> str | float:

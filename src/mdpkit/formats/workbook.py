@@ -69,7 +69,7 @@ class _AllDigits(float):
 
 def write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
     """One sheet, in which text is always text and never a formula."""
-    import xlsxwriter  # type: ignore[import-untyped, unused-ignore]
+    import xlsxwriter
 
     with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet = book.add_worksheet()

@@ -79,7 +79,10 @@ def build_grid(
     """The builder in a grid's recipe."""
     check_choice("reward_on", reward_on, ("entry", "occupancy"))
     step_reward = check_number("step_reward", step_reward)
-    terminal, rewards = _by_cell("terminal", terminal, step_reward), _by_cell("rewards", rewards, step_reward)
+    terminal, rewards = (
+        rewards_by_cell("terminal", terminal, step_reward),
+        rewards_by_cell("rewards", rewards, step_reward),
+    )
     plan = Map.of(map, [*terminal, *rewards])
     layout = Layout.of(plan.walls, _moves(actions), plan.names)
     states = CellLabels(layout, with_end=reward_on == "occupancy" and bool(terminal))
@@ -99,7 +102,8 @@ def build_grid(
     return mdp
 
 
-def _by_cell(name: str, given: Any, default: Number) -> dict[Any, Number]:
+def rewards_by_cell(name: str, given: Any, default: Number) -> dict[Any, Number]:
+    """A grid's `terminal` or `rewards` as {cell: reward}. Cells that are only listed pay the default."""
     if isinstance(given, Mapping):
         return {key: check_number(f"{name}.{key}", reward) for key, reward in given.items()}
     try:

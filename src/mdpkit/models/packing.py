@@ -67,20 +67,22 @@ def pack_outcomes(
 
     A state's actions come in the order of their first outcomes.
     """
-    pairs = sources.astype(np.int64) * len(action_labels) + actions
-    heads = np.flatnonzero(np.diff(pairs, prepend=-1))  # where each run of one pair begins
-    _, firsts, pair_of_run = np.unique(pairs[heads], return_index=True, return_inverse=True)
-    order = np.lexsort((firsts, sources[heads[firsts]]))
-    lengths = np.diff(heads, append=len(pairs))
-    if not np.array_equal(firsts[order], np.arange(len(heads))):
-        rows = np.repeat(np.argsort(order)[pair_of_run], lengths)
-        grouped = np.argsort(rows, kind="stable")
-        successors, probabilities, payoffs = successors[grouped], probabilities[grouped], payoffs[grouped]
-        lengths = np.bincount(rows)
-    leaders = heads[firsts[order]]
-    offsets = boundaries(np.bincount(sources[leaders], minlength=len(states)))
-    table = Table.of(offsets, boundaries(lengths), successors, probabilities, np.zeros(len(leaders), payoffs.dtype))
-    return Parts(states, action_labels, frozen(actions[leaders].astype(INDEX)), Numbers(table, frozen(payoffs)))
+    changes = np.ones(len(sources), bool)
+    changes[1:] = (sources[1:] != sources[:-1]) | (actions[1:] != actions[:-1])
+    heads = np.flatnonzero(changes)  # where each run of one pair begins
+    pairs = sources[heads].astype(np.int64) * len(action_labels) + actions[heads]
+    lengths = np.diff(heads, append=len(sources))
+    if not (pairs[1:] > pairs[:-1]).all():
+        _, firsts, pair_of_run = np.unique(pairs, return_index=True, return_inverse=True)
+        order = np.lexsort((firsts, sources[heads[firsts]]))
+        if not np.array_equal(firsts[order], np.arange(len(heads))):
+            rows = np.repeat(np.argsort(order)[pair_of_run], lengths)
+            grouped = np.argsort(rows, kind="stable")
+            successors, probabilities, payoffs = successors[grouped], probabilities[grouped], payoffs[grouped]
+            heads, lengths = heads[firsts[order]], np.bincount(rows)
+    offsets = boundaries(np.bincount(sources[heads], minlength=len(states)))
+    table = Table.of(offsets, boundaries(lengths), successors, probabilities, np.zeros(len(heads), payoffs.dtype))
+    return Parts(states, action_labels, frozen(actions[heads].astype(INDEX)), Numbers(table, frozen(payoffs)))
 
 
 def pack_sparse(transitions: Any, rewards: Any, offsets: Any, states: Iterable[Label] | None, copy: bool) -> Parts:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpkit.formats.cells import CHUNK, csv_cells, csv_lines
+from mdpkit.formats.numerals import format_floats
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 
@@ -106,7 +107,7 @@ def _blocks(states: Iterable[Label], columns: Columns) -> Iterator[tuple[list[La
 
 
 def _numerals(column: Array) -> list[str]:
-    return list(map(numeral if column.dtype.hasobject else repr, column.tolist()))
+    return list(map(numeral, column.tolist())) if column.dtype.hasobject else format_floats(column)
 
 
 def _json_numbers(column: Array) -> list[str]:
