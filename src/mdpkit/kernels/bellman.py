@@ -1,11 +1,21 @@
 """Bellman backups."""
 
 from math import inf
+from typing import NamedTuple
 
 from mdpkit.kernels.hints import any_order, prefetch
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
 Changes = tuple[Number, Number, Number, int]  # the least and greatest change, the largest value, the actions switched
+
+
+class Shortcuts(NamedTuple):
+    """What spares a backup some of its work. Empty arrays turn a shortcut off."""
+
+    ceilings: Array  # a row's Q is at most its ceiling plus `rise`, so rows that cannot win are skipped
+    rise: float
+    kinds: Array  # rows of one kind share a distribution
+    expected: Array  # the expected value under each kind
 
 
 @any_order
@@ -31,27 +41,24 @@ def backup(
     discount: Number,
     values: Array,
     margin: Number,
-    ceilings: Array,
-    rise: Number,
+    shortcuts: Shortcuts,
     result: Array,
     policy: Array,
 ) -> Changes:
-    """Fill `result` with the best Q of each state. The policy changes only for a gain above `margin`.
-
-    Unless `ceilings` is empty, a row's Q is at most its ceiling plus `rise`, and rows that cannot win are skipped.
-    """
+    """Fill `result` with the best Q of each state. The policy changes only for a gain above `margin`."""
+    ceilings, rise = shortcuts.ceilings, shortcuts.rise
     screening = len(ceilings) > 0
     low, high, scale, switched = inf, -inf, 0, 0
     for state in range(first, last):
         best = 0
         if table.offsets[state] < table.offsets[state + 1]:
             held = policy[state] if policy[state] != NONE else table.offsets[state]
-            kept = best = action_value(table, discount, values, held)
+            kept = best = _q(table, discount, values, shortcuts, held)
             winner = held
             for row in range(table.offsets[state], table.offsets[state + 1]):
                 if row == held or (screening and ceilings[row] + rise + margin < best):
                     continue
-                q = action_value(table, discount, values, row)
+                q = _q(table, discount, values, shortcuts, row)
                 if screening:
                     ceilings[row] = q - rise
                 if q > best:
@@ -65,6 +72,13 @@ def backup(
         change = best - values[state]
         low, high, scale = min(low, change), max(high, change), max(scale, abs(best))
     return low, high, scale, switched
+
+
+@any_order
+def _q(table: Table, discount: Number, values: Array, shortcuts: Shortcuts, row: int) -> Number:
+    if len(shortcuts.kinds):
+        return table.rewards[row] + discount * shortcuts.expected[shortcuts.kinds[row]]
+    return action_value(table, discount, values, row)
 
 
 @any_order

@@ -32,6 +32,23 @@ def search_backwards(starts: Array, arrivals: Array, owners: Array, order: Array
     return found
 
 
+def search_forwards(table: Table, origin: int, seen: Array, order: Array) -> None:
+    """List all states breadth first from `origin`, going on from any other when those run out."""
+    found, spare = 0, 0
+    for head in range(len(order)):
+        if head == found:
+            while head and seen[spare]:
+                spare += 1
+            order[found] = spare if head else origin
+            seen[order[found]] = True
+            found += 1
+        state = order[head]
+        for entry in range(table.starts[table.offsets[state]], table.starts[table.offsets[state + 1]]):
+            if not seen[table.successors[entry]]:
+                order[found], seen[table.successors[entry]] = table.successors[entry], True
+                found += 1
+
+
 def steer(first: int, last: int, table: Table, distance: Array, policy: Array) -> None:
     """Among each state's rows that may shorten its distance, pick the one with the least expected distance."""
     for state in range(first, last):

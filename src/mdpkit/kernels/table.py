@@ -70,5 +70,13 @@ def boundaries(counts: Array) -> Array:
     return result
 
 
+def spans(bounds: Array, items: Array) -> Array:
+    """The positions `bounds[i]:bounds[i + 1]` of each of the items, joined."""
+    firsts = bounds[items]
+    counts = bounds[items + 1] - firsts
+    ends = boundaries(counts)
+    return np.asarray(np.repeat(firsts - ends[:-1], counts) + np.arange(ends[-1], dtype=INDEX))
+
+
 def _indices(array: Array) -> Array:
     return frozen(array.view(INDEX) if array.dtype == np.int32 else array.astype(INDEX, copy=False))

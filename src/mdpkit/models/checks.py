@@ -12,6 +12,7 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.checks import survey_rows
 from mdpkit.kernels.table import Array, Table, boundaries, frozen
 from mdpkit.models.labels import Labels
+from mdpkit.models.sharing import Sharing, find_sharing
 from mdpkit.rational import ULPS, fraction, fractions
 
 UNIT = 2.0**-53  # the relative error of one rounding
@@ -64,13 +65,16 @@ class Checked(NamedTuple):
     given: Numbers | None  # the user's own, where some were fractions
     roundoff: float  # the relative error of an expectation over a row
     reward_error: float  # the absolute error of an expected reward whose outcomes cancel
+    sharing: Sharing | None
 
 
 def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
     """Validate a model's rows."""
     has_fractions = given.table.probabilities.dtype.hasobject or given.table.exact
     numbers = given.converted(lambda array: array.astype(float)) if has_fractions else given
-    clean, drift, width = _survey(numbers.table)
+    sharing = find_sharing(numbers.table)
+    clean, drift, width = _survey(sharing.distinct if sharing else numbers.table)
+    mended = not clean or drift > SUM_ROUNDING
     if not clean or drift > SUM_TOLERANCE:
         _refuse_bad_rows(numbers.table, place)
     _refuse_bad_rewards(numbers, place, sign)
@@ -81,7 +85,8 @@ def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
     # Two sums over a row; then a probability, its row's sum and the discount may each stand for a nearby fraction.
     roundoff = (2 * width + 3 * 2 * ULPS + 8) * UNIT + drift
     numbers, cancelled = _settle_rewards(numbers.expected(), given if has_fractions else numbers, roundoff)
-    return Checked(numbers, given if has_fractions else None, roundoff, 2 * roundoff * cancelled)
+    sharing = find_sharing(numbers.table) if sharing and mended else sharing
+    return Checked(numbers, given if has_fractions else None, roundoff, 2 * roundoff * cancelled, sharing)
 
 
 def repay(checked: Checked, rewards: Array, place: Place, sign: int) -> Checked:

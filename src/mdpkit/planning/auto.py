@@ -2,22 +2,55 @@
 
 from collections.abc import Iterator
 
-from mdpkit.kernels.table import Array
+import numpy as np
+
+from mdpkit.kernels.table import INDEX, Array
+from mdpkit.planning import graph
 from mdpkit.planning.bellman import Bellman, Step
+from mdpkit.planning.by_components import by_components
+from mdpkit.planning.from_goal import from_goal
 from mdpkit.planning.inexact_policy_iteration import inexact_policy_iteration
 from mdpkit.planning.linear import DENSE_STATES
 from mdpkit.planning.modified_policy_iteration import modified_policy_iteration
 from mdpkit.planning.policy_iteration import policy_iteration
 
 SLOWEST = 0.7  # the share of the residual that a sweep may leave before sweeping counts as slow
+FAR = 10  # moves from a goal, beyond which the order of the sweeps matters
 
 
 def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
+    """Sweep while that is fast; then use what structure there is; then finish with Newton's method."""
+    notes = bellman.notes
+    if bellman.problem.sharing:
+        notes.append(f"the actions share {len(bellman.problem.sharing.names):,} distributions")
     if bellman.table.n_states <= DENSE_STATES:
-        bellman.notes.append("policy iteration, as its linear systems cost next to nothing")
+        notes.append("policy iteration, as its linear systems cost next to nothing")
         yield from policy_iteration(bellman, values)
         return
-    bellman.notes.append("modified policy iteration, as the model mixes fast")
+    notes.append("modified policy iteration, as the model mixes fast")
     step = yield from modified_policy_iteration(bellman, values, SLOWEST)
-    bellman.notes[-1] = "policy iteration with BiCGSTAB, as the model mixes slowly"
+    notes.pop()
+    if (guess := _from_structure(bellman, step)) is not None:
+        yield (step := bellman.backup(guess))
+        notes.append("then policy iteration with BiCGSTAB")
+    else:
+        notes.append("policy iteration with BiCGSTAB, as the model mixes slowly")
     yield from inexact_policy_iteration(bellman, step)
+
+
+def _from_structure(bellman: Bellman, step: Step) -> Array | None:
+    """Far better values, if the graph shows a way to them. Also picks the order of the states for linear solves."""
+    table = bellman.table
+    if found := graph.components(table, limit=table.n_states // 2):
+        bellman.notes.append(f"{int(found.label.max()) + 1:,} components in turn, as none leads back to an earlier one")
+        bellman.order = found.order
+        return by_components(bellman, found, step.backed_up, auto)
+    goals = graph.absorbing(table)
+    if goals.any() and not bellman.warm:
+        reach = graph.reach(table, goals)
+        if (distance := int(reach.distance[reach.order[-1]])) >= FAR:
+            bellman.notes.append(f"Gauss-Seidel outwards from the absorbing states, up to {distance:,} moves away")
+            bellman.order = np.append(reach.order, np.flatnonzero(~reach.found)).astype(INDEX)
+            return from_goal(bellman, reach, bellman.order)
+    bellman.order = graph.local_order(table)
+    return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mdpkit.errors import ConvergenceError, ModelError
-from mdpkit.kernels.table import INDEX, NONE, Array
+from mdpkit.kernels.table import INDEX, NONE, Array, spans
 from mdpkit.planning import graph
 from mdpkit.planning.bellman import Bellman
 from mdpkit.planning.driver import optimise
@@ -14,7 +14,7 @@ from mdpkit.planning.gains import Gains, component_gains, improve_exactly
 from mdpkit.planning.problem import Answer, Problem, expectations, largest
 from mdpkit.planning.reduction import reduce
 from mdpkit.planning.run import Run
-from mdpkit.planning.subtables import chain_of, isolate, pick, select, spans
+from mdpkit.planning.subtables import chain_of, isolate, pick, select
 
 SHARE = 1 / 5  # of the tolerance, for each stage: the second one's error counts three times
 

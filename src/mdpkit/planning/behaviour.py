@@ -11,7 +11,7 @@ from itertools import count
 import numpy as np
 
 from mdpkit.errors import ModelError
-from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table
+from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, spans
 from mdpkit.models.checks import Numbers
 from mdpkit.models.mdp import MDP
 from mdpkit.planning import graph
@@ -20,7 +20,7 @@ from mdpkit.planning.criteria import TOTAL, Criterion
 from mdpkit.planning.policies import mixed
 from mdpkit.planning.problem import Problem
 from mdpkit.planning.run import Run
-from mdpkit.planning.subtables import chain_of, spans
+from mdpkit.planning.subtables import chain_of
 
 Node = tuple[int, int]  # a state, and the decisions made so far where there is a horizon
 

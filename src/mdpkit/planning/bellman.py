@@ -12,9 +12,9 @@ from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table
 from mdpkit.planning import graph
 from mdpkit.planning.linear import ROUNDING, solve_system, system_of
 from mdpkit.planning.problem import Problem, largest
+from mdpkit.planning.shortcuts import ShortcutKeeper
 
 MARGIN = 1 / 8  # of the allowance for rounding: a smaller gain does not change an action, or ties would cycle
-SCREENING_WIDTH = 6  # shorter rows cost no more to compute than to rule out
 
 
 class Step(NamedTuple):
@@ -43,18 +43,18 @@ class Bellman:
         self.goal = 0.0  # the residual that would end the solve: no method need aim lower
         self.notes: list[str] = []  # what was done, and why
         self.order: Array | None = None  # of the states, for the linear solver, where theirs is poor
-        self._screen = _Screen(self.table)
+        self._shortcuts = ShortcutKeeper(self.problem)
 
     def backup(self, values: Array) -> Step:
         table, result, policy = self.table, np.empty_like(values), self.policy.copy()
         before = largest(values)
         noise = self.problem.noise(before)
-        ceilings, rise = self._screen.update(values, self.discount, noise)
-        arguments = table, self.discount, values, 0 if table.exact else MARGIN * noise, ceilings, rise
-        parts = engine.run_split(kernels.backup, table.offsets, *arguments, result, policy, work=table.size)
+        shortcuts = self._shortcuts.for_values(values, noise)
+        arguments = table, self.discount, values, 0 if table.exact else MARGIN * noise, shortcuts
+        parts = engine.run_split(kernels.backup, table.offsets, *arguments, result, policy, work=self._shortcuts.work)
         lows, highs, scales, switched = zip(*parts, strict=True)
         self.policy, scale = policy, max(before, *scales)
-        noise = (1 + MARGIN) * self.problem.noise(scale + MARGIN * abs(rise)) if not table.exact else 0
+        noise = (1 + MARGIN) * self.problem.noise(scale + MARGIN * abs(shortcuts.rise)) if not table.exact else 0
         return Step(values, result, policy, min(lows), max(highs), scale, noise, sum(switched))
 
     def residual(self, low: Number, high: Number) -> Number:
@@ -93,24 +93,6 @@ class Bellman:
     @cached_property
     def ending_policy(self) -> Array:
         return graph.towards(self.table, self.table.terminal)
-
-
-class _Screen:
-    """Action elimination: no Q can have risen by more than the values have, so a row far behind still loses."""
-
-    def __init__(self, table: Table) -> None:
-        rows = len(table.rewards)
-        worthwhile = not table.exact and rows > table.n_states and len(table.successors) >= SCREENING_WIDTH * rows
-        self.ceilings = np.full(rows if worthwhile else 0, np.inf)
-        self.rise = 0.0
-        self.last: Array | None = None
-
-    def update(self, values: Array, discount: Number, noise: float) -> tuple[Array, float]:
-        if len(self.ceilings):
-            if self.last is not None:
-                self.rise += discount * float((values - self.last).max()) + 2 * noise
-            self.last = values
-        return self.ceilings, self.rise
 
 
 Method = Callable[[Bellman, Array], Iterator[Step]]

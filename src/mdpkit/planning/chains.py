@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from mdpkit.kernels.linear import System
-from mdpkit.kernels.table import INDEX, NONE, Array, Table
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, spans
 from mdpkit.planning import graph
 from mdpkit.planning.linear import residual, solve_system, system_of, transposed
 from mdpkit.planning.problem import Problem, RoundingError, largest
-from mdpkit.planning.subtables import pick, spans
+from mdpkit.planning.subtables import pick
 
 ACCURACY = 1e-7  # relative: a second solve that changes more than this shows that floats are not enough
 

@@ -60,7 +60,7 @@ class Criterion:
         if exact:
             return Problem(mdp.numbers(exact).table, fraction(discount))
         checked = mdp.checked
-        return Problem(checked.numbers.table, float(discount), checked.roundoff, checked.reward_error)
+        return Problem(checked.numbers.table, float(discount), checked.roundoff, checked.reward_error, checked.sharing)
 
     def stages(self, mdp: MDP, problem: Problem, final_values: Any, plan: Array | None = None) -> Stages:
         assert self.horizon is not None

@@ -9,6 +9,8 @@ from mdpkit.kernels import graph as kernels
 from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries
 from mdpkit.planning.subtables import chain_of, pick, select
 
+SAMPLE = 256  # transitions, to judge the numbering of the states by
+
 
 class Components(NamedTuple):
     """Strongly connected components, numbered so that none leads to a later one."""
@@ -49,6 +51,23 @@ def all_components(table: Table) -> Components:
     found = components(table)
     assert found
     return found
+
+
+def local_order(table: Table) -> Array | None:
+    """An order in which neighbours are close, if the states' own order looks shuffled and a better one exists."""
+    n, step = table.n_states, max(1, len(table.successors) // SAMPLE)
+    entries = np.arange(0, len(table.successors), step, dtype=INDEX)
+    rows = np.searchsorted(table.starts, entries, side="right").astype(INDEX) - 1
+    sources, successors = np.searchsorted(table.offsets, rows, side="right") - 1, table.successors[entries]
+    if np.median(abs(sources - successors)) < n / 8:
+        return None
+    return _breadth_first(table, int(_breadth_first(table, 0)[-1]))  # from a far corner, the layers are thin
+
+
+def _breadth_first(table: Table, origin: int) -> Array:
+    order = np.empty(table.n_states, INDEX)
+    engine.run(kernels.search_forwards, table, origin, np.zeros(table.n_states, bool), order, work=table.size)
+    return order
 
 
 def absorbing(table: Table) -> Array:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from mdpkit.errors import ModelError
-from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, spans
 from mdpkit.models.checks import SUM_TOLERANCE, Numbers, row_sums
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.subtables import spans
 from mdpkit.rational import fractions
 
 FORMS = "{state: action}, {state: {action: probability}}, 'uniform', a solution, or an action for each state in order"

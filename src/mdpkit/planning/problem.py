@@ -11,6 +11,7 @@ from mdpkit.errors import ConvergenceError
 from mdpkit.kernels.bellman import action_values, advantages
 from mdpkit.kernels.table import Array, Number, Table
 from mdpkit.models.checks import UNIT
+from mdpkit.models.sharing import Sharing
 from mdpkit.rational import fraction
 
 
@@ -32,6 +33,7 @@ class Problem:
     discount: Number
     roundoff: float = 100 * UNIT  # the relative error of an expectation over a row
     reward_error: float = 0.0
+    sharing: Sharing | None = None
 
     @cached_property
     def leak(self) -> Number:
@@ -54,7 +56,7 @@ class Problem:
         return self.roundoff * (scale + min(self.reward_scale, 2 * scale)) + self.reward_error
 
     def on(self, table: Table) -> "Problem":
-        return replace(self, table=table)
+        return replace(self, table=table, sharing=self.sharing if table.successors is self.table.successors else None)
 
     def paying(self, rewards: Array) -> "Problem":
         return self.on(self.table.paying(rewards))

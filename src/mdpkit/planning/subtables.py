@@ -4,16 +4,8 @@ import numpy as np
 
 from mdpkit import engine
 from mdpkit.kernels.graph import copy_rows
-from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, spans
 from mdpkit.planning.problem import Problem
-
-
-def spans(bounds: Array, items: Array) -> Array:
-    """The positions `bounds[i]:bounds[i + 1]` of each of the items, joined."""
-    firsts = bounds[items]
-    counts = bounds[items + 1] - firsts
-    ends = boundaries(counts)
-    return np.asarray(np.repeat(firsts - ends[:-1], counts) + np.arange(ends[-1], dtype=INDEX))
 
 
 def pick(array: Array, positions: Array, default: object) -> Array:

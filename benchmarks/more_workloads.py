@@ -1,0 +1,101 @@
+"""Families from other fields, in the same form as those of `workloads`."""
+
+import numpy as np
+from scipy import sparse, stats
+from workloads import Workload, pack, tandem_queue
+
+
+def interpolate(position, size):
+    """The two grid points around each position, and their weights."""
+    below = np.clip(np.floor(position).astype(int), 0, size - 2)
+    share = np.clip(position - below, 0, 1)
+    return np.stack([below, below + 1], -1), np.stack([1 - share, share], -1)
+
+
+def pendulum(size=300, torques=5, discount=0.995) -> Workload:
+    """Continuous control on a grid: swing up a pendulum too heavy to lift directly."""
+    angle, speed, torque = np.meshgrid(
+        np.linspace(-np.pi, np.pi, size), np.linspace(-8, 8, size), np.linspace(-2, 2, torques), indexing="ij"
+    )
+    next_speed = np.clip(speed + 0.05 * (15 * np.sin(angle) + 3 * torque), -8, 8)
+    next_angle = (angle + 0.05 * next_speed + np.pi) % (2 * np.pi)
+    rows, row_weights = interpolate(next_angle.ravel() / (2 * np.pi) * (size - 1), size)
+    columns, column_weights = interpolate((next_speed.ravel() + 8) / 16 * (size - 1), size)
+    successors = (rows[:, :, None] * size + columns[:, None, :]).reshape(-1, 4)
+    weights = (row_weights[:, :, None] * column_weights[:, None, :]).reshape(-1, 4)
+    rewards = -0.05 * (angle**2 + 0.1 * speed**2 + 0.001 * torque**2)
+    return pack(successors, weights, rewards, np.full(size * size, torques), discount)
+
+
+def epidemic(people=500, discount=0.9995) -> Workload:
+    """Susceptible, infected, recovered, with waning immunity and four levels of distancing; it can die out."""
+    healthy, sick = np.nonzero(np.add.outer(np.arange(people + 1), np.arange(people + 1)) <= people)
+    index = np.zeros((people + 2, people + 2), int)
+    index[healthy, sick] = np.arange(len(sick))
+    moves = [index[healthy - 1, sick + 1], index[healthy, sick - 1], index[healthy + 1, sick], index[healthy, sick]]
+    contact = np.array([1.0, 0.7, 0.5, 0.3])
+    infect = np.outer(0.9 * healthy * sick / people**2, contact)
+    recover, wane = (np.outer(rate / people, np.ones(4)) for rate in (0.3 * sick, 0.05 * (people - healthy - sick)))
+    weights = np.stack([infect, recover, wane, 1 - infect - recover - wane], -1).reshape(-1, 4)
+    rewards = -(sick[:, None] / people + 0.1 * (1 - contact) ** 2)
+    return pack(np.repeat(np.stack(moves, 1), 4, 0), weights, rewards, np.full(len(sick), 4), discount)
+
+
+def perishable(most=14, life=4, mean_demand=6.0, discount=0.99) -> Workload:
+    """Stock that expires, sold oldest first: a state counts the units of each age."""
+    shape = (most + 1,) * life
+    stock = np.indices(shape).reshape(life, -1).T
+    demand = np.arange(2 * most - 8)
+    weights = stats.poisson.pmf(demand, mean_demand)
+    weights /= weights.sum()
+    left = np.diff(np.maximum(stock.cumsum(1)[:, None, :] - demand[:, None], 0), axis=2, prepend=0)
+    aged = np.ravel_multi_index((*np.moveaxis(left[:, :, 1:], 2, 0), 0), shape)
+    orders = np.arange(most + 1)
+    successors = (aged[:, None, :] + orders[:, None]).reshape(-1, len(demand))
+    sold = np.minimum(stock.sum(1)[:, None], demand)
+    rewards = ((5 * sold - 2 * left[:, :, 0] - 0.2 * left.sum(2)) @ weights)[:, None] - 2 * orders
+    return pack(successors, weights, rewards, np.full(len(stock), most + 1), discount)
+
+
+def harvest(levels=20_000, efforts=25, discount=0.98) -> Workload:
+    """A fishery with noisy logistic growth, which collapses for good below a threshold."""
+    stock, effort = np.meshgrid(np.linspace(0, 1.5, levels), np.linspace(0, 0.6, efforts), indexing="ij")
+    left = (stock * (1 - effort)).reshape(-1, 1)
+    shocks = np.linspace(-2, 2, 7)
+    grown = (left + 0.3 * left * (1 - left) * (left - 0.1) / 0.4) * np.exp(0.05 * shocks)
+    successors, shares = interpolate(grown / 1.5 * (levels - 1), levels)
+    chances = stats.norm.pdf(shocks) / stats.norm.pdf(shocks).sum()
+    weights = (shares * chances[:, None]).reshape(len(left), -1)
+    rewards = np.sqrt(stock * effort) - 0.3 * effort
+    return pack(successors.reshape(len(left), -1), weights, rewards, np.full(levels, efforts), discount)
+
+
+def shuffled(work: Workload, seed=0) -> Workload:
+    """The same model with its states numbered at random."""
+    matrix, rewards, offsets, discount = work
+    order = np.random.default_rng(seed).permutation(matrix.shape[1])
+    counts = np.diff(offsets)[order]
+    new_offsets = np.concatenate([[0], np.cumsum(counts)])
+    rows = np.repeat(offsets[order] - new_offsets[:-1], counts) + np.arange(len(rewards))
+    return Workload(sparse.csr_matrix(matrix[rows][:, order]).sorted_indices(), rewards[rows], new_offsets, discount)
+
+
+def shuffled_queue(size=250, arrival=0.28, discount=0.9995) -> Workload:
+    """Queues in series, with nothing to learn from the numbering of the states."""
+    return shuffled(tandem_queue(size, arrival, discount))
+
+
+def job_search(wages=400, spells=250, discount=0.995) -> Workload:
+    """Accept a wage or wait, as savings run down; jobs end now and then. Optimal stopping, with restarts."""
+    wage, spell = np.divmod(np.arange(wages * spells), spells)
+    drift = np.arange(-4, 5)
+    chances = stats.binom.pmf(drift + 4, 8, 0.5)
+    offers = np.clip(wage[:, None] + 3 * drift, 0, wages - 1) * spells
+    wait = np.column_stack([offers + np.minimum(spell + 1, spells - 1)[:, None], offers[:, 0]])
+    work = np.column_stack([offers[:, :1] + np.zeros(9, int), wage * spells + np.maximum(spell - 2, 0)])
+    weights = np.tile([np.append(chances, 0), np.append(0.01 * chances, 0.99)], (len(wage), 1))
+    rewards = np.column_stack([np.log(1.2 - 0.9 * spell / spells), np.log(0.4 + 2 * wage / wages)])
+    return pack(np.stack([wait, work], 1).reshape(-1, 10), weights, rewards, np.full(len(wage), 2), discount)
+
+
+MORE_FAMILIES = [pendulum, epidemic, perishable, harvest, shuffled_queue, job_search]

@@ -1,0 +1,108 @@
+"""Gauss-Seidel sweeps in an order that the model's structure gives."""
+
+from math import inf
+
+from mdpkit.kernels.bellman import action_value, prefetch_row
+from mdpkit.kernels.hints import any_order, prefetch
+from mdpkit.kernels.table import Array, Table
+
+
+@any_order
+def value_on_leaving(table: Table, discount: float, leak: float, values: Array, state: int) -> float:
+    """The best value of repeating one action until the state changes; `leak` is 1 - discount."""
+    best = -inf
+    for row in range(table.offsets[state], table.offsets[state + 1]):
+        expected, leaving = 0.0, 0.0
+        for entry in range(table.starts[row], table.starts[row + 1]):
+            chance = table.probabilities[entry] if table.successors[entry] != state else 0.0
+            expected += chance * values[table.successors[entry]]
+            leaving += chance
+        if leak + leaving > 0:
+            best = max(best, (table.rewards[row] + discount * expected) / (leak + discount * leaving))
+    return best if best > -inf else 0.0
+
+
+@any_order
+def settle_components(
+    table: Table,
+    discount: float,
+    leak: float,
+    order: Array,
+    label: Array,
+    first: int,
+    goal: float,
+    sweeps: int,
+    values: Array,
+) -> int:
+    """Solve the components in turn, from `order[first]`. Gives where one begins that `sweeps` do not settle."""
+    n_states = len(order)
+    while first < n_states:
+        if first + 16 < n_states:
+            _prefetch_ahead(table, order, first)
+        last = first + 1
+        while last < n_states and label[last] == label[first]:
+            last += 1
+        for done in range(sweeps + 1):
+            if done == sweeps:
+                return first
+            change = 0.0
+            for position in range(first, last):
+                state = order[position]
+                value = value_on_leaving(table, discount, leak, values, state)
+                change, values[state] = max(change, abs(value - values[state])), value
+            if change <= goal or last == first + 1:
+                break
+        first = last
+    return first
+
+
+def _prefetch_ahead(table: Table, order: Array, position: int) -> None:
+    """Each address on the way to a state's entries comes from the one before, so ask for them in stages."""
+    prefetch(table.offsets, order[position + 16])
+    prefetch(table.starts, table.offsets[order[position + 12]])
+    prefetch(table.rewards, table.offsets[order[position + 12]])
+    prefetch_row(table, table.offsets[order[position + 6]])
+
+
+def solve_out_loops(
+    first: int, last: int, table: Table, discount: float, leak: float, weights: Array, rewards: Array
+) -> None:
+    """Rewrite each row as repeating its action until the state changes, with the discount in its weights."""
+    for state in range(first, last):
+        for row in range(table.offsets[state], table.offsets[state + 1]):
+            leaving = 0.0
+            for entry in range(table.starts[row], table.starts[row + 1]):
+                weights[entry] = discount * table.probabilities[entry] if table.successors[entry] != state else 0.0
+                leaving += weights[entry]
+            repeats = 1 / (leak + leaving) if leak + leaving > 0 else 0.0
+            rewards[row] = table.rewards[row] * repeats if repeats else -inf
+            for entry in range(table.starts[row], table.starts[row + 1]):
+                weights[entry] *= repeats
+
+
+@any_order
+def sweep_wave(table: Table, layers: Array, wave: Array, goal: float, budget: int, values: Array) -> int:
+    """Sweep only the layers `wave[0]:wave[1]`, which trail behind a front that moves on by a layer each sweep.
+
+    A layer drops out once it and all before it change by at most `goal`. Stops after about `budget` backups, and
+    gives their number.
+    """
+    n_layers, done = len(layers) - 1, 0
+    while wave[0] < n_layers and done < budget:
+        wave[1] = min(wave[1] + 1, n_layers)
+        first, last = layers[wave[0]], layers[wave[1]]
+        restless = last + 0
+        for state in range(first, last):
+            if table.offsets[state] < table.offsets[state + 1]:
+                best = -inf
+                for row in range(table.offsets[state], table.offsets[state + 1]):
+                    best = max(best, action_value(table, 1.0, values, row))
+                if abs(best - values[state]) > goal:
+                    restless = min(restless, state + 0)
+                values[state] = best
+        done += last - first
+        while wave[0] < wave[1] and layers[wave[0] + 1] <= restless:
+            wave[0] += 1
+        if restless < last:
+            wave[0] = max(wave[0] - 1, 0)  # the layer before depends on this one too
+    return done
