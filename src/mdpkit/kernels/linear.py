@@ -1,9 +1,10 @@
 """A policy's linear system, and BiCGSTAB to solve it."""
 
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mdpkit.kernels.hints import any_order
+from mdpkit.kernels.parts import takes_parts
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
 
@@ -84,6 +85,16 @@ def multiply(system: System, inverses: Array, vector: Array, upper: Array, lower
         result[i] = upper[i] + lower[i]
 
 
+class Alone(NamedTuple):
+    """The peers of a process that holds the whole system: none. Compare `kernels.blocks.Peers`."""
+
+    def pooled_sum(self, term: float) -> float:
+        return term
+
+    def couple(self, system: System, inverses: Array, upper: Array, lower: Array, result: Array) -> None:
+        """Add to a product the part that comes from the unknowns of others."""
+
+
 class Vectors(NamedTuple):
     """The state of BiCGSTAB, which lets a long solve return to Python and go on."""
 
@@ -108,41 +119,46 @@ def inner(a: Array, b: Array) -> float:
 
 @any_order
 def advance(solution: Array, residual: Array, length: float, direction: Array, image: Array) -> float:
-    """Move the solution along a direction; gives the norm of the new residual."""
+    """Move the solution along a direction; gives the squared norm of the new residual."""
     total = 0.0
     for i in range(len(solution)):
         solution[i] += length * direction[i]
     for i in range(len(solution)):
         residual[i] -= length * image[i]
         total += residual[i] * residual[i]
-    return sqrt(total)
+    return total
 
 
+@takes_parts
 @any_order
-def bicgstab(system: System, inverses: Array, vectors: Vectors, goal: float, iterations: int) -> tuple[float, int]:
+def bicgstab(
+    system: System, inverses: Array, vectors: Vectors, peers: Any, goal: float, iterations: int
+) -> tuple[float, int]:
     """Iterate until the preconditioned residual is down to `goal`; gives its norm, or -1 at a breakdown."""
     scalars, solution, residual, shadow, direction, image, smoothed, upper, lower = vectors
     norm, done = 0.0, 0
     while done < iterations:
         done += 1
-        rho = inner(shadow, residual)
+        rho = peers.pooled_sum(inner(shadow, residual))
         beta, omega = rho / scalars[0] * scalars[1] / scalars[2], scalars[2]
         for i in range(len(solution)):
             direction[i] = residual[i] + beta * (direction[i] - omega * image[i])
         multiply(system, inverses, direction, upper, lower, image)
-        slope = inner(shadow, image)
+        peers.couple(system, inverses, upper, lower, image)
+        slope = peers.pooled_sum(inner(shadow, image))
         if rho == 0 or not abs(slope) > 0:
             return -1.0, done
         alpha = rho / slope
-        norm = advance(solution, residual, alpha, direction, image)
+        norm = sqrt(peers.pooled_sum(advance(solution, residual, alpha, direction, image)))
         if norm <= goal:
             break
         multiply(system, inverses, residual, upper, lower, smoothed)
-        along = inner(smoothed, residual)
+        peers.couple(system, inverses, upper, lower, smoothed)
+        along = peers.pooled_sum(inner(smoothed, residual))
         if not abs(along) > 0:
             return -1.0, done
-        omega = along / inner(smoothed, smoothed)
-        norm = advance(solution, residual, omega, residual, smoothed)
+        omega = along / peers.pooled_sum(inner(smoothed, smoothed))
+        norm = sqrt(peers.pooled_sum(advance(solution, residual, omega, residual, smoothed)))
         scalars[0], scalars[1], scalars[2] = rho, alpha, omega
         if norm <= goal:
             break

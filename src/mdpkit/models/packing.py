@@ -85,13 +85,16 @@ def pack_outcomes(
     return Parts(states, action_labels, frozen(actions[heads].astype(INDEX)), Numbers(table, frozen(payoffs)))
 
 
-def pack_sparse(transitions: Any, rewards: Any, offsets: Any, states: Iterable[Label] | None, copy: bool) -> Parts:
-    """From a matrix with a row for each (state, action) pair."""
+def pack_sparse(
+    transitions: Any, rewards: Any, offsets: Any, states: Iterable[Label] | None, copy: bool, block: range | None = None
+) -> Parts:
+    """From a matrix with a row for each (state, action) pair: of all states, or of a `block` of them."""
     matrix = checked_csr(transitions)
-    n_rows, n_states = matrix.shape
+    n_rows, n_states = matrix.shape if block is None else (matrix.shape[0], len(block))
     offsets = np.array(offsets)
     if offsets.shape != (n_states + 1,) or offsets.dtype.kind not in "iu":
-        raise ModelError(f"offsets must be {n_states + 1} whole numbers, one more than the matrix has columns.")
+        count = "the matrix has columns" if block is None else "the block has states"
+        raise ModelError(f"offsets must be {n_states + 1} whole numbers, one more than {count}.")
     if not _rises(offsets, n_rows):
         raise ModelError(f"offsets must rise from 0 to {n_rows}, the number of rows of the matrix.")
     if np.shape(rewards) != (n_rows,):

@@ -13,7 +13,7 @@ from mdpkit.models.checks import UNIT
 from mdpkit.planning.bellman import Bellman
 from mdpkit.planning.bounds import DiscountedBound, TotalBound
 from mdpkit.planning.policy_iteration import policy_iteration
-from mdpkit.planning.problem import Answer, Problem, largest
+from mdpkit.planning.problem import Answer, Problem
 from mdpkit.planning.run import SWEEPING, Run
 from mdpkit.planning.tolerance import ABSOLUTE
 
@@ -45,17 +45,17 @@ def optimise(problem: Problem, run: Run, start: Array | None = None) -> Answer:
 def _converge(problem: Problem, run: Run, start: Array | None = None, base: Answer | None = None) -> _Attempt:
     """Run the method on the problem, or on what remains of it once the values of `base` are taken off."""
     remainder = problem.relative_to(base.values) if base else problem
-    bellman = Bellman(remainder, policy=base.policy if base else None)
+    bellman = run.operator(remainder, policy=base.policy if base else None)
     bellman.warm |= start is not None
     certifier = DiscountedBound(remainder) if problem.discount < 1 else TotalBound(remainder)
-    scale = largest(base.values) if base else 0.0
+    scale = problem.largest(base.values) if base else 0.0
     for step, last in run.steps(bellman, _first_values(bellman, run) if start is None else start):
         target = run.tolerance.target(scale or step.scale, problem.reward_scale)
         bound = certifier.bound(step, target, last)
         run.record(bound)
         if last or bound <= (run.tolerance.requested or ABSOLUTE):
             values = certifier.estimate(step) + (base.values if base else 0.0)
-            scale = largest(values)
+            scale = problem.largest(values)
             bound += 2 * UNIT * scale
             target = run.tolerance.target(scale - bound, problem.reward_scale)
             if last or bound <= target:

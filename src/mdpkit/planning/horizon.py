@@ -37,10 +37,11 @@ class Stages:
     final: Array
     horizon: int
     plan: Array | None = None  # the policy to follow with 1, 2, ... decisions left, instead of the best
+    operator: type[Bellman] = Bellman
 
     def __iter__(self) -> Iterator[Stage]:
         """With 0, 1, ... decisions left."""
-        problem, bellman = self.problem, Bellman(self.problem)
+        problem, bellman = self.problem, self.operator(self.problem)
         rounding = 0 if problem.table.exact else 32 * UNIT * largest(self.final)
         yield (stage := Stage(self.final, bellman.policy, rounding, self.final))
         for left in range(self.horizon):

@@ -1,19 +1,22 @@
 """Runs BiCGSTAB, and notices when it fails."""
 
+from typing import Any
+
 import numpy as np
 
 from mdpkit import engine, progress
 from mdpkit.kernels import linear as kernels
-from mdpkit.kernels.linear import System, Vectors
+from mdpkit.kernels.linear import Alone, System, Vectors
 from mdpkit.kernels.table import Array
 
 RELAXATION = 0.95  # below 1, which keeps the pivots clear of 0
 BATCH = 20  # iterations between looks at the residual, and at Ctrl-C
 PATIENCE = 15  # batches allowed without halving the residual
 RESTARTS = 5
+ALONE = Alone()
 
 
-def iterate(system: System, constants: Array, reduction: float) -> Array | None:
+def iterate(system: System, constants: Array, reduction: float, peers: Any = ALONE) -> Array | None:
     """An approximate solution, or nothing if the iteration stalls."""
     n, size = len(constants), len(system.weights) + len(constants)
     if not system.diagonal.all():
@@ -21,24 +24,24 @@ def iterate(system: System, constants: Array, reduction: float) -> Array | None:
     inverses, vectors = np.empty(n), Vectors(np.ones(3), *np.zeros((8, n)))
     engine.run(kernels.factorise, system, RELAXATION, inverses, vectors.lower, work=size)
     engine.run(kernels.solve_lower, system, inverses, constants, vectors.residual, work=size)
-    if not _converge(system, inverses, vectors, reduction):
+    if not _converge(system, inverses, vectors, peers, reduction):
         return None
     solution = np.empty(n)
     engine.run(kernels.solve_upper, system, inverses, vectors.solution, solution, work=size)
     return solution
 
 
-def _converge(system: System, inverses: Array, vectors: Vectors, reduction: float) -> bool:
-    scale = float(abs(vectors.residual).max())
+def _converge(system: System, inverses: Array, vectors: Vectors, peers: Any, reduction: float) -> bool:
+    scale = float(peers.pooled_sum(abs(vectors.residual).max(initial=0)))
     if not 0 < scale < np.inf:
         return scale == 0
     vectors.residual[:] /= scale  # squares must neither overflow nor vanish
-    best = first = float(np.sqrt(np.square(vectors.residual).sum()))
+    best = first = float(np.sqrt(peers.pooled_sum(np.square(vectors.residual).sum())))
     goal, idle, restarts = reduction * first, 0, 0
     vectors.shadow[:] = vectors.residual
     work = 3 * (len(system.weights) + 8 * len(inverses))
     while idle < PATIENCE and restarts < RESTARTS:
-        norm, _ = engine.run(kernels.bicgstab, system, inverses, vectors, goal, BATCH, work=BATCH // 4 * work)
+        norm, _ = engine.run(kernels.bicgstab, system, inverses, vectors, peers, goal, BATCH, work=BATCH // 4 * work)
         if 0 <= norm <= goal:
             vectors.solution[:] *= scale
             return True

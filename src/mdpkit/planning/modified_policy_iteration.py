@@ -20,7 +20,7 @@ def modified_policy_iteration(
         step = bellman.backup(values)
         yield step
         values, residuals = step.backed_up, [bellman.residual(step.low, step.high)]
-        enough = max(bellman.goal / 2, step.noise / 2, residuals[0] * useful_reduction(step))
+        enough = max(bellman.goal / 2, step.noise / 2, residuals[0] * useful_reduction(bellman, step))
         while len(residuals) <= MAX_SWEEPS and (len(residuals) == 1 or residuals[-1] > enough):
             values, residual = bellman.follow(step.policy, values)
             residuals.append(residual)
@@ -28,6 +28,6 @@ def modified_policy_iteration(
                 return step
 
 
-def useful_reduction(step: Step) -> float:
+def useful_reduction(bellman: Bellman, step: Step) -> float:
     """How far to evaluate a policy: the fewer actions have just changed, the likelier it is to last."""
-    return min(0.1, step.switched / len(step.values) / 2)
+    return min(0.1, step.switched / bellman.problem.n_states / 2)

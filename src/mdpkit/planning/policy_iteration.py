@@ -20,5 +20,5 @@ def policy_iteration(bellman: Bellman, values: Array, policy: Array | None = Non
         step = bellman.backup(values)
         yield step._replace(evaluated=policy)
         improved = bellman.proper(step.policy, policy) if step.switched else policy
-        polishes = polishes + 1 if np.array_equal(improved, policy) else 0
+        polishes = polishes + 1 if all(bellman.problem.pooled(np.array_equal(improved, policy))) else 0
         policy = improved

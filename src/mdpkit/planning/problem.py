@@ -43,7 +43,18 @@ class Problem:
 
     @cached_property
     def reward_scale(self) -> Number:
-        return largest(self.table.rewards)
+        return self.largest(self.table.rewards)
+
+    @cached_property
+    def n_states(self) -> int:
+        return int(sum(self.pooled(self.table.n_states)))
+
+    def pooled(self, figure: Number) -> list[Number]:
+        """A figure from each process that holds some of the states. Whatever steers a shared method must be pooled."""
+        return [figure]
+
+    def largest(self, values: Array) -> Number:
+        return max(self.pooled(largest(values)))
 
     def zeros(self) -> Array:
         return np.zeros(self.table.n_states, self.table.rewards.dtype)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from mdpkit import progress
 from mdpkit.errors import ConvergenceError, ModelError
@@ -34,6 +35,9 @@ LARGEST_VALUE = 1e300
 
 @dataclass
 class Run:
+    methods: ClassVar[dict[str, Method]] = METHODS
+    operator: ClassVar[type[Bellman]] = Bellman
+
     method: str = "auto"
     tolerance: Tolerance = field(default_factory=Tolerance)
     max_iterations: int | None = None
@@ -44,7 +48,7 @@ class Run:
     def steps(self, bellman: Bellman, values: Array) -> Iterator[tuple[Step, bool]]:
         """The method's steps, each with whether it is the last: one that rounding would not let it improve on."""
         earlier, next_look = math.inf, 16
-        for count, step in enumerate(METHODS[self.method](bellman, values)):
+        for count, step in enumerate(self.methods[self.method](bellman, values)):
             self._count(step, count)
             residual = bellman.residual(step.low, step.high)
             last = residual <= step.noise / 2 or (count == next_look and earlier <= residual <= STALL * step.noise)
