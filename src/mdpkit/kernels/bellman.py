@@ -16,6 +16,7 @@ class Shortcuts(NamedTuple):
     rise: float
     kinds: Array  # rows of one kind share a distribution
     expected: Array  # the expected value under each kind
+    held: Array  # the Q of each state's present action
 
 
 @any_order
@@ -53,7 +54,7 @@ def backup(
         best = 0
         if table.offsets[state] < table.offsets[state + 1]:
             held = policy[state] if policy[state] != NONE else table.offsets[state]
-            kept = best = _q(table, discount, values, shortcuts, held)
+            kept = best = shortcuts.held[state] if len(shortcuts.held) else _q(table, discount, values, shortcuts, held)
             winner = held
             for row in range(table.offsets[state], table.offsets[state + 1]):
                 if row == held or (screening and ceilings[row] + rise + margin < best):
@@ -81,27 +82,14 @@ def _q(table: Table, discount: Number, values: Array, shortcuts: Shortcuts, row:
     return action_value(table, discount, values, row)
 
 
-@any_order
-def follow(
-    first: int, last: int, table: Table, discount: Number, policy: Array, values: Array, result: Array
-) -> tuple[Number, Number]:
-    """One backup of a fixed policy; gives the least and greatest change."""
-    low, high = inf, -inf
-    for state in range(first, last):
-        if state + 8 < last and policy[state + 8] != NONE:
-            prefetch_row(table, policy[state + 8])
-        result[state] = 0 if policy[state] == NONE else action_value(table, discount, values, policy[state])
-        change = result[state] - values[state]
-        low, high = min(low, change), max(high, change)
-    return low, high
-
-
 def prefetch_row(table: Table, row: int) -> None:
     """Ask for a row ahead of its use: the hardware cannot guess jumps between rows."""
     entry = table.starts[row]
     prefetch(table.successors, entry)
     prefetch(table.probabilities, entry)
     prefetch(table.probabilities, entry + 8)
+    prefetch(table.successors, entry + 15)
+    prefetch(table.probabilities, entry + 16)
 
 
 @any_order

@@ -1,11 +1,12 @@
 """The passes over a new model's rows: checking them, and finding equal ones."""
 
+from typing import NamedTuple
+
 from mdpkit.kernels.hints import any_order
 from mdpkit.kernels.table import Array, Table
 
 PROBES = 4  # places tried in the hash table
 REPEATS = 3  # rows for each distinct one, for sharing to be worth it
-GRACE = 20_000  # distinct rows allowed beyond that, as repeats may start late
 
 
 @any_order
@@ -25,52 +26,67 @@ def survey_rows(first: int, last: int, table: Table) -> tuple[bool, float, int]:
     return faults == 0, drift, width
 
 
-def find_equal_rows(first: int, last: int, table: Table, slots: Array, kinds: Array, leaders: Array) -> tuple[int, int]:
-    """Give rows with the same entries the same kind, and note the first row of each kind in `leaders`.
+class Catalogue(NamedTuple):
+    """The distinct rows found so far, copied close together. A call uses the stretch that matches its own rows."""
 
-    Kinds count up from `first`, and `slots[first:last]` is this call's hash table. Gives the range of the kinds, which
-    is empty if too few rows repeat.
+    slots: Array  # a hash table of kinds, each plus 1
+    followers: Array  # the kind that came next last time, plus 1
+    starts: Array
+    lengths: Array
+    successors: Array
+    bits: Array  # of the probabilities
+
+
+def find_equal_rows(first: int, last: int, table: Table, bits: Array, seen: Catalogue, kinds: Array) -> tuple[int, int]:
+    """Give rows with the same entries the same kind. `bits` views the probabilities as integers.
+
+    Kinds count up from `first`. Gives their range, which is empty if too few rows repeat.
     """
-    count, size = first + 0, 1
+    count, kind, stored, size = first + 0, first + 0, table.starts[first] + 0, 1
     while 2 * size <= last - first:
         size *= 2
     for row in range(first, last):
-        slot, kind = _fingerprint(table, row), count
-        for probe in range(PROBES):
-            place = first + ((slot + probe) & (size - 1))
-            if slots[place] == 0:
-                slots[place] = count + 1
-                break
-            if _same_entries(table, row, leaders[slots[place] - 1]):
-                kind = slots[place] - 1
-                break
+        previous, kind = kind, seen.followers[kind] - 1
+        if kind < 0 or not _same_entries(table, bits, row, seen, kind):
+            slot, kind = _fingerprint(table, bits, row), count
+            for probe in range(PROBES):
+                place = first + ((slot + probe) & (size - 1))
+                if seen.slots[place] == 0:
+                    seen.slots[place] = count + 1
+                    break
+                if _same_entries(table, bits, row, seen, seen.slots[place] - 1):
+                    kind = seen.slots[place] - 1
+                    break
+            seen.followers[previous] = kind + 1
         kinds[row] = kind
         if kind == count:
-            leaders[count] = row
+            seen.starts[kind], seen.lengths[kind] = stored, table.starts[row + 1] - table.starts[row]
+            for entry in range(table.starts[row], table.starts[row + 1]):
+                seen.successors[stored], seen.bits[stored] = table.successors[entry], bits[entry]
+                stored += 1
             count += 1
-            if count - first > GRACE + (row - first) // REPEATS:
+            if count - first > (last - first) * 2 // REPEATS:
                 return first, first
     return first, count
 
 
-def _fingerprint(table: Table, row: int) -> int:
+def _fingerprint(table: Table, bits: Array, row: int) -> int:
     """A hash of a few of a row's numbers: reading them all is left to the comparison."""
     begin, end = table.starts[row] + 0, table.starts[row + 1] + 0
     if begin == end:
         return 0
     middle = (begin + end) >> 1
-    chance = table.probabilities[begin] + 3 * table.probabilities[middle]
-    mark = int(chance * 1e9) if 0 <= chance <= 4 else 0
-    return mark + 40503 * table.successors[begin] + 12347 * table.successors[middle] + 7 * table.successors[end - 1]
+    mark = (bits[begin] >> 20) + 3 * (bits[middle] >> 20) + 40503 * table.successors[begin]
+    mark += 12347 * table.successors[middle] + 7 * table.successors[end - 1]
+    return int(mark ^ (mark >> 17))
 
 
-def _same_entries(table: Table, row: int, other: int) -> bool:
-    begin, other_begin = table.starts[row], table.starts[other]
-    length = table.starts[row + 1] - begin
-    if length != table.starts[other + 1] - other_begin:
+def _same_entries(table: Table, bits: Array, row: int, seen: Catalogue, kind: int) -> bool:
+    begin, other = table.starts[row], seen.starts[kind]
+    if table.starts[row + 1] - begin != seen.lengths[kind]:
         return False
-    same = True
-    for k in range(length):
-        same &= table.successors[begin + k] == table.successors[other_begin + k]
-        same &= table.probabilities[begin + k] == table.probabilities[other_begin + k]
-    return same
+    differences = 0
+    for k in range(seen.lengths[kind]):
+        differences |= (table.successors[begin + k] ^ seen.successors[other + k]) + 0
+        differences |= bits[begin + k] ^ seen.bits[other + k]
+    return differences == 0

@@ -1,6 +1,9 @@
 """Passes over the graph of possible moves. None of them recurses."""
 
+from mdpkit.kernels.hints import prefetch
 from mdpkit.kernels.table import NONE, Array, Number, Table
+
+FANOUT = 16  # successors whose own successors are fetched ahead
 
 
 def count_arrivals(table: Table, counts: Array) -> None:
@@ -101,7 +104,15 @@ def prune(starts: Array, arrivals: Array, owners: Array, exits: Array, live: Arr
 
 
 def strong_components(
-    table: Table, limit: int, component: Array, order: Array, stack: Array, roots: Array, path: Array, cursors: Array
+    starts: Array,
+    successors: Array,
+    limit: int,
+    component: Array,
+    order: Array,
+    stack: Array,
+    roots: Array,
+    path: Array,
+    cursors: Array,
 ) -> int:
     """Gabow's path-based search. Numbers the components so that none leads to a later one, and lists their states.
 
@@ -116,15 +127,18 @@ def strong_components(
         while state != NONE or depth >= 0:
             if state != NONE:
                 depth += 1
-                path[depth], cursors[depth] = state, table.starts[table.offsets[state]]
+                path[depth], cursors[depth] = state, starts[state]
+                for entry in range(starts[state], min(starts[state + 1] + 0, starts[state] + FANOUT)):
+                    if component[successors[entry]] == NONE:
+                        prefetch(successors, starts[successors[entry]])
                 stack[height], component[state], roots[n_roots] = state, height, height
                 height += 1
                 n_roots += 1
             here, state = path[depth], NONE
-            for entry in range(cursors[depth], table.starts[table.offsets[here + 1]]):
-                place = component[table.successors[entry]]
+            for entry in range(cursors[depth], starts[here + 1]):
+                place = component[successors[entry]]
                 if place == NONE:
-                    state, cursors[depth] = table.successors[entry], entry + 1
+                    state, cursors[depth] = successors[entry], entry + 1
                     break
                 while roots[n_roots - 1] > place:
                     n_roots -= 1

@@ -1,11 +1,14 @@
 """A policy's linear system, and BiCGSTAB to solve it."""
 
-from math import sqrt
+from math import inf, sqrt
 from typing import Any, NamedTuple
 
+from mdpkit.kernels.bellman import prefetch_row
 from mdpkit.kernels.hints import any_order
 from mdpkit.kernels.parts import takes_parts
 from mdpkit.kernels.table import NONE, Array, Number, Table
+
+AHEAD = 12  # states, for a row to arrive from memory
 
 
 class System(NamedTuple):
@@ -19,48 +22,83 @@ class System(NamedTuple):
     diagonal: Array
 
 
+def longest_rows(first: int, last: int, table: Table, result: Array) -> None:
+    for state in range(first, last):
+        longest = 0
+        for row in range(table.offsets[state], table.offsets[state + 1]):
+            longest = max(longest, table.starts[row + 1] - table.starts[row] + 0)
+        result[state] = longest
+
+
+@any_order
 def fill_system(
-    first: int, last: int, table: Table, discount: Number, leak: Number, rows: Array, rank: Array, system: System
+    first: int,
+    last: int,
+    table: Table,
+    discount: Number,
+    leak: Number,
+    rows: Array,
+    rank: Array,
+    filled: Array,
+    system: System,
+    rewards: Array,
 ) -> None:
-    """I - discount * P for the given rows, with states renumbered by `rank`; `leak` is 1 - discount."""
+    """Write I - discount * P for the `rows` not yet `filled`. Any `rank` renumbers states; `leak` is 1 - discount."""
     starts, lows, highs, columns, weights, diagonal = system
     for i in range(first, last):
+        if i + AHEAD < last and rows[i + AHEAD] != filled[i + AHEAD] and rows[i + AHEAD] != NONE:
+            prefetch_row(table, rows[i + AHEAD])
+        if rows[i] == filled[i]:
+            continue
         low, high, row = starts[i] + 0, starts[i + 1] + 0, rows[i]
-        diagonal[i] = 1
+        filled[i], diagonal[i], rewards[i] = row, 1, 0
         if row != NONE:
             leaving = 0  # summed rather than taken from 1, which would lose a tiny chance to leave
             for entry in range(table.starts[row], table.starts[row + 1]):
-                j, weight = rank[table.successors[entry]], discount * table.probabilities[entry]
-                if j < i:
-                    columns[low], weights[low] = j, weight
-                    low += 1
-                elif j > i:
-                    high -= 1
-                    columns[high], weights[high] = j, weight
-                leaving += weight if j != i else 0
-            diagonal[i] = leak + leaving
+                j = rank[table.successors[entry]] if len(rank) else table.successors[entry]
+                weight = discount * table.probabilities[entry]
+                # Written at both ends and kept at one, which spares the processor a branch that it cannot predict.
+                columns[low], weights[low], columns[high - 1], weights[high - 1] = j, weight, j, weight
+                low, high = low + (j < i), high - (j > i)
+                leaving += weight * (j != i)
+            diagonal[i], rewards[i] = leak + leaving, table.rewards[row]
         for gap in range(low, high):
             columns[gap], weights[gap] = i, 0
         lows[i], highs[i] = low, high
 
 
+def spread_out(system: System, matrix: Array) -> None:
+    for i in range(len(system.diagonal)):
+        matrix[i, i] = system.diagonal[i]
+        for entry in range(system.starts[i], system.starts[i + 1]):
+            matrix[i, system.columns[entry]] -= system.weights[entry]
+
+
 @any_order
-def dot(system: System, first: int, last: int, vector: Array) -> float:
-    total = 0.0
+def dot(system: System, first: int, last: int, vector: Array) -> Number:
+    total = 0
     for entry in range(first, last):
         total += system.weights[entry] * vector[system.columns[entry]]
     return total
 
 
 @any_order
-def factorise(system: System, relaxation: float, inverses: Array, onward: Array) -> None:
-    """Invert the pivots D of the modified diagonal ILU, (D - L) D^-1 (D - U), which nearly keeps the row sums."""
-    for i in range(len(inverses)):
-        inverses[i] = 1 / (system.diagonal[i] - relaxation * dot(system, system.starts[i], system.lows[i], onward))
-        later = 0.0
-        for entry in range(system.highs[i], system.starts[i + 1]):
-            later += system.weights[entry]
-        onward[i] = later * inverses[i]
+def apply(first: int, last: int, system: System, vector: Array, result: Array) -> None:
+    for i in range(first, last):
+        result[i] = system.diagonal[i] * vector[i] - dot(system, system.starts[i], system.starts[i + 1], vector)
+
+
+@any_order
+def follow(
+    first: int, last: int, system: System, rewards: Array, values: Array, result: Array
+) -> tuple[Number, Number]:
+    """One backup of the policy; gives the least and greatest change."""
+    low, high = inf, -inf
+    for i in range(first, last):
+        elsewhere = dot(system, system.starts[i], system.starts[i + 1], values)
+        result[i] = rewards[i] + elsewhere + (1 - system.diagonal[i]) * values[i]
+        low, high = min(low, result[i] - values[i]), max(high, result[i] - values[i])
+    return low, high
 
 
 @any_order
@@ -77,11 +115,10 @@ def solve_upper(system: System, inverses: Array, vector: Array, result: Array) -
 
 @any_order
 def multiply(system: System, inverses: Array, vector: Array, upper: Array, lower: Array, result: Array) -> None:
-    """Apply (D - L)^-1 A (D - U)^-1 D by Eisenstat's trick, for the price of the two triangular solves."""
+    """Apply (D - L)^-1 A (D - U)^-1 D, symmetric Gauss-Seidel, for the price of its two sweeps (Eisenstat's trick)."""
     solve_upper(system, inverses, vector, upper)
     for i in range(len(vector)):
-        own = vector[i] + (system.diagonal[i] * inverses[i] - 2) * upper[i]
-        lower[i] = own + inverses[i] * dot(system, system.starts[i], system.lows[i], lower)
+        lower[i] = vector[i] - upper[i] + inverses[i] * dot(system, system.starts[i], system.lows[i], lower)
         result[i] = upper[i] + lower[i]
 
 

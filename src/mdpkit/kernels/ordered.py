@@ -34,7 +34,7 @@ def settle_components(
     sweeps: int,
     values: Array,
 ) -> int:
-    """Solve the components in turn, from `order[first]`. Gives where one begins that `sweeps` do not settle."""
+    """Solve the components in turn, from `order[first]`. Gives where one begins that `sweeps` would not settle."""
     n_states = len(order)
     while first < n_states:
         if first + 16 < n_states:
@@ -42,9 +42,8 @@ def settle_components(
         last = first + 1
         while last < n_states and label[last] == label[first]:
             last += 1
-        for done in range(sweeps + 1):
-            if done == sweeps:
-                return first
+        earlier = inf
+        for done in range(sweeps):
             change = 0.0
             for position in range(first, last):
                 state = order[position]
@@ -52,6 +51,9 @@ def settle_components(
                 change, values[state] = max(change, abs(value - values[state])), value
             if change <= goal or last == first + 1:
                 break
+            if done > 2 and change * min(change / earlier, 1.0) ** (sweeps - done - 1) > goal:
+                return first
+            earlier = change
         first = last
     return first
 

@@ -78,5 +78,12 @@ def spans(bounds: Array, items: Array) -> Array:
     return np.asarray(np.repeat(firsts - ends[:-1], counts) + np.arange(ends[-1], dtype=INDEX))
 
 
+def ranks(order: Array) -> Array:
+    """The inverse of a permutation."""
+    rank = np.empty(len(order), INDEX)
+    rank[order] = np.arange(len(order), dtype=INDEX)
+    return rank
+
+
 def _indices(array: Array) -> Array:
     return frozen(array.view(INDEX) if array.dtype == np.int32 else array.astype(INDEX, copy=False))

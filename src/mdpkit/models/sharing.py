@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpkit import engine
-from mdpkit.kernels.checks import GRACE, REPEATS, find_equal_rows
-from mdpkit.kernels.table import INDEX, Array, Table, boundaries, frozen, spans
+from mdpkit.kernels.checks import REPEATS, Catalogue, find_equal_rows
+from mdpkit.kernels.table import INDEX, Array, Table, boundaries, frozen
+
+SMALLEST = 100_000  # transitions: looking costs a smaller model more than it could save
 
 
 class Sharing(NamedTuple):
@@ -19,16 +21,33 @@ class Sharing(NamedTuple):
 
 def find_sharing(table: Table) -> Sharing | None:
     n_rows = len(table.rewards)
-    if n_rows < GRACE // 4 or len(table.successors) < 2 * n_rows or n_rows < REPEATS * table.n_states // 2:
+    if table.size < SMALLEST or len(table.successors) < 2 * n_rows or not _seems_to_repeat(table):
         return None
-    slots, kinds, leaders = np.zeros(n_rows, INDEX), np.empty(n_rows, INDEX), np.empty(n_rows, INDEX)
-    parts = engine.run_split(find_equal_rows, table.starts, table, slots, kinds, leaders, work=table.size)
+    kinds, size = np.empty(n_rows, INDEX), len(table.successors)
+    # Only the few pages that get written take up memory.
+    seen = Catalogue(*(np.zeros(count, INDEX) for count in 4 * [n_rows] + [size]), np.empty(size, np.int64))
+    bits = table.probabilities.view(np.int64)
+    parts = engine.run_split(find_equal_rows, table.starts, table, bits, seen, kinds, work=table.size)
     names = np.concatenate([np.arange(*part) for part in parts])
-    if any(first == last for first, last in parts) or REPEATS * len(names) > n_rows:
+    if any(first == last for first, last in parts) or 2 * len(names) > n_rows:
         return None
-    rows = leaders[names]
-    entries, starts = spans(table.starts, rows), boundaries(table.starts[rows + 1] - table.starts[rows])
+    stretches = [slice(seen.starts[first], seen.starts[last - 1] + seen.lengths[last - 1]) for first, last in parts]
+    successors, bits = (np.concatenate([array[part] for part in stretches]) for array in (seen.successors, seen.bits))
     distinct = Table.of(
-        table.offsets, starts, table.successors[entries], table.probabilities[entries], np.zeros(len(rows))
+        table.offsets, boundaries(seen.lengths[names]), successors, bits.view(float), np.zeros(len(names))
     )
     return Sharing(distinct, names, frozen(kinds))
+
+
+def _seems_to_repeat(table: Table) -> bool:
+    """Estimate the number of distinct rows from the coincidences in a sample, as Chao did that of species."""
+    n_rows = len(table.rewards)
+    rows = np.unique(np.random.default_rng(0).integers(n_rows, size=int(4 * n_rows**0.5)))
+    firsts, lasts = table.starts[rows], table.starts[rows + 1].astype(int) - 1
+    successors, bits = table.successors, table.probabilities.view(np.int64)
+    marks = (
+        bits.take(firsts, mode="clip") + successors.take(firsts, mode="clip") + (successors[lasts].astype(int) << 32)
+    )
+    seen = np.unique(marks, return_counts=True)[1]
+    once, twice = np.count_nonzero(seen == 1), np.count_nonzero(seen == 2)
+    return bool(REPEATS * (len(seen) + once * (once - 1) / (2 * twice + 2)) < n_rows)

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from mdpkit.kernels.table import INDEX, Array
+from mdpkit.kernels.table import Array
 from mdpkit.planning import graph
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.by_components import by_components
-from mdpkit.planning.from_goal import from_goal
+from mdpkit.planning.from_goal import from_goal, goal_states
 from mdpkit.planning.inexact_policy_iteration import inexact_policy_iteration
 from mdpkit.planning.linear import DENSE_STATES
 from mdpkit.planning.modified_policy_iteration import modified_policy_iteration
 from mdpkit.planning.policy_iteration import policy_iteration
 
 SLOWEST = 0.7  # the share of the residual that a sweep may leave before sweeping counts as slow
+PARTS = 16  # no component may hold more than one in this many states, to be worth solving alone
 FAR = 10  # moves from a goal, beyond which the order of the sweeps matters
 
 
@@ -41,16 +40,14 @@ def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
 def _from_structure(bellman: Bellman, step: Step) -> Array | None:
     """Far better values, if the graph shows a way to them. Also picks the order of the states for linear solves."""
     table = bellman.table
-    if found := graph.components(table, limit=table.n_states // 2):
+    if found := graph.components(table, limit=max(DENSE_STATES, table.n_states // PARTS)):
         bellman.notes.append(f"{int(found.label.max()) + 1:,} components in turn, as none leads back to an earlier one")
         bellman.order = found.order
         return by_components(bellman, found, step.backed_up, auto)
-    goals = graph.absorbing(table)
-    if goals.any() and not bellman.warm:
+    if not bellman.warm and (goals := goal_states(bellman, step)) is not None:
         reach = graph.reach(table, goals)
         if (distance := int(reach.distance[reach.order[-1]])) >= FAR:
-            bellman.notes.append(f"Gauss-Seidel outwards from the absorbing states, up to {distance:,} moves away")
-            bellman.order = np.append(reach.order, np.flatnonzero(~reach.found)).astype(INDEX)
-            return from_goal(bellman, reach, bellman.order)
-    bellman.order = graph.local_order(table)
+            bellman.notes.append(f"Gauss-Seidel outwards from the best states, as some are {distance:,} moves away")
+            return from_goal(bellman, reach)
+    bellman.order = graph.local_order(table, step.policy)
     return None

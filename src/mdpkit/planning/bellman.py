@@ -8,9 +8,9 @@ import numpy as np
 
 from mdpkit import engine
 from mdpkit.kernels import bellman as kernels
-from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table
+from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, frozen
 from mdpkit.planning import graph
-from mdpkit.planning.linear import ROUNDING, solve_system, system_of
+from mdpkit.planning.linear import ROUNDING, PolicySystem
 from mdpkit.planning.problem import Problem, largest
 from mdpkit.planning.shortcuts import ShortcutKeeper
 
@@ -42,7 +42,8 @@ class Bellman:
         self.policy = np.full(self.table.n_states, NONE, INDEX) if policy is None else policy
         self.goal = 0.0  # the residual that would end the solve: no method need aim lower
         self.notes: list[str] = []  # what was done, and why
-        self.order: Array | None = None  # of the states, for the linear solver, where theirs is poor
+        self.order: Array | None = None  # of the states in linear solves, where their own is poor
+        self._packed: PolicySystem | None = None
         self._shortcuts = ShortcutKeeper(self.problem)
 
     def backup(self, values: Array) -> Step:
@@ -50,11 +51,17 @@ class Bellman:
         before = largest(values)
         noise = self.problem.noise(before)
         shortcuts = self._shortcuts.for_values(values, noise)
-        arguments = table, self.discount, values, 0 if table.exact else MARGIN * noise, shortcuts
-        parts = engine.run_split(kernels.backup, table.offsets, *arguments, result, policy, work=self._shortcuts.work)
+        if not before:  # with nothing to expect, the outcomes need not be read
+            table = table._replace(starts=frozen(np.zeros(len(table.starts), INDEX)))
+        elif len(shortcuts.ceilings) > 2 * len(values) and self._packed and self._packed.policy is self.policy:
+            shortcuts = shortcuts._replace(held=self._packed.follow(self.policy, values)[0])
+        arguments = table, self.discount, values, 0 if table.exact else MARGIN * noise, shortcuts, result, policy
+        parts = engine.run_split(kernels.backup, table.offsets, *arguments, work=self._shortcuts.work)
         lows, highs, scales, switched = zip(*parts, strict=True)
         self.policy, scale = policy, max(before, *scales)
-        noise = (1 + MARGIN) * self.problem.noise(scale + MARGIN * abs(shortcuts.rise)) if not table.exact else 0
+        if not table.exact:
+            noise = (1 + MARGIN) * self.problem.noise(scale + MARGIN * abs(shortcuts.rise))
+            noise *= 2 if len(shortcuts.held) else 1  # the packed rows were summed once more
         return Step(values, result, policy, min(lows), max(highs), scale, noise, sum(switched))
 
     def residual(self, low: Number, high: Number) -> Number:
@@ -66,10 +73,8 @@ class Bellman:
 
     def follow(self, policy: Array, values: Array) -> tuple[Array, Number]:
         """One backup of a fixed policy, and its residual."""
-        table, result = self.table, np.empty_like(values)
-        work = table.size * len(values) // max(len(values), len(table.rewards))
-        parts = engine.run_split(kernels.follow, len(values), table, self.discount, policy, values, result, work=work)
-        return result, self.residual(min(low for low, _ in parts), max(high for _, high in parts))
+        result, low, high = self.equations.follow(policy, values)
+        return result, self.residual(low, high)
 
     def evaluate(self, policy: Array, near: Array | None = None) -> Array:
         """The values of a policy, as a correction to some that are `near` them."""
@@ -78,11 +83,13 @@ class Bellman:
 
     def accumulate(self, policy: Array, rewards: Array, reduction: float = ROUNDING) -> Array:
         """What the policy earns when each state pays the given reward."""
-        if self.order is None:
-            return solve_system(system_of(self.problem, policy), rewards, reduction)
-        rank = np.empty_like(self.order)
-        rank[self.order] = np.arange(len(rank), dtype=INDEX)
-        return solve_system(system_of(self.problem, policy[self.order], rank), rewards[self.order], reduction)[rank]
+        return self.equations.accumulate(policy, rewards, reduction)
+
+    @property
+    def equations(self) -> PolicySystem:
+        if not self._packed or self._packed.order is not self.order:
+            self._packed = PolicySystem(self.problem, self.order)
+        return self._packed
 
     def proper(self, policy: Array, fallback: Array | None = None) -> Array:
         """At discount 1, the policy with its endless parts replaced by those of a policy that ends."""

@@ -11,7 +11,7 @@ from mdpkit.planning.bellman import Bellman, Method
 from mdpkit.planning.graph import Components
 from mdpkit.planning.subtables import isolate
 
-SWEEPS = 30  # a component that needs more is solved on its own
+SWEEPS = 200  # a component that needs more is solved on its own
 STEPS = 200  # allowed to each of those
 WORK_EACH = 200_000  # what setting one apart costs, as a number of transitions
 MOST_APART = 50

@@ -11,7 +11,7 @@ from mdpkit.planning.linear import residual, solve_system, system_of, transposed
 from mdpkit.planning.problem import Problem, RoundingError, largest
 from mdpkit.planning.subtables import pick
 
-ACCURACY = 1e-7  # relative: a second solve that changes more than this shows that floats are not enough
+ACCURACY = 1e-6  # relative: a second solve that changes more than this shows that floats are not enough
 
 
 class Chain:
@@ -32,9 +32,9 @@ class Chain:
     def long_run_share(self, start: Array) -> Array:
         return np.asarray(self._class_sums(self.arrivals(start)) * self.stationary)
 
-    def gain_and_bias(self) -> tuple[Array, Array]:
+    def gain_and_bias(self, rewards: Array | None = None) -> tuple[Array, Array]:
         """The reward a step in the long run, and the total by which each state's rewards exceed it."""
-        rewards = pick(self.table.rewards, self.rows, 0)
+        rewards = pick(self.table.rewards, self.rows, 0) if rewards is None else rewards
         gain = self._long_run_mean(rewards)
         excess = _solve(self._system(self._anchors), np.where(self._anchors, 0 * gain, rewards - gain))
         return gain, excess - self._long_run_mean(excess)

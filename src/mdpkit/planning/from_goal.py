@@ -1,27 +1,37 @@
-"""Carries values outwards from the absorbing states, in the order of distance from them."""
+"""Carries values outwards from a goal, in the order of distance from them."""
 
 import numpy as np
 
 from mdpkit import engine, progress
 from mdpkit.kernels.ordered import solve_out_loops, sweep_wave
-from mdpkit.kernels.table import INDEX, Array, Table, boundaries, spans
-from mdpkit.planning.bellman import Bellman
+from mdpkit.kernels.table import INDEX, Array, Table, boundaries, ranks, spans
+from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.graph import Reach
 from mdpkit.planning.problem import Problem
 from mdpkit.planning.subtables import rebuild
 
+FEW = 0.02  # the share of the states that may count as the goal
 PASSES = 80  # over each state reached: beyond this, the wave is not travelling and sweeps are the wrong tool
 BATCH = 1_000_000  # backups between looks at the progress
 HURRIED_PASSES = 4
 
 
-def from_goal(bellman: Bellman, reach: Reach, order: Array) -> Array:
-    """Values close to the optimum, if the best moves mostly lead towards the goal. `order` lists every state."""
+def goal_states(bellman: Bellman, step: Step) -> Array | None:
+    """The few states that two backups find far better than the usual one, if value is so concentrated."""
+    table, values = bellman.table, bellman.backup(step.backed_up).backed_up
+    acting = values[~table.terminal]
+    usual, best = np.median(acting[:: max(1, len(acting) // 1000)]), acting.max()
+    goals = (values > (usual + best) / 2) & ~table.terminal
+    return goals if 0 < np.count_nonzero(goals) <= FEW * len(acting) else None
+
+
+def from_goal(bellman: Bellman, reach: Reach) -> Array:
+    """Values close to the optimum, if the best moves mostly lead towards the goal."""
     problem = bellman.problem
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order), dtype=INDEX)
-    table = _renumbered(problem, order, rank)
-    layers = boundaries(np.append(np.bincount(reach.distance[reach.order]), len(order) - len(reach.order)))
+    # The states that cannot reach the goal depend on no other, so they come first.
+    bellman.order = order = np.append(np.flatnonzero(~reach.found), reach.order).astype(INDEX)
+    table = _renumbered(problem, order, rank := ranks(order))
+    layers = boundaries(np.append(len(order) - len(reach.order), np.bincount(reach.distance[reach.order])))
     # From below, one good move corrects a value at once; from above, it would sink a step at a time.
     steps = min(1 / problem.leak if problem.leak else np.inf, 10 * len(layers))
     values = np.where(table.terminal, 0.0, min(problem.table.rewards.min(), 0) * steps)

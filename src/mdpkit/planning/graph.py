@@ -9,7 +9,7 @@ from mdpkit.kernels import graph as kernels
 from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries
 from mdpkit.planning.subtables import chain_of, pick, select
 
-SAMPLE = 256  # transitions, to judge the numbering of the states by
+SAMPLE = 256  # states, to judge their numbering by
 
 
 class Components(NamedTuple):
@@ -43,7 +43,16 @@ def components(table: Table, limit: int = NONE) -> Components | None:
     n = table.n_states
     label, order = np.full(n, NONE, INDEX), np.empty(n, INDEX)
     scratch = (np.empty(n, INDEX) for _ in range(4))
-    count = engine.run(kernels.strong_components, table, limit, label, order, *scratch, work=table.size)
+    count = engine.run(
+        kernels.strong_components,
+        table.starts[table.offsets],
+        table.successors,
+        limit,
+        label,
+        order,
+        *scratch,
+        work=table.size,
+    )
     return Components(label - n, order) if count >= 0 else None
 
 
@@ -53,13 +62,15 @@ def all_components(table: Table) -> Components:
     return found
 
 
-def local_order(table: Table) -> Array | None:
-    """An order in which neighbours are close, if the states' own order looks shuffled and a better one exists."""
-    n, step = table.n_states, max(1, len(table.successors) // SAMPLE)
-    entries = np.arange(0, len(table.successors), step, dtype=INDEX)
-    rows = np.searchsorted(table.starts, entries, side="right").astype(INDEX) - 1
-    sources, successors = np.searchsorted(table.offsets, rows, side="right") - 1, table.successors[entries]
-    if np.median(abs(sources - successors)) < n / 8:
+def local_order(table: Table, policy: Array) -> Array | None:
+    """An order in which neighbours are close, if a policy's moves show the states' own order to be shuffled."""
+    states = np.arange(0, table.n_states, max(1, table.n_states // SAMPLE))
+    states = states[policy[states] != NONE]
+    starts = table.starts[policy[states]]
+    middles = (starts + table.starts[policy[states] + 1].astype(int)) // 2
+    # Moves to one common state, such as a restart, say nothing about the order.
+    successors, firsts = np.unique(table.successors[middles], return_index=True)
+    if len(firsts) < len(states) / 2 or np.median(abs(states[firsts] - successors)) < table.n_states / 8:
         return None
     return _breadth_first(table, int(_breadth_first(table, 0)[-1]))  # from a far corner, the layers are thin
 

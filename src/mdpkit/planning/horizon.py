@@ -52,7 +52,7 @@ class Stages:
             if self.plan is not None:
                 policy = self.plan[left]
                 values = bellman.follow(policy, stage.values)[0]
-                noise = problem.noise(max(step.scale, largest(values)))
+                noise = 2 * problem.noise(max(step.scale, largest(values)))
             bound = noise and SAFETY * noise + problem.discount * stage.bound
             yield (stage := Stage(values, policy, bound, stage.values))
 

@@ -7,6 +7,8 @@ import numpy as np
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.modified_policy_iteration import useful_reduction
 
+LOOSEST = 0.1  # the share of its residual that an evaluation may leave
+TIGHTENING = 0.7  # of that share after each step without progress, since rough evaluations can make policies cycle
 FRUITLESS = 6  # solves for an unchanged policy that fail to halve the residual
 
 
@@ -15,7 +17,7 @@ def inexact_policy_iteration(bellman: Bellman, step: Step) -> Iterator[Step]:
     pooled = bellman.problem.pooled
     # Without an end, a constant added to all values changes nothing that matters, and values near 0 round less.
     floating = bellman.discount < 1 and not any(pooled(bellman.table.terminal.any()))
-    policy, fruitless = None, 0
+    policy, fruitless, best, loosest = None, 0, np.inf, LOOSEST
     while fruitless < FRUITLESS:
         last, policy = policy, bellman.proper(step.policy, policy)
         backed_up = step.backed_up if policy is step.policy else bellman.follow(policy, step.values)[0]
@@ -23,8 +25,9 @@ def inexact_policy_iteration(bellman: Bellman, step: Step) -> Iterator[Step]:
         if floating:
             changes -= sum(pooled(changes.sum())) / bellman.problem.n_states
         residual = bellman.residual(step.low, step.high)
+        best, loosest = (residual, loosest) if residual < best else (best, loosest * TIGHTENING)
         needed = max(bellman.goal, step.noise) / (residual or 1) / 10
-        reduction = min(0.1, max(needed, useful_reduction(bellman, step)))
+        reduction = min(loosest, max(needed, useful_reduction(bellman, step)))
         values = step.values + bellman.accumulate(policy, changes, reduction)
         if floating:
             values -= (max(pooled(values.max(initial=-np.inf))) + min(pooled(values.min(initial=np.inf)))) / 2

@@ -9,35 +9,34 @@ from mdpkit.kernels import linear as kernels
 from mdpkit.kernels.linear import Alone, System, Vectors
 from mdpkit.kernels.table import Array
 
-RELAXATION = 0.95  # below 1, which keeps the pivots clear of 0
 BATCH = 20  # iterations between looks at the residual, and at Ctrl-C
 PATIENCE = 15  # batches allowed without halving the residual
 RESTARTS = 5
+BRISK = 0.12  # the share of the residual that each batch may leave, where there is a better means for slow systems
 ALONE = Alone()
 
 
-def iterate(system: System, constants: Array, reduction: float, peers: Any = ALONE) -> Array | None:
+def iterate(
+    system: System, constants: Array, reduction: float, peers: Any = ALONE, hurried: bool = False
+) -> Array | None:
     """An approximate solution, or nothing if the iteration stalls."""
     n, size = len(constants), len(system.weights) + len(constants)
-    if not system.diagonal.all():
-        return None
-    inverses, vectors = np.empty(n), Vectors(np.ones(3), *np.zeros((8, n)))
-    engine.run(kernels.factorise, system, RELAXATION, inverses, vectors.lower, work=size)
+    inverses, vectors = 1 / system.diagonal, Vectors(np.ones(3), *np.zeros((8, n)))
     engine.run(kernels.solve_lower, system, inverses, constants, vectors.residual, work=size)
-    if not _converge(system, inverses, vectors, peers, reduction):
+    if not _converge(system, inverses, vectors, peers, reduction, hurried):
         return None
     solution = np.empty(n)
     engine.run(kernels.solve_upper, system, inverses, vectors.solution, solution, work=size)
     return solution
 
 
-def _converge(system: System, inverses: Array, vectors: Vectors, peers: Any, reduction: float) -> bool:
+def _converge(system: System, inverses: Array, vectors: Vectors, peers: Any, reduction: float, hurried: bool) -> bool:
     scale = float(peers.pooled_sum(abs(vectors.residual).max(initial=0)))
     if not 0 < scale < np.inf:
         return scale == 0
     vectors.residual[:] /= scale  # squares must neither overflow nor vanish
     best = first = float(np.sqrt(peers.pooled_sum(np.square(vectors.residual).sum())))
-    goal, idle, restarts = reduction * first, 0, 0
+    goal, allowed, idle, restarts = reduction * first, (3 if hurried else 1e8) * first, 0, 0
     vectors.shadow[:] = vectors.residual
     work = 3 * (len(system.weights) + 8 * len(inverses))
     while idle < PATIENCE and restarts < RESTARTS:
@@ -45,7 +44,8 @@ def _converge(system: System, inverses: Array, vectors: Vectors, peers: Any, red
         if 0 <= norm <= goal:
             vectors.solution[:] *= scale
             return True
-        if not norm < 1e8 * first:
+        allowed *= BRISK if hurried else 1
+        if not norm < allowed:
             break
         if norm < 0:
             restarts += 1

@@ -1,28 +1,92 @@
-"""Solves a policy's linear system, by the means that suits it."""
+"""A policy's linear system, and the means that suits it."""
 
 import numpy as np
 
 from mdpkit import engine
-from mdpkit.kernels.linear import System, fill_system
-from mdpkit.kernels.table import INDEX, Array, boundaries
+from mdpkit.kernels import linear as kernels
+from mdpkit.kernels.linear import System
+from mdpkit.kernels.table import INDEX, NONE, Array, Number, boundaries, ranks
 from mdpkit.planning.elimination import eliminate
 from mdpkit.planning.krylov import iterate
 from mdpkit.planning.problem import Problem, RoundingError
 from mdpkit.planning.subtables import row_lengths
 
 DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any other
+CLUSTER_STATES = 4000  # from here, clusters repay their setting up
 ROUNDING = 1e-13  # about the most that one solve in floats can reduce a residual
+UNFILLED = NONE - 1
+OWN_NUMBERS = np.empty(0, INDEX)
 
 
-def system_of(problem: Problem, rows: Array, rank: Array | None = None) -> System:
+class PolicySystem:
+    """The equations of a policy that changes, packed closely so that sweeps stream through them.
+
+    Each state has room for its longest row, so that only the states whose action changed are filled again.
+    """
+
+    def __init__(self, problem: Problem, order: Array | None = None) -> None:
+        table, room = problem.table, np.empty(problem.table.n_states, INDEX)
+        engine.run_split(kernels.longest_rows, table.offsets, table, room, work=len(table.rewards))
+        self.problem, self.order, self.rank = problem, order, OWN_NUMBERS if order is None else ranks(order)
+        self.system = _empty_system(problem, self._inside(room))
+        self.policy: Array | None = None
+        self._filled = np.full(len(room), UNFILLED, INDEX)
+        self._rewards = np.empty(len(room), table.rewards.dtype)
+        self._solver = LinearSolver()
+
+    def follow(self, policy: Array, values: Array) -> tuple[Array, Number, Number]:
+        """One backup of the policy, and the least and greatest change."""
+        system, result = self._of(policy), np.empty_like(self._rewards)
+        arguments = system, self._rewards, self._inside(values), result
+        lows, highs = zip(*engine.run_split(kernels.follow, system.starts, *arguments, work=_size(system)), strict=True)
+        return self._outside(result), min(lows), max(highs)
+
+    def accumulate(self, policy: Array, rewards: Array, reduction: float) -> Array:
+        return self._outside(self._solver.solve(self._of(policy), self._inside(rewards), reduction))
+
+    def _of(self, policy: Array) -> System:
+        if policy is not self.policy:
+            _fill(self.system, self.problem, self._inside(policy), self.rank, self._filled, self._rewards)
+            self.policy = policy
+        return self.system
+
+    def _inside(self, array: Array) -> Array:
+        return array if self.order is None else array.take(self.order)
+
+    def _outside(self, array: Array) -> Array:
+        return array if self.order is None else array.take(self.rank)
+
+
+class LinearSolver:
+    """Tries the cheapest means first, and remembers for the next system that it was too slow."""
+
+    def __init__(self) -> None:
+        self.failures = 0
+
+    def solve(self, system: System, constants: Array, reduction: float = ROUNDING) -> Array:
+        """Solve exactly, or at least until the residual has shrunk by the factor `reduction`."""
+        if system.diagonal.dtype.hasobject:
+            return eliminate(system, constants)
+        if not constants.any():
+            return np.zeros(len(constants))
+        means = (_dense,) if len(constants) <= DENSE_STATES else (_quickly, _with_clusters, iterate, _factorised)
+        while self.failures < len(means) and system.diagonal.all():
+            solution = means[self.failures](system, constants, max(reduction, ROUNDING))
+            if solution is not None and np.isfinite(solution).all():
+                return solution
+            self.failures += 1
+        raise RoundingError("A policy takes too long to end for floats to evaluate it.")
+
+
+def solve_system(system: System, constants: Array, reduction: float = ROUNDING) -> Array:
+    return LinearSolver().solve(system, constants, reduction)
+
+
+def system_of(problem: Problem, rows: Array, rank: Array = OWN_NUMBERS) -> System:
     """I - discount * P, where equation i follows `rows[i]` and state s is the unknown `rank[s]`."""
-    table, n = problem.table, len(rows)
-    starts = boundaries(row_lengths(table, rows, 0))
-    size, kind = int(starts[-1]), table.probabilities.dtype
-    indices = np.empty(n, INDEX), np.empty(n, INDEX), np.empty(size, INDEX)
-    system = System(starts, *indices, np.empty(size, kind), np.empty(n, kind))
-    rank = np.arange(n, dtype=INDEX) if rank is None else rank
-    engine.run_split(fill_system, starts, table, problem.discount, problem.leak, rows, rank, system, work=size + n)
+    system = _empty_system(problem, row_lengths(problem.table, rows, 0))
+    rewards = np.empty(len(rows), problem.table.rewards.dtype)
+    _fill(system, problem, rows, rank, np.full(len(rows), UNFILLED, INDEX), rewards)
     return system
 
 
@@ -36,44 +100,53 @@ def transposed(system: System) -> System:
 
 
 def residual(system: System, solution: Array, constants: Array) -> Array:
-    linked = np.bincount(_equations(system), system.weights * solution[system.columns], len(solution))
-    return np.asarray(constants + linked - system.diagonal * solution)
+    image = np.empty_like(solution)
+    engine.run_split(kernels.apply, system.starts, system, solution, image, work=_size(system))
+    return np.asarray(constants - image)
 
 
-def solve_system(system: System, constants: Array, reduction: float = ROUNDING) -> Array:
-    """Solve exactly, or at least until the residual has shrunk by the factor `reduction`."""
-    if system.diagonal.dtype.hasobject:
-        return eliminate(system, constants)
-    if len(constants) <= DENSE_STATES:
-        solution = _solve_dense(system, constants)
-    elif (solution := iterate(system, constants, max(reduction, ROUNDING))) is None:
-        solution = _solve_sparse(system, constants)
-    if solution is None or not np.isfinite(solution).all():
-        raise RoundingError("A policy takes too long to end for floats to evaluate it.")
-    return solution
+def _empty_system(problem: Problem, room: Array) -> System:
+    n, starts, kind = len(room), boundaries(room), problem.table.probabilities.dtype
+    indices = np.empty(n, INDEX), np.empty(n, INDEX), np.empty(starts[-1], INDEX)
+    return System(starts, *indices, np.empty(starts[-1], kind), np.empty(n, kind))
+
+
+def _fill(system: System, problem: Problem, rows: Array, rank: Array, filled: Array, rewards: Array) -> None:
+    arguments = problem.table, problem.discount, problem.leak, rows, rank, filled, system, rewards
+    engine.run_split(kernels.fill_system, system.starts, *arguments, work=_size(system))
+
+
+def _size(system: System) -> int:
+    return len(system.weights) + len(system.diagonal)
 
 
 def _equations(system: System) -> Array:
     return np.repeat(np.arange(len(system.diagonal), dtype=INDEX), system.starts[1:] - system.starts[:-1])
 
 
-def _solve_dense(system: System, constants: Array) -> Array | None:
-    n = len(constants)
-    matrix = 0.0 - np.bincount(_equations(system) * n + system.columns, system.weights, n * n)
-    matrix[:: n + 1] = system.diagonal
+def _dense(system: System, constants: Array, reduction: float) -> Array | None:
+    matrix = np.zeros(2 * constants.shape)
+    engine.run(kernels.spread_out, system, matrix, work=_size(system))
     try:
-        return np.linalg.solve(matrix.reshape(n, n), constants)
+        return np.linalg.solve(matrix, constants)
     except np.linalg.LinAlgError:
         return None
 
 
-def _solve_sparse(system: System, constants: Array) -> Array | None:
-    from scipy import sparse
-    from scipy.sparse.linalg import splu
+def _quickly(system: System, constants: Array, reduction: float) -> Array | None:
+    return iterate(system, constants, reduction, hurried=len(constants) >= CLUSTER_STATES)
 
-    links = sparse.coo_array((system.weights, (_equations(system), system.columns)), shape=2 * constants.shape)
-    try:
-        factors = splu((sparse.diags_array(system.diagonal) - links).tocsc())
-    except RuntimeError:  # singular
+
+def _with_clusters(system: System, constants: Array, reduction: float) -> Array | None:
+    if len(constants) < CLUSTER_STATES:
         return None
-    return np.asarray(factors.solve(constants))
+    from mdpkit.planning.coarse import iterate_with_clusters
+
+    return iterate_with_clusters(system, constants, reduction)
+
+
+def _factorised(system: System, constants: Array, reduction: float) -> Array | None:
+    from mdpkit.planning.coarse import factorised
+
+    factors = factorised(system.diagonal, _equations(system), system.columns, system.weights)
+    return np.asarray(factors.solve(constants)) if factors else None

@@ -7,6 +7,7 @@ from mdpkit.kernels.table import INDEX, Array, frozen
 from mdpkit.planning.problem import Problem
 
 SCREENING_WIDTH = 6  # shorter rows cost no more to compute than to rule out
+NOTHING = np.empty(0)
 NO_KINDS = frozen(np.empty(0, INDEX))
 
 
@@ -35,4 +36,6 @@ class ShortcutKeeper:
             if self._last is not None:
                 self._rise += self.discount * float((values - self._last).max()) + 2 * noise
             self._last = values
-        return Shortcuts(self._ceilings, self._rise, self.sharing.kinds if self.sharing else NO_KINDS, self._expected)
+        return Shortcuts(
+            self._ceilings, self._rise, self.sharing.kinds if self.sharing else NO_KINDS, self._expected, NOTHING
+        )
