@@ -25,7 +25,7 @@ def find_sharing(table: Table) -> Sharing | None:
         return None
     kinds, size = np.empty(n_rows, INDEX), len(table.successors)
     # Only the few pages that get written take up memory.
-    seen = Catalogue(*(np.zeros(count, INDEX) for count in 4 * [n_rows] + [size]), np.empty(size, np.int64))
+    seen = Catalogue._make([*np.zeros((4, n_rows), INDEX), np.empty(size, INDEX), np.empty(size, np.int64)])
     bits = table.probabilities.view(np.int64)
     parts = engine.run_split(find_equal_rows, table.starts, table, bits, seen, kinds, work=table.size)
     names = np.concatenate([np.arange(*part) for part in parts])
