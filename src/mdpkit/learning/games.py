@@ -1,18 +1,15 @@
 """One episode, played a move at a time by a person, a solution or an agent."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from mdpkit.errors import ModelError
 from mdpkit.kernels.sampling import draw_between, draw_entry, draw_start, generator
 from mdpkit.learning.agent import Agent
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-
-if TYPE_CHECKING:
-    from mdpkit.planning.solution import Solution
+from mdpkit.planning.solution import Solution
 
 
 class Game(ABC):
@@ -22,57 +19,80 @@ class Game(ABC):
     ended = False  # by the rules, not by a limit on the steps
     mask: Any = None
 
-    def __init__(self, max_steps: int | None) -> None:
-        self.max_steps = max_steps
+    def __init__(self, seed: int | None, *limits: int | None) -> None:
+        self.max_steps = min((limit for limit in limits if limit is not None), default=None)
+        self.rng: Any = generator(seed).data
+        self.moves: list[tuple[Any, Label]] = []  # (state, action)
         self.rewards: list[float] = []
-
-    @property
-    def steps(self) -> int:
-        return len(self.rewards)
-
-    @property
-    def over(self) -> bool:
-        return self.ended or self.steps == self.max_steps
-
-    def score(self, discount: float = 1) -> float:
-        return float(np.dot(self.rewards, discount ** np.arange(self.steps)))
+        self.score = 0.0
 
     @property
     @abstractmethod
     def actions(self) -> list[Label]:
         """Those that can be taken now."""
 
-    @abstractmethod
-    def play(self, action: Any) -> float:
-        """Take an action, and give its reward."""
+    @property
+    def steps(self) -> int:
+        return len(self.moves)
 
-    def choice_of(self, agent: Agent) -> Any:
-        return agent.act(self.state, self.mask)
+    @property
+    def over(self) -> bool:
+        return self.ended or self.steps == self.max_steps
+
+    def play(self, action: Label) -> float:
+        """Take an action, and give its reward."""
+        state, reward = self.state, self._step(action)
+        self.moves.append((state, action))
+        self.rewards.append(reward)
+        self.score += reward
+        return reward
+
+    def discounted(self, discount: float) -> float:
+        return float(np.dot(self.rewards, discount ** np.arange(self.steps)))
+
+    def choice_of(self, player: Solution | Agent) -> Any:
+        if isinstance(player, Agent):
+            return player.act(self.state, self.mask)
+        chances = stage(player, self.steps).action_probabilities(self.state)
+        return list(chances)[draw_between(self.rng, np.array(list(chances.values()), float), 0, len(chances))]
+
+    @abstractmethod
+    def pixels(self) -> Any:
+        """A picture of the present state, as rows of RGB."""
+
+    @abstractmethod
+    def _step(self, action: Label) -> float:
+        """Move on, and give the reward."""
+
+
+def stage(solution: Solution, steps: int) -> Solution:
+    """A solution as it stands after some steps, which matter only if it has a horizon."""
+    return solution if solution.horizon is None else solution.at(solution.horizon - steps)
 
 
 class ModelGame(Game):
-    def __init__(self, mdp: MDP, seed: int | None, max_steps: int | None = None) -> None:
-        super().__init__(max_steps or mdp.time_limit)
-        self.mdp, self.rng = mdp, generator(seed).data
+    def __init__(self, mdp: MDP, seed: int | None, *limits: int | None) -> None:
+        super().__init__(seed, mdp.time_limit, *limits)
+        self.mdp = mdp
         self.visited: list[int] = []  # the positions of the states so far
-        self._enter(draw_start(self.rng, mdp.start_weights().cumsum()))  # type: ignore[arg-type]
+        self._enter(draw_start(self.rng, mdp.start_weights().cumsum()))
 
     @property
     def actions(self) -> list[Label]:
         return self.mdp.actions(self.state)
 
-    def play(self, action: Any) -> float:
-        (table, payoffs), row = self.mdp.numbers(), self.mdp.row(self.state, action)
-        entry = draw_entry(self.rng, table, row)  # type: ignore[arg-type]
-        self.rewards.append(0 + self.mdp.sign * float(table.rewards[row] if payoffs is None else payoffs[entry]))
-        self._enter(int(table.successors[entry]))
-        return self.rewards[-1]
+    def pixels(self) -> Any:
+        from mdpkit.models.environment import ModelEnv
 
-    def move_of(self, solution: "Solution") -> Label:
-        """A draw from the solution's policy as it stands at this step."""
-        now = solution if solution.horizon is None else solution.at(solution.horizon - self.steps)
-        actions, chances = zip(*now.action_probabilities(self.state).items(), strict=True)
-        return actions[draw_between(self.rng, np.array(chances, float), 0, len(actions))]  # type: ignore[arg-type,no-any-return]
+        viewer = ModelEnv(self.mdp, "rgb_array")
+        viewer.reset(options={"state": self.state})
+        return viewer.render()
+
+    def _step(self, action: Label) -> float:
+        (table, payoffs), row = self.mdp.numbers(), self.mdp.row(self.state, action)
+        entry = draw_entry(self.rng, table, row)
+        self._enter(int(table.successors[entry]))
+        return 0 + self.mdp.sign * float(table.rewards[row] if payoffs is None else payoffs[entry])
 
     def _enter(self, position: int) -> None:
         self.visited.append(position)
@@ -83,26 +103,26 @@ class ModelGame(Game):
 class EnvironmentGame(Game):
     """On a Gymnasium environment with discrete actions."""
 
-    def __init__(self, env: Any, seed: int | None, max_steps: int | None = None) -> None:
+    def __init__(self, env: Any, seed: int | None, *limits: int | None) -> None:
         from mdpkit.learning.environments import SteppedTask
 
         task = SteppedTask(env)
-        super().__init__(min(filter(None, (max_steps, task.time_limit)), default=None))
-        self.env, self.all_actions = env, list(task.actions)
+        super().__init__(seed, task.time_limit, *limits)
+        self.env, self.name, self._actions = env, task.name, list(task.actions)
         self._see(*env.reset(seed=seed))
 
     @property
     def actions(self) -> list[Label]:
-        return self.all_actions
+        return self._actions
 
-    def play(self, action: Any) -> float:
-        if action not in self.actions:
-            raise ModelError(f"The environment has no action {action!r}.")
-        state, reward, self.ended, cut, info = self.env.step(np.array(action) if isinstance(action, tuple) else action)
-        self.rewards.append(float(reward))
-        self.max_steps = self.steps if cut else self.max_steps
+    def pixels(self) -> Any:
+        return self.env.render()
+
+    def _step(self, action: Label) -> float:
+        state, reward, ended, cut, info = self.env.step(np.array(action) if isinstance(action, tuple) else action)
+        self.ended, self.max_steps = bool(ended), self.steps + 1 if cut else self.max_steps
         self._see(state, info)
-        return self.rewards[-1]
+        return float(reward)
 
     def _see(self, state: Any, info: dict[str, Any]) -> None:
-        self.state, self.mask = state, info.get("action_mask")
+        self.state, self.mask = state.item() if isinstance(state, np.generic) else state, info.get("action_mask")

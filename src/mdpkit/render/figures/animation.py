@@ -4,9 +4,10 @@ from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass
 from io import BytesIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -16,7 +17,7 @@ from mdpkit.kernels.table import Array
 from mdpkit.render.figures import check_file, write_picture
 from mdpkit.render.figures.pen import Pen
 
-DPI = 100
+UNSEEN = 255  # the one place in the palette that no colour takes
 LAST_SECONDS = 2.5  # the end stays in view before the animation starts again
 
 
@@ -67,22 +68,32 @@ def _show(pen: Pen, pixels: Array) -> None:
     if pen.ax.images:
         pen.ax.images[0].set_data(pixels)
     else:
-        pen.resize(pixels.shape[1] / DPI + 0.1, pixels.shape[0] / DPI + 0.4)
+        pen.resize(*(np.array(pixels.shape[1::-1]) / pen.ax.figure.dpi + (0.1, 0.4)))
         pen.ax.imshow(pixels, interpolation="nearest")
         pen.ax.set_axis_off()
 
 
 def _photograph(figure: Figure) -> Image.Image:
-    raw = BytesIO()
-    figure.savefig(raw, format="tiff", dpi=DPI, bbox_inches=figure.bbox_inches, facecolor="white")
-    return Image.open(raw).convert("RGB")
+    width, height = map(int, figure.bbox.size)
+    renderer: Any = RendererAgg(width, height, figure.dpi)  # type: ignore[no-untyped-call]
+    figure.draw(renderer)
+    return Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB")
 
 
 def _gif(images: list[Image.Image], seconds: list[float]) -> bytes:
     """All frames share one palette, so that a colour means the same in each."""
-    sample = np.vstack([np.asarray(image) for image in (*images[:: 1 + len(images) // 5], images[-1])])
-    palette = Image.fromarray(sample).quantize(255, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
-    content = BytesIO()
-    first.save(content, "GIF", save_all=True, append_images=rest, duration=[1000 * each for each in seconds], loop=0)
+    sample = np.vstack([np.asarray(image) for image in (*images[:: 1 + len(images) // 4], images[-1])])
+    colours = Image.fromarray(sample[::2]).quantize(UNSEEN - 1, Image.Quantize.MAXCOVERAGE).getpalette() or []
+    palette = np.array([255, 255, 255, *colours]).reshape(-1, 3)
+    nearest = np.full(2**24, UNSEEN, np.uint8)  # Pillow's own look-up is coarse, and turns white grey
+    frames, content = [], BytesIO()
+    for image in images:
+        pixels = np.asarray(image.convert("RGBX")).view("<u4")[..., 0] & 0xFFFFFF
+        fresh = np.unique(pixels[nearest[pixels] == UNSEEN])
+        channels = fresh[:, None] >> (0, 8, 16) & 0xFF
+        nearest[fresh] = ((palette**2).sum(axis=1) - 2 * channels @ palette.T).argmin(axis=1)
+        frames.append(Image.fromarray(nearest[pixels]))
+        frames[-1].putpalette(palette.astype(np.uint8).tobytes())
+    durations = [1000 * each for each in seconds]
+    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0, optimize=False)
     return content.getvalue()

@@ -1,6 +1,5 @@
 """What every figure of a grid has: cells, walls, names, ends and the start."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,11 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Circle, Rectangle
 from matplotlib.patheffects import withStroke
 
-from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
-from mdpkit.render.figures.colours import BAD_TO_GOOD, FAINT, INK, WALL, YELLOW, Scale, ink_on
-from mdpkit.render.figures.pen import Pen
+from mdpkit.render.figures.cells import Cells
+from mdpkit.render.figures.colours import BAD_TO_GOOD, FAINT, GREY, INK, WALL, YELLOW, Scale, ink_on
+from mdpkit.render.figures.pen import LONG, Pen
 from mdpkit.render.figures.snapshots import only_start
 
 MOST_WRITTEN = 20  # cells along a side, for each to have its numbers
@@ -27,10 +26,8 @@ class Board:
     """A grid with the centre of the cell (row, column) at x = column, y = row."""
 
     def __init__(self, pen: Pen, mdp: MDP, cell_inches: float = 1.0) -> None:
-        if mdp.layout is None:
-            raise ModelError("The model is not a grid.")
-        self.pen, self.mdp, self.layout = pen, mdp, mdp.layout
-        self.centres = self.layout.cells[:, ::-1]  # of each state that has a cell
+        self.pen, self.mdp, self.cells = pen, mdp, Cells(mdp)
+        self.layout, self.centres, self.ends = self.cells.layout, self.cells.centres, self.cells.ends
         self.rows, self.columns = self.layout.shape
         self.side = max(self.layout.shape)
         self.written, self.ruled = self.side <= MOST_WRITTEN, self.side <= MOST_RULED
@@ -39,33 +36,15 @@ class Board:
         inches = min(cell_inches, max(3.4 / self.side, 0.6 * cell_inches), most_inches / self.side)
         self.height = inches * self.rows if self.squares else max(1.2, inches * self.rows)
         self.width = inches * self.columns if self.squares else max(1.2, inches * self.columns)
-        pen.resize(self.width + 1.4, self.height + (1.4 if self.width > 2.2 * self.height else 0.7))
-
-    @cached_property
-    def ends(self) -> Array:
-        """Whether each cell's state is terminal, or can only leave the grid."""
-        table, count = self.mdp.table, len(self.centres)
-        ends, single = table.terminal[:count], np.flatnonzero(np.diff(table.offsets)[:count] == 1)
-        ends[single] = table.successors[table.starts[table.offsets[single]]] >= count
-        return ends
-
-    @cached_property
-    def rewards(self) -> Array:
-        """What each cell pays to whoever enters it or, as the model has it, occupies it. NaN where that varies."""
-        table, payoffs = self.mdp.numbers()
-        payers, paid = (table.owners(), table.rewards) if payoffs is None else (table.successors, payoffs)
-        rewards = np.full(table.n_states, np.nan)
-        rewards[payers] = paid
-        rewards[payers[rewards[payers] != paid]] = np.nan
-        return np.asarray(0 + self.mdp.sign * rewards[: len(self.centres)])
+        pen.resize(self.width + 1.4, self.height + (1.4 if self.width > LONG * self.height else 0.7))
 
     def paint(self, colours: Array) -> None:
         """Fill each state's cell, but the ends by whether they are good or bad. Draws the walls and the frame too."""
         ax, self.colours = self.pen.ax, colours[: len(self.centres)].copy()
-        if self.ends.any():
-            merit = np.sign(np.nan_to_num(self.mdp.sign * self.rewards[self.ends]))
-            self.colours[self.ends] = np.where(merit[:, None] == 0, to_rgba(FAINT), BAD_TO_GOOD(0.5 + merit / 2))
-        image = (255 * np.vstack([self.colours, to_rgba(WALL)])).round().astype(np.uint8)[self.layout.states]
+        merits = self.cells.merits()
+        self.colours[self.ends] = np.where(merits[:, None] == 0, to_rgba(FAINT), BAD_TO_GOOD(0.5 + merits / 2))
+        wall = to_rgba(WALL if self.ruled else GREY)  # small walls are paler, or they would drown the arrows
+        image = (255 * np.vstack([self.colours, wall])).round().astype(np.uint8)[self.layout.states]
         extent = (-0.5, self.columns - 0.5, self.rows - 0.5, -0.5)
         if self.ruled:
             ax.pcolormesh(np.arange(self.columns + 1) - 0.5, np.arange(self.rows + 1) - 0.5, image, zorder=0)
@@ -94,11 +73,12 @@ class Board:
         self.pen.ax.add_collection(PolyCollection(outlines, **{"linewidths": 0, "zorder": 4, **style}), autolim=False)
 
     def write(self, state: int, text: str, size: float, room: float = 0.8, at: Any = (0, 0), **style: Any) -> None:
-        x, y = self.centres[state] + at
-        self.pen.write(x, y, text, size, room, **{"color": self.ink(state), **style})
+        if text:
+            x, y = self.centres[state] + at
+            self.pen.write(x, y, text, size, room, **{"color": self.ink(state), **style})
 
     def name(self, state: int) -> str:
-        name = self.layout.names.get(tuple(self.centres[state, ::-1].tolist()))
+        name = self.cells.name(state)
         return "" if name is None else self.pen.words.label(name)
 
     def mark_ends(self) -> None:
@@ -106,25 +86,30 @@ class Board:
         ends = np.flatnonzero(self.ends)
         if not self.ruled:
             if len(ends) <= MOST_MARKED:
-                self.markers(ends, marker="s", s=70, c=self.colours[ends], edgecolors="white")
+                self.markers(ends, marker="s", s=90, c=self.colours[ends], edgecolors=INK)
             return
         inks = [self.ink(state) for state in ends.tolist()]
         borders = self.centres[ends, None] + (0.84 if self.written else 0.6) * SQUARE
         self.shapes(borders, facecolors="none", edgecolors=inks, linewidths=1)
         for state in ends.tolist() if self.written else ():
-            name, reward = self.name(state), self.rewards[state]
-            paid = "" if np.isnan(reward) else self.pen.words.signed(reward)
-            gap = 0.15 if name and paid else 0
-            self.write(state, name, 0.22, 0.72, at=(0, -gap), weight="bold")
-            self.write(state, paid, 0.22, 0.72, at=(0, gap))
+            self.label(state, paying=True)
+
+    def label(self, state: int, paying: bool) -> None:
+        """The name in the middle of the cell, and the reward below it."""
+        name, reward, words = self.name(state), self.cells.rewards[state], self.pen.words
+        paid = (words.number if self.mdp.minimize else words.signed)(reward) if paying and reward == reward else ""
+        gap = 0.15 if name and paid else 0
+        self.write(state, name, 0.22, 0.7, at=(0, -gap), weight="bold")
+        self.write(state, paid, 0.22, 0.7, at=(0, gap))
 
     def name_cells(self) -> None:
-        """In a corner of each named cell that is not an end."""
+        """In a corner of each named cell that is not an end or, if the name is long, above the value."""
         for row, column in self.layout.names if self.written else ():
             if not self.ends[state := self.layout.states[row, column]]:
-                name = self.name(state)
-                room = 0.3 if len(name) < 3 else 0.88
-                self.write(state, name, 0.16, room, at=(-0.44, -0.36), ha="left", weight="bold")
+                if self.pen.width(name := self.name(state)) <= 2:
+                    self.write(state, name, 0.16, 0.3, at=(-0.43, -0.35), ha="left", weight="bold")
+                else:
+                    self.write(state, name, 0.13, 0.8, at=(0, -0.2), weight="bold")
 
     def mark_start(self) -> None:
         if (start := only_start(self.mdp)) is None or start >= len(self.centres):
@@ -141,8 +126,8 @@ class Board:
 
     def trace(self, states: list[int]) -> None:
         """A path, which keeps clear of the cells' numbers."""
-        points = self.centres[[state for state in states if state < len(self.centres)]]
-        style: dict[str, Any] = {"color": YELLOW, "solid_capstyle": "round", "solid_joinstyle": "round"}
+        points = self.centres[self.cells.along(states)]
+        style: dict[str, Any] = {"color": YELLOW, "solid_capstyle": "round", "clip_on": False}
         if self.written:
             self.pen.ax.plot(*(points + 0.33).T, linewidth=2.2, path_effects=HALO, zorder=3, **style)
             self.pen.ax.plot(*(points[-1] + 0.33), "o", markersize=6, markeredgecolor=INK, zorder=6, **style)
@@ -151,13 +136,13 @@ class Board:
 
     def mark_walker(self, states: list[int]) -> None:
         """Where an episode has come to."""
-        state = next(state for state in reversed(states) if state < len(self.centres))
+        state = self.cells.along(states)[-1]
         if self.written:
             ring = Circle(tuple(self.centres[state]), 0.4, fill=False, color=YELLOW, linewidth=3.5, zorder=3.5)
             self.pen.ax.add_patch(ring).set_path_effects([withStroke(linewidth=5, foreground=INK)])
         else:
             self.markers([state], s=90, c=YELLOW, edgecolors=INK)
 
-    def colour_bar(self, scale: Scale, key: str) -> None:
+    def colour_bar(self, scale: Scale, label: str) -> None:
         if not scale.flat:
-            self.pen.colour_bar(scale, self.pen.words.say(key), self.width / self.height)
+            self.pen.scale_bar(scale, label, (self.width, self.height))

@@ -18,7 +18,7 @@ from mdpkit.render.figures.colours import INK, series
 from mdpkit.render.figures.pen import Pen
 
 MOST_DOTTED = 40
-MOST_POINTS, LEAST_POOLED = 100, 10  # on a learning curve, and episodes in each
+MOST_POINTS, LEAST_POOLED = 50, 10  # on a learning curve, and episodes in each
 MOST_SOLVED = 2_000_000  # transitions of a model that is solved just to mark its optimum
 
 

@@ -34,7 +34,7 @@ def draw_descent(pen: Pen, descent: Descent) -> None:
         entries.append((line, pen.words.say("rate", pen.words.number(rate))))
         if len(descent.start) <= 2:
             _arrows(pen, path[:MOST_ARROWS, :2], style["color"])
-    if least is not None:
+    if least is not None and (least[-1] > 0 or pen.ax.get_yscale() != "log"):
         if len(descent.start) > 2:
             mark = pen.ax.axhline(least[-1], color=INK, linestyle=":", linewidth=1)
         else:

@@ -13,7 +13,7 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.mdp import MDP
 from mdpkit.rational import fraction
-from mdpkit.render.figures.colours import BLUE, GREY, INK, PAPER, YELLOW, ink_on
+from mdpkit.render.figures.colours import BLUE, GREY, INK, PAPER, SOME_TO_MANY, YELLOW, ink_on
 from mdpkit.render.figures.pen import Pen
 from mdpkit.render.figures.placement import place
 from mdpkit.render.figures.snapshots import Snapshot, only_start
@@ -21,6 +21,7 @@ from mdpkit.render.figures.words import Words
 
 MOST_NODES, MOST_OUTCOMES = 80, 120  # nodes are states and their actions
 CLEAR_NODES, CLEAR_OUTCOMES = 26, 30  # up to here, the diagram is a model's natural figure
+SPARSE_OUTCOMES = 20
 MOST_BINS, MOST_NAMED = 150, 25
 EM = 11.5 / 72  # inches. Every length below is in units of the states' font size.
 SMALL, LINE = 0.85, 1.25
@@ -47,6 +48,11 @@ def is_small(mdp: MDP, nodes: int = CLEAR_NODES, outcomes: int = CLEAR_OUTCOMES)
     return sum(1 for _ in mdp.transitions()) <= outcomes
 
 
+def is_sparse(mdp: MDP) -> bool:
+    """Whether there is room for a policy to stand out among all the actions."""
+    return is_small(mdp, outcomes=SPARSE_OUTCOMES)
+
+
 def draw_diagram(pen: Pen, subject: MDP | Snapshot, *, digits: int | None = None) -> None:
     """States lead to actions, and actions to outcomes. A policy's are blue, and alone if crowded."""
     mdp, snapshot = (subject, None) if isinstance(subject, MDP) else (subject.mdp, subject)
@@ -54,7 +60,7 @@ def draw_diagram(pen: Pen, subject: MDP | Snapshot, *, digits: int | None = None
         limits = f"{MOST_NODES} states and actions together, and {MOST_OUTCOMES} transitions"
         raise ModelError(f"A diagram can be read with up to {limits}. This model is larger.")
     nodes, edges = list(_states(pen.words, mdp, snapshot, digits)), []
-    crowded = snapshot is not None and not is_small(mdp)
+    crowded = snapshot is not None and not is_sparse(mdp)
     for row in np.flatnonzero(snapshot.chosen).tolist() if snapshot and crowded else range(len(mdp.table.rewards)):
         action, its_edges = _action(pen.words, mdp, snapshot, row, len(nodes))
         nodes.append(action)
@@ -74,6 +80,8 @@ def draw_diagram(pen: Pen, subject: MDP | Snapshot, *, digits: int | None = None
     _mark_states(pen, mdp, snapshot, centres, halves)
     reached = np.vstack([centres - halves, centres + halves, *routes, *_start_arrow(pen, mdp, centres, halves, routes)])
     (left, bottom), (right, top) = reached.min(axis=0) - 1, reached.max(axis=0) + 1
+    if snapshot and snapshot.per_step:  # numbers in states are otherwise taken for totals
+        pen.write((left + right) / 2, (bottom := bottom - 1) + 0.6, snapshot.quantity(pen.words), SMALL)
     pen.board(left, right, bottom, top)
     pen.resize(*np.array([right - left, top - bottom + 2]) * min(EM, 12 / (right - left)) + 0.1)
 
@@ -178,7 +186,7 @@ def draw_transitions(pen: Pen, mdp: MDP) -> None:
     pen.chart(say("next-state"), say("state"), grid=False)
     edge, norm = bins * each - 0.5, Normalize(0, max(1, int(counts.max())))
     extent = (-0.5, edge, edge, -0.5)
-    image = pen.ax.imshow(np.ma.masked_equal(counts, 0), "viridis_r", norm, extent=extent, interpolation="nearest")
+    image = pen.ax.imshow(np.ma.masked_equal(counts, 0), SOME_TO_MANY, norm, extent=extent, interpolation="nearest")
     pen.ax.spines[:].set_visible(True)
     for axis, style in ((pen.ax.xaxis, {"rotation": 90}), (pen.ax.yaxis, {})):
         pen.whole_ticks(axis)

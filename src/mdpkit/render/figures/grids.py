@@ -29,16 +29,12 @@ QUARTER = np.array([(0, 0), (0.5, 0.5), (0.5, -0.5)])
 def draw_map(pen: Pen, mdp: MDP) -> None:
     """The cells, with the reward of each one that is out of the ordinary."""
     board = Board(pen, mdp)
-    rewards = board.rewards
-    amounts, counts = np.unique(rewards[~board.ends & ~np.isnan(rewards)], return_counts=True)
-    special = ~board.ends & ~np.isnan(rewards) & (rewards != (amounts[counts.argmax()] if len(counts) else np.nan))
+    rewards = board.cells.rewards
+    special = ~board.ends & ~np.isnan(rewards) & (rewards != board.cells.usual_reward)
     size = 1.6 * np.abs(rewards[special]).max(initial=0)
     board.paint(np.where(special[:, None], Scale((-size, size), mdp.sign).colours(rewards), to_rgba(PAPER)))
     for state in np.flatnonzero(~board.ends).tolist() if board.written else ():
-        name, paid = board.name(state), pen.words.signed(rewards[state]) if special[state] else ""
-        gap = 0.15 if name and paid else 0
-        board.write(state, name, 0.22, at=(0, -gap), weight="bold")
-        board.write(state, paid, 0.22, at=(0, gap))
+        board.label(state, paying=special[state])
     board.mark_ends()
     board.mark_start()
 
@@ -49,11 +45,12 @@ def draw_grid(pen: Pen, snapshot: Snapshot, *, path: Any = None, digits: int | N
     board.paint(scale.colours(snapshot.values))
     if board.written:
         live = np.flatnonzero(~board.ends)
-        written = pen.words.alike(np.append(snapshot.values[live], snapshot.span), digits)
-        size = min(0.2, 0.53 / max((pen.width(written(value)) for value in snapshot.values[live]), default=1))
+        alike = np.append(snapshot.values[live], () if snapshot.ever_chosen is None else snapshot.span)
+        written = pen.words.alike(alike, digits)
+        size = min(0.2, 0.53 / max((pen.width(written(value)) for value in alike), default=1))
         for state in live.tolist():
             board.write(state, written(snapshot.values[state]), size)
-    owners, directions = _moves(board, snapshot.chosen)
+    _, owners, directions = _moves(board, snapshot.chosen)
     (_cell_arrows if board.ruled else _block_arrows)(board, owners, directions)
     board.name_cells()
     board.mark_ends()
@@ -62,7 +59,7 @@ def draw_grid(pen: Pen, snapshot: Snapshot, *, path: Any = None, digits: int | N
         board.trace(visited)
     if snapshot.visited:
         board.mark_walker(visited)
-    board.colour_bar(scale, snapshot.quantity)
+    board.colour_bar(scale, snapshot.quantity(pen.words))
 
 
 def draw_q(pen: Pen, snapshot: Snapshot, *, digits: int | None = None) -> None:
@@ -71,8 +68,7 @@ def draw_q(pen: Pen, snapshot: Snapshot, *, digits: int | None = None) -> None:
     if not board.ruled:
         raise ModelError(f"Action values can be read on a grid of up to {MOST_RULED} cells a side. Plot 'grid'.")
     board.paint(np.tile(to_rgba(PAPER), (len(board.centres), 1)))
-    rows = np.flatnonzero(_directions(board).any(axis=1))
-    owners, directions = _moves(board, rows)
+    rows, owners, directions = _moves(board)
     scale = Scale(span_of(q[rows]), snapshot.mdp.sign)
     colours, best = scale.colours(q[rows]), snapshot.chosen[rows]
     quarters = _turned(QUARTER, board.centres[owners], directions)
@@ -80,30 +76,25 @@ def draw_q(pen: Pen, snapshot: Snapshot, *, digits: int | None = None) -> None:
     inks = np.array([ink_on(colour) for colour in colours])
     if board.side <= MOST_WRITTEN_Q:
         written = pen.words.alike(q[rows], digits)
-        size = min(0.125, 0.33 / max((pen.width(written(value)) for value in q[rows]), default=1))
+        size = min(0.12, 0.29 / max((pen.width(written(value)) for value in q[rows]), default=1))
         for state, way, value, ink, bold in zip(owners, directions, q[rows], inks, best, strict=True):
             weight = "bold" if bold else "normal"
-            board.write(state, written(value), size, 0.36, at=way * (0.3, 0.33), color=ink, weight=weight)
+            board.write(state, written(value), size, 0.34, at=way * (0.31, 0.34), color=ink, weight=weight)
         pointers = (TIP - (0.31, 0)) * 0.52 + (0.035, 0)
     else:
         pointers = TIP - (0.05, 0)
     board.shapes(_turned(pointers, board.centres[owners[best]], directions[best]), facecolors=inks[best].tolist())
     board.mark_ends()
     board.mark_start()
-    board.colour_bar(scale, "q")
+    board.colour_bar(scale, pen.words.say("q"))
 
 
-def _directions(board: Board, rows: Any = slice(None)) -> Array:
-    """The (x, y) that each row aims for; (0, 0) if it is no move."""
-    steps = [board.layout.moves.get(action, (0, 0))[::-1] for action in board.mdp.action_labels]
-    return np.asarray(np.array(steps, np.int8).reshape(-1, 2)[board.mdp.action_codes()[rows]])
-
-
-def _moves(board: Board, rows: Array) -> tuple[Array, Array]:
-    """The state and the direction of each of the rows that is a move."""
-    owners, directions = board.mdp.table.owners()[rows], _directions(board, rows)
-    moving = (directions[:, 0] | directions[:, 1]) != 0
-    return owners[moving], directions[moving]
+def _moves(board: Board, among: Array | bool = True) -> tuple[Array, Array, Array]:
+    """The rows that are moves from cells that are not ends, with the state and the direction of each."""
+    owners, directions = board.mdp.table.owners(), board.cells.directions()
+    rows = np.flatnonzero(among & ((directions[:, 0] | directions[:, 1]) != 0))
+    rows = rows[~board.ends[owners[rows]]]
+    return rows, owners[rows], directions.take(rows, axis=0)
 
 
 def _turned(outline: Array, centres: Array, directions: Array) -> Array:
@@ -114,7 +105,7 @@ def _turned(outline: Array, centres: Array, directions: Array) -> Array:
 
 def _cell_arrows(board: Board, owners: Array, directions: Array) -> None:
     tied = np.bincount(owners)[owners] > 1
-    for outline, these in ((TIP, tied | ~tied),) if board.written else ((ARROW, ~tied), (SPOKE, tied)):
+    for outline, these in ((TIP if board.written else ARROW, ~tied), (TIP if board.written else SPOKE, tied)):
         arrows = _turned(outline, board.centres[owners[these]], directions[these])
         board.shapes(arrows, facecolors=[board.ink(state) for state in owners[these]])
 

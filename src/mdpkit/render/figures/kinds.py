@@ -9,9 +9,10 @@ from mdpkit.errors import ModelError, check_choice
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.comparison import Comparison
 from mdpkit.models.mdp import MDP
+from mdpkit.parametric.result import Sensitivity
 from mdpkit.planning.solution import Solution
 from mdpkit.render.figures import ANIMATIONS, KINDS, coordinates, curves, descents, diagram, grids, scenes, thresholds
-from mdpkit.render.figures.snapshots import snapshot_of
+from mdpkit.render.figures.snapshots import Snapshot, snapshot_of
 
 Drawing = Callable[..., Any]  # takes a pen, a subject and options
 
@@ -49,7 +50,11 @@ def choose(thing: Any, kind: str | None, moving: bool, placed: bool) -> tuple[st
     check_choice("figure", kind, KINDS)
     if kind not in drawings:
         raise ModelError(f"{name} has no figure {kind!r}. It has: {', '.join(drawings)}.")
-    return kind, drawings[kind], snapshot_of(thing) if kind in OF_SNAPSHOT and not isinstance(thing, MDP) else thing
+    return (
+        kind,
+        drawings[kind],
+        snapshot_of(thing) if kind in OF_SNAPSHOT and isinstance(thing, Solution | Agent) else thing,
+    )
 
 
 def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
@@ -63,6 +68,8 @@ def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
             )
         case Solution():
             return "A solution", scenes.natural_view(thing.mdp)[0], OF_SNAPSHOT | OF_SOLUTION
+        case Snapshot():
+            return "A snapshot", scenes.natural_view(thing.mdp)[0], OF_SNAPSHOT
         case Agent():
             return "An agent", "curve", OF_AGENT | OF_SNAPSHOT
         case Comparison():
@@ -71,6 +78,8 @@ def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
             return "A decision", "utilities", {"utilities": thresholds.draw_utilities}
         case Descent():
             return "A descent", "descent", {"descent": descents.draw_descent}
+        case Sensitivity():
+            return "A sensitivity", "sensitivity", {"sensitivity": thresholds.draw_sensitivity}
     if _holds(thing, Solution):
         return "A list of solutions", "convergence", {"convergence": curves.draw_convergence}
     if _holds(thing, Agent):

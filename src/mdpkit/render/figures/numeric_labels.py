@@ -9,23 +9,30 @@ import numpy as np
 from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
 
+MOST_LAYERS = 4  # values of a third coordinate
 
-def own_coordinates(mdp: MDP) -> tuple[Array, Array] | None:
-    """The states whose labels are coordinates, and those. Only terminal states, such as "end", may have none."""
+
+def own_coordinates(mdp: MDP, most: int = 2) -> tuple[Array, Array] | None:
+    """The states whose labels are up to `most` coordinates, and those.
+
+    Terminal states, such as "end", may have none; so may one in fifty of the rest, such as "deal" before a game.
+    """
     everyone = np.arange(len(mdp.states))
     if isinstance(mdp.states.items, range):
         return everyone, mdp.states.array()[:, None].astype(float)
-    labels = mdp.states.array()
-    for states in (everyone, everyone[~mdp.table.terminal]):
-        if (at := as_points(labels[states].tolist())) is not None:
+    labels, live = mdp.states.array(), ~mdp.table.terminal
+    unnamed = np.array([not isinstance(label, str) for label in labels])
+    choices = [everyone, everyone[live], *[everyone[live & unnamed]] * bool(50 * (live & ~unnamed).sum() <= live.sum())]
+    for states in choices:
+        if (at := as_points(labels[states].tolist(), most)) is not None:
             return states, at
     return None
 
 
-def as_points(labels: Sequence[Any]) -> Array | None:
-    """Labels from a spreadsheet are text, so "3" counts as a number."""
+def as_points(labels: Sequence[Any], most: int = 1) -> Array | None:
+    """A row of coordinates for each label. Labels from a spreadsheet are text, so "3" counts as a number."""
     with suppress(ValueError, TypeError, OverflowError):
         at = np.array(labels, float).reshape(len(labels), -1)
-        if at.shape[1] in (1, 2) and np.isfinite(at).all():
+        if 1 <= at.shape[1] <= most and np.isfinite(at).all() and len(np.unique(at[:, 2:])) <= MOST_LAYERS:
             return at
     return None

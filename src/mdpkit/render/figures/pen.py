@@ -1,7 +1,7 @@
 """Writes on a pair of axes, so that text stays text, in the reader's language and at a size that fits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -12,10 +12,13 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
 
-from mdpkit.render.figures.colours import FAINT, INK
+from mdpkit.kernels.table import Array
+from mdpkit.render.figures.colours import FAINT, INK, Scale
 from mdpkit.render.figures.words import Words
 
 SIZE = 5.8, 3.6  # inches
+USUAL_AXES = 3.6, 3.0
+LONG = 2.2  # times as wide as high
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -24,23 +27,24 @@ class Pen:
     ax: Axes
     words: Words
     owns_figure: bool  # if not, it is the user's, and keeps its size
-    second: "Pen | None" = None
+    others: "list[Pen]" = field(default_factory=list)  # that share its place
 
     def resize(self, width: float, height: float) -> None:
         if self.owns_figure:
             self.ax.figure.set_size_inches(width, height)  # type: ignore[union-attr]
 
-    def split(self, rows: int, columns: int, **ratios: Any) -> "Pen | None":
-        """A second pen, which takes half of this one's place; `None` if the axes were placed by hand."""
-        if self.second is None and (place := self.ax.get_subplotspec()):
-            halves = place.subgridspec(rows, columns, **ratios)
-            self.ax.set_subplotspec(halves[0])
-            self.second = replace(self, ax=self.ax.figure.add_subplot(halves[1], sharex=self.ax))
-        return self.second
+    def split(self, rows: int, columns: int, **spacing: Any) -> "list[Pen]":
+        """Pens that share this one's place, row by row, and begin with it. Axes placed by hand cannot be split."""
+        if rows * columns > 1 and not self.others and (place := self.ax.get_subplotspec()):
+            panels = place.subgridspec(rows, columns, **spacing)
+            self.ax.set_subplotspec(panels[0])
+            axes = (self.ax.figure.add_subplot(panels[n], sharex=self.ax) for n in range(1, rows * columns))
+            self.others = [Pen(ax, self.words, self.owns_figure) for ax in axes]
+        return [self, *self.others]
 
     def cleared(self) -> "Pen":
         """Ready for the next frame."""
-        for pen in filter(None, (self, self.second)):
+        for pen in (self, *self.others):
             pen.ax.clear()
         return self
 
@@ -64,14 +68,16 @@ class Pen:
         self.ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
         self.ax.set_axis_off()
 
-    def title(self, text: str) -> None:
-        self.ax.set_title(text, **self.words.font(text))
+    def title(self, text: str, **style: Any) -> None:
+        self.ax.set_title(text, **style, **self.words.font(text))
 
     def ticks(self, axis: Axis, positions: Sequence[float], labels: Sequence[str], **style: Any) -> None:
         axis.set_ticks(positions, labels, **self.words.font("".join(labels)), **style)
 
-    def whole_ticks(self, axis: Axis) -> None:
-        axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    def whole_ticks(self, axis: Axis, numbers: Array | None = None) -> None:
+        """Only at whole numbers, unless some of those given are not."""
+        if numbers is None or (numbers == numbers.round()).all():
+            axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
     def logarithmic(self) -> None:
         """Make the vertical axis so."""
@@ -91,7 +97,7 @@ class Pen:
 
     def width(self, text: str) -> float:
         """Of the widest line, in units of the font's size."""
-        font = FontProperties(self.words.font(text)["family"], size=100)
+        font = FontProperties(family=self.words.font(text)["family"], size=100)
         widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n") if line)
         return max(widths, default=0) / 100
 
@@ -102,21 +108,26 @@ class Pen:
         style = {"ha": "center", "va": "center_baseline", "color": INK, "zorder": 5, **style, **self.words.font(text)}
         self.ax.add_artist(_DrawnText(size, x, y, text, in_layout=False, clip_on=False, **style))
 
-    def legend(self, entries: Sequence[tuple[Any, str]], **style: Any) -> None:
+    def legend(self, entries: Sequence[tuple[Any, str]], title: str = "", **style: Any) -> None:
         """Of (artist, text) pairs."""
         style = {"frameon": False, "fontsize": "small", **style}
-        legend = self.ax.legend([artist for artist, _ in entries], ["-"] * len(entries), **style)
+        legend = self.ax.legend([artist for artist, _ in entries], ["-"] * len(entries), title=title, **style)
+        legend.get_title().set(**self.words.font(title))
         for shown, (_, text) in zip(legend.get_texts(), entries, strict=True):
             shown.set(text=text, **self.words.font(text))
 
-    def legend_beside(self, entries: Sequence[tuple[Any, str]]) -> None:
-        self.legend(entries, loc="center left", bbox_to_anchor=(1.01, 0.5))
+    def legend_beside(self, entries: Sequence[tuple[Any, str]], title: str = "") -> None:
+        self.legend(entries, title, loc="center left", bbox_to_anchor=(1.01, 0.5), alignment="left")
 
-    def colour_bar(self, scale: ScalarMappable, label: str, aspect: float = 1) -> Axis:
-        """Beside the axes, whose width over their height is `aspect`; below them if they are long and low."""
-        below = aspect > 2.2
-        thickness = 0.04 * (aspect**0.5 if below else aspect**-0.5)
-        place = (0.2, -2.4 * thickness, 0.6, 1.4 * thickness) if below else (1 + thickness, 0, thickness, 1)
+    def legend_above(self, entries: Sequence[tuple[Any, str]]) -> None:
+        if entries:
+            self.legend(entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(entries), borderaxespad=0)
+
+    def colour_bar(self, scale: ScalarMappable, label: str, inches: tuple[float, float] = USUAL_AXES) -> Axis:
+        """Beside the axes, which are about so wide and high; below them if they are long and low."""
+        below = inches[0] > LONG * inches[1]
+        thickness = 0.14 / inches[below]
+        place = (0.2, -2 * thickness, 0.6, thickness) if below else (1 + thickness, 0, thickness, 1)
         orientation = "horizontal" if below else "vertical"
         bar = self.ax.figure.colorbar(scale, cax=self.ax.inset_axes(place), orientation=orientation)
         bar.set_label(label, **self.words.font(label))
@@ -125,6 +136,12 @@ class Pen:
         axis = bar.ax.xaxis if below else bar.ax.yaxis
         axis.set_major_formatter(_Numerals(self.words))
         return axis
+
+    def scale_bar(self, scale: Scale, label: str, inches: tuple[float, float] = USUAL_AXES) -> None:
+        axis = self.colour_bar(scale, label, inches)
+        if scale.marks:
+            places = [min(max(mark, scale.get_clim()[0]), scale.get_clim()[1]) for mark in scale.marks]
+            self.ticks(axis, places, [self.words.number(mark, ".7g") for mark in scale.marks])
 
 
 class _Numerals(ScalarFormatter):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from mdpkit import progress
 from mdpkit.errors import ModelError, check_count
 from mdpkit.learning.agent import Agent
-from mdpkit.learning.games import EnvironmentGame, Game, ModelGame
+from mdpkit.learning.games import EnvironmentGame, Game, ModelGame, stage
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.solution import Solution
 from mdpkit.render.figures import coordinates, diagram, grids
@@ -31,7 +32,7 @@ def natural_view(mdp: MDP) -> tuple[str, Callable[..., None]]:
     """The figure that best shows values and a policy on a model."""
     if mdp.layout:
         return "grid", grids.draw_grid
-    if diagram.is_small(mdp) and not (len(mdp.states) > 6 and own_coordinates(mdp)):
+    if diagram.is_sparse(mdp) and not (len(mdp.states) > 6 and own_coordinates(mdp)):
         return "diagram", diagram.draw_diagram
     return "coordinates", coordinates.draw_both
 
@@ -42,10 +43,8 @@ def sweeps(pen: Pen, solution: Solution, *, sweeps: int | None = None) -> Iterat
         raise ModelError("Under the average criterion, sweeps grow without limit. Plot 'episode', or a still figure.")
     last = None if sweeps is None else check_count("sweeps", sweeps, least=1)
     shots = dict(_stages(solution, last) if solution.horizon is not None else _sweeps(solution, last))
-    span, draw = span_of(np.ravel([shot.span for shot in shots.values()])), natural_view(solution.mdp)[1]
-    for number, shot in shots.items():
-        draw(pen.cleared(), replace(shot, span=span, solution=None))
-        yield Frame(pen.words.say("sweep" if solution.horizon is None else "decisions-left", number), SWEEP_SECONDS)
+    captions = [pen.words.say("sweep" if solution.horizon is None else "decisions-left", number) for number in shots]
+    return _frames(pen, list(shots.values()), captions, SWEEP_SECONDS)
 
 
 def _shown(last: int) -> set[int]:
@@ -92,23 +91,30 @@ def episode(
         yield from _rendered(pen, player, seed, max_steps or ENVIRONMENT_STEPS)
     elif mdp is not None:
         mdp = mdp if start is None else mdp.with_parameters(start=start)
-        yield from _walked(pen, player, ModelGame(mdp, seed, max_steps or MODEL_STEPS))
+        horizon = player.horizon if isinstance(player, Solution) else None
+        yield from _walked(pen, player, ModelGame(mdp, seed, max_steps or MODEL_STEPS, horizon))
 
 
 def _walked(pen: Pen, player: Solution | Agent, game: ModelGame) -> Iterator[Frame]:
-    horizon = player.horizon if isinstance(player, Solution) else None
-    shot, draw = snapshot_of(player), natural_view(game.mdp)[1]
-    if isinstance(player, Solution) and horizon is not None:
-        game.max_steps = min(horizon, game.max_steps or horizon)
-        span = span_of(np.ravel([stage.span for _, stage in _stages(player, None)]))
-    while True:
-        if isinstance(player, Solution) and horizon is not None:
-            shot = replace(snapshot_of(player.at(horizon - game.steps)), span=span)
-        draw(pen.cleared(), replace(shot, visited=game.visited))
-        yield Frame(_caption(pen, game), STEP_SECONDS)
-        if game.over:
-            return
-        game.play(game.move_of(player) if isinstance(player, Solution) else game.choice_of(player))
+    captions = [_caption(pen, game)]
+    while not game.over:
+        game.play(game.choice_of(player))
+        captions.append(_caption(pen, game))
+    if isinstance(player, Solution) and player.horizon is not None:
+        shots = [snapshot_of(stage(player, steps)) for steps in range(len(captions))]
+    else:
+        shots = [snapshot_of(player)] * len(captions)
+    shots = [replace(shot, visited=game.visited[: steps + 1]) for steps, shot in enumerate(shots)]
+    return _frames(pen, shots, captions, STEP_SECONDS)
+
+
+def _frames(pen: Pen, shots: list[Snapshot], captions: list[str], seconds: float) -> Iterator[Frame]:
+    """All on one scale of colours, values and actions."""
+    span, draw = span_of(np.ravel([shot.span for shot in shots])), natural_view(shots[0].mdp)[1]
+    ever_chosen = reduce(np.logical_or, (shot.chosen for shot in shots))
+    for shot, caption in zip(shots, captions, strict=True):
+        draw(pen.cleared(), replace(shot, span=span, solution=None, ever_chosen=ever_chosen))
+        yield Frame(caption, seconds)
 
 
 def _rendered(pen: Pen, agent: Agent, seed: int | None, max_steps: int) -> Iterator[Frame]:
@@ -123,11 +129,11 @@ def _rendered(pen: Pen, agent: Agent, seed: int | None, max_steps: int) -> Itera
         every = max(1, round(rate / 12))
         while True:
             if game.over or game.steps % every == 0:
-                yield Frame(_caption(pen, game), every / rate, env.render())
+                yield Frame(_caption(pen, game), every / rate, game.pixels())
             if game.over:
                 return
             game.play(game.choice_of(agent))
 
 
 def _caption(pen: Pen, game: Game) -> str:
-    return pen.words.say("progress", game.steps, pen.words.number(game.score()))
+    return pen.words.say("progress", game.steps, pen.words.number(game.score))

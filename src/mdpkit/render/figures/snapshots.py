@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,8 @@ from mdpkit.learning.boxes import BoxCoding
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.solution import Solution
-from mdpkit.render.figures.colours import Scale, Span, span_of
+from mdpkit.render.figures.colours import Scale, Span, crowded_end, span_of
+from mdpkit.render.figures.words import Words
 
 LATTICE = 70  # points along each axis of a continuous observation
 
@@ -28,19 +30,25 @@ class Snapshot:
     q: Callable[[], Array]  # of each row; asked for only by the figures that show it
     span: Span  # of the colours and the value axis
     per_step: bool = False  # whether the values are gains
+    gain: float | None = None  # if all states have this one, and so the values are their biases
     solution: Solution | None = None
     visited: Sequence[int] = ()  # the positions of the states of an episode so far
+    ever_chosen: Array | None = None  # in an animation, the rows that any frame chooses
 
-    @property
+    @cached_property
     def scale(self) -> Scale:
-        return Scale(self.span, self.mdp.sign)
+        if self.solution is None:
+            return Scale(self.span, self.mdp.sign)
+        return Scale(
+            self.span, self.mdp.sign, crowded_end(self.values, self.span), 4 * float(self.solution.error_bound)
+        )
 
-    @property
-    def quantity(self) -> str:
-        """The key of the words for what the values are."""
-        if self.mdp.minimize:
-            return "cost-rate" if self.per_step else "expected-cost"
-        return "gain" if self.per_step else "value"
+    def quantity(self, words: Words) -> str:
+        """What the values are."""
+        total, rate = ("expected-cost", "cost-rate") if self.mdp.minimize else ("value", "gain")
+        if self.gain is not None:
+            return words.say("bias", words.say(rate), words.number(self.gain))
+        return words.say(rate if self.per_step else total)
 
     def actions(self, position: int) -> list[Label]:
         """The chosen actions of a state."""
@@ -50,10 +58,10 @@ class Snapshot:
 
 
 def snapshot_of(thing: Solution | Agent) -> Snapshot:
-    return _of_solution(thing) if isinstance(thing, Solution) else _of_agent(thing)
+    return of_solution(thing) if isinstance(thing, Solution) else _of_agent(thing)
 
 
-def _of_solution(solution: Solution) -> Snapshot:
+def of_solution(solution: Solution) -> Snapshot:
     mdp, values = solution.mdp, solution.values.astype(float)
     if solution.horizon == 0:
         chosen = np.zeros(len(mdp.table.rewards), bool)
@@ -63,8 +71,13 @@ def _of_solution(solution: Solution) -> Snapshot:
         # Where the total is infinite every action may tie, although only some earn it.
         chosen = solution.best_rows & np.isfinite(values)[mdp.table.owners()]
         chosen[solution.rows[solution.rows != NONE]] = True
-    span, per_step = live_span(mdp, values), solution.criterion == "average"
-    return Snapshot(mdp, values, chosen, lambda: solution.q_values.astype(float), span, per_step, solution)
+    (low, high), per_step, gain = live_span(mdp, values), solution.criterion == "average", None
+    if high - low <= 2 * solution.error_bound:  # colours must not show differences that may be errors
+        low = high = (low + high) / 2
+        if solution.bias is not None:
+            values, gain = solution.bias.astype(float), low
+            low, high = live_span(mdp, values)
+    return Snapshot(mdp, values, chosen, lambda: solution.q_values.astype(float), (low, high), per_step, gain, solution)
 
 
 def of_q(mdp: MDP, q: Array, weights: Array | None = None, slack: float = 0) -> Snapshot:

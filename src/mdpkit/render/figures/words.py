@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager, rcParams
 
-from mdpkit.errors import check_choice
+from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 
 LONGEST_LABEL = 48  # characters
+MOST_DIGITS = 15
 FIRST_CJK = "\u2e80"
 CHINESE = ("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei", "SimHei")
 JAPANESE = ("Noto Sans CJK JP", "Noto Sans JP", "Source Han Sans JP", "Hiragino Sans", "Yu Gothic", "IPAexGothic")
@@ -67,6 +68,8 @@ class Words:
 
     def alike(self, values: Array, digits: int | None = None) -> Callable[[Number], str]:
         """Writes any of the values with the same decimals: `digits`, or else enough to tell them apart."""
+        if digits is not None and check_count("digits", digits) > MOST_DIGITS:
+            raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
         format = _format_for(values[np.isfinite(values)]) if digits is None else f".{digits}f"
         return lambda value: self.number(value, format)
 
