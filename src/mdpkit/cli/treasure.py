@@ -5,6 +5,7 @@ import sys
 from typing import Literal
 
 from mdpkit.cli import options
+from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.errors import ModelError
 from mdpkit.examples.grids import treasure as treasure_hunt
 from mdpkit.models.layout import Cell
@@ -51,6 +52,8 @@ def treasure(
     start: str | None = None,
     lang: Language = "en",
     method: options.MethodOption = "auto",
+    plot: PlotOption = None,
+    figure: FigureOption = None,
 ) -> None:
     """Find the shortest way to a treasure on an n x n grid. Asks for whatever is left out.
 
@@ -65,12 +68,14 @@ def treasure(
     lang
         The language of the questions and the answer.
     """
+    check_plot(plot, figure)
     words = WORDS[lang]
     size = _size(_ask(words["n"], "N") if n is None else str(n))
     goal = _cell("treasure", _ask(words["treasure"], "--treasure") if treasure is None else treasure, size)
     origin = _cell("start", _ask(words["start"], "--start") if start is None else start, size)
     solution = solve(treasure_hunt(size, goal).with_start(origin), method)
     print(*_answer(solution, origin, words), sep="\n")
+    draw_plot(solution, plot, figure, lang=lang)
 
 
 def _answer(solution: Solution, origin: Cell, words: dict[str, str]) -> list[str]:
