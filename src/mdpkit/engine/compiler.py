@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import logging
+import zlib
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, models, overload, overload_method, register_jitable, register_model, typeof_impl
 
 from mdpkit.engine.callbacks import call_python
@@ -33,7 +35,8 @@ def compile_kernel(kernel: Any) -> Callable[..., Any]:
 
 
 def _compile(kernel: Any, name: str) -> Callable[..., Any]:
-    _register_helpers(kernel)
+    with global_compiler_lock:  # or another thread could compile while the helpers are half registered
+        _register_helpers(kernel)
     # Numba's cache misses edits to a callee in another file, so the name carries a hash of all kernels.
     named = FunctionType(kernel.__code__, kernel.__globals__, argdefs=kernel.__defaults__)
     named.__qualname__ = f"{name}_{_source_hash()}"
@@ -57,22 +60,27 @@ register_model(_EmptyPart)(models.TupleModel)
 
 def _classes(args: tuple[Any, ...]) -> Iterator[type]:
     for arg in args:
+        yield type(arg)
         if isinstance(arg, tuple):
-            yield type(arg)
             yield from _classes(arg)
 
 
 @cache
 def _compile_for_parts(kernel: Any, classes: tuple[type, ...]) -> Callable[..., Any]:
-    for part in classes:
-        if getattr(part, "_fields", None) == ():
-            typeof_impl.register(part)(lambda empty, context: _EmptyPart((), type(empty)))
-        for name, method in vars(part).items():
-            if isinstance(method, FunctionType) and method.__module__.startswith(KERNELS):
-                _register_method(name, tuple(inspect.signature(method).parameters))
-                _register_helpers(method)
+    with global_compiler_lock:
+        for part in classes:
+            _register_part(part)
     # A cache file for each combination, since processes that add to one file at once can mix up its entries.
-    return _compile(kernel, "_".join([kernel.__name__, *(part.__name__ for part in classes)]))
+    return _compile(kernel, f"{kernel.__name__}_{zlib.crc32(repr(classes).encode()):08x}")
+
+
+def _register_part(part: type) -> None:
+    if getattr(part, "_fields", None) == ():
+        typeof_impl.register(part)(lambda empty, context: _EmptyPart((), type(empty)))
+    for name, method in vars(part).items():
+        if isinstance(method, FunctionType) and method.__module__.startswith(KERNELS):
+            _register_method(name, tuple(inspect.signature(method).parameters))
+            _register_helpers(method)
 
 
 @cache

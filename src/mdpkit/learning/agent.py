@@ -110,13 +110,16 @@ class Agent(Displayable):
     @property
     def policy(self) -> dict[Label, Label]:
         """{state: greedy action}, as `mk.evaluate` takes it."""
-        coding, q, states = self.run.coding, self.run.memory.q, self.states
-        offsets = coding.offsets(len(states)).astype(int)
-        counts, values = np.diff(offsets), np.where(q.masked, -np.inf, q.weights)[: offsets[-1]]
-        firsts = offsets[:-1][counts > 0]
-        best_rows = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, firsts), counts[counts > 0]))
-        actions = coding.actions.array()[coding.action_codes(best_rows[np.searchsorted(best_rows, firsts)])]
-        return dict(zip(compress(states, counts), actions.tolist(), strict=True))
+        coding, (acting, rows) = self.run.coding, self._greedy_rows()
+        actions = coding.actions.array()[coding.action_codes(rows)]
+        return dict(zip(compress(self.states, acting), actions.tolist(), strict=True))
+
+    @property
+    def values(self) -> Array:
+        """The `value` of each state, in the order of `states`."""
+        values, (acting, rows) = np.zeros(len(self.states)), self._greedy_rows()
+        values[acting] = self.q_values[rows]
+        return values
 
     @property
     def q_values(self) -> Array:
@@ -212,6 +215,14 @@ class Agent(Displayable):
 
             attach(self.run, open_task(remake(self.recipe), not callable(self.run.settings.get("features"))))
         return self.run.task
+
+    def _greedy_rows(self) -> tuple[Array, Array]:
+        """Whether each state has actions, and for those that do the row of the first best."""
+        q, offsets = self.run.memory.q, self.run.coding.offsets(len(self.states)).astype(int)
+        counts, values = np.diff(offsets), np.where(q.masked, -np.inf, q.weights)[: offsets[-1]]
+        firsts = offsets[:-1][counts > 0]
+        best_rows = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, firsts), counts[counts > 0]))
+        return counts > 0, best_rows[np.searchsorted(best_rows, firsts)]
 
     def _look_up(self, observation: Any) -> Entry:
         return self.run.coding.look_up(observation, self.run.memory)

@@ -27,12 +27,12 @@ def _monte_carlo(supplies: Supplies) -> Rule:
 
 
 _OFF_POLICY = {"alpha": "0.5:0", "epsilon": "1:0.1"}
-_ON_POLICY = {"alpha": "0.3:0", "epsilon": "0.5:0"}
-_MULTI_STEP = {"alpha": "0.1:0", "epsilon": "0.5:0"}
-_RETURNS = {"visits": "first", "credit": "to-go", "off_policy": False}
+_ON_POLICY = {"alpha": "0.5:0", "epsilon": "1:0.3:0.1:0"}  # to 0, since these learn the policy that they follow
+_MULTI_STEP = _ON_POLICY | {"alpha": "0.1:0"}
+_RETURNS = {"alpha": "1/n^0.5", "visits": "first", "credit": "to-go", "off_policy": False}
 
 ALGORITHMS = {
-    "monte-carlo": Algorithm(_monte_carlo, _MULTI_STEP | _RETURNS),
+    "monte-carlo": Algorithm(_monte_carlo, _ON_POLICY | _RETURNS),
     "q-learning": Algorithm(QLearning.build, _OFF_POLICY),
     "double-q-learning": Algorithm(DoubleQLearning.build, _OFF_POLICY),
     "sarsa": Algorithm(Sarsa.build, _ON_POLICY),

@@ -80,7 +80,8 @@ class BinCoding(BoxCoding):
     def __init__(self, actions: Labels, bins: list[int], low: list[float], high: list[float]) -> None:
         super().__init__(actions, len(bins), prod(bins))
         self.bins = bins
-        self.grid = _grid(np.flatnonzero(np.greater(bins, 1)), bins, low, high)
+        axes = np.flatnonzero(np.greater(bins, 1)) if max(bins) > 1 else np.zeros(1, int)
+        self.grid = Bins(*(tuple(array.tolist()) for array in _grid(axes, bins, low, high)))
 
     @cached_property
     def states(self) -> Labels:
@@ -101,31 +102,31 @@ class TileCoding(BoxCoding):
         axes, lows, scales, counts = _grid(np.array(groups, int).ravel(), bins, low, high)
         # Shifts of 1, 3, 5, ... units along the axes, since equal shifts would line the tiles up on a diagonal.
         shifts = np.outer(range(tilings), 2 * np.arange(len(groups[0])) + 1).ravel() % tilings / tilings
-        self.grids = Bins(axes, lows - shifts / scales, scales, counts + 1)
+        self.grids = axes, lows - shifts / scales, scales, counts + 1
 
     @property
     def states(self) -> Labels:
         raise ModelError('Tiles give no table of states. Ask for `q(observation)`, or learn with features="bins".')
 
     def coder(self, memory: Memory) -> Coder:
-        return Tiles(self.grids, self.first_rows, self._active(memory), len(self.actions))
+        return Tiles(*self.grids, self.first_rows, self._active(memory), len(self.actions))
 
     def values(self, memory: Memory) -> Values:
         return Linear(*super().values(memory)[:3], self._active(memory), self.tilings, len(self.actions))
 
     def for_looking(self, memory: Memory) -> tuple[Coder, Values]:
         active, width = np.zeros(self.tilings, int), len(self.actions)  # an episode under way keeps its own
-        return Tiles(self.grids, self.first_rows, active, width), Linear(*memory.q[:3], active, self.tilings, width)
+        return Tiles(*self.grids, self.first_rows, active, width), Linear(*memory.q[:3], active, self.tilings, width)
 
     def _active(self, memory: Memory) -> Array:
         return memory.indices("active", (memory.longest + 1) * self.tilings)
 
 
-def _grid(axes: Array, bins: list[int], low: list[float], high: list[float]) -> Bins:
+def _grid(axes: Array, bins: list[int], low: list[float], high: list[float]) -> tuple[Array, Array, Array, Array]:
     counts, lows, highs = np.array(bins)[axes], np.array(low, float)[axes], np.array(high, float)[axes]
     for axis in axes[lows >= highs]:
         raise ModelError(f"Axis {axis} of the observation: low must be below high, not {low[axis]} and {high[axis]}.")
-    return Bins(axes, lows, counts / (highs - lows), counts)
+    return axes, lows, counts / (highs - lows), counts
 
 
 def _share_out(axes: list[int], size: int, tilings: int) -> list[list[int]]:

@@ -15,6 +15,8 @@ from mdpkit.models.labels import Label, Labels
 
 MOST_ROWS = 50_000_000  # of a table that is made from an observation space
 
+_WHOLE = (int, np.int64)
+
 Reader = tuple[Array, Callable[[Any], None]]
 
 
@@ -54,7 +56,7 @@ class Coding:
         return rows % len(self.actions)
 
     def coder(self, memory: Memory) -> Coder:
-        return Bins(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0, int))
+        return Bins(axes=(0,), lows=(0.0,), scales=(0.0,), counts=(1,))
 
     def values(self, memory: Memory) -> Values:
         """The learner's values, with room for the steps that are coming."""
@@ -113,11 +115,11 @@ class Listed(Coding):
 
     def reader(self) -> Reader:
         coded, known = np.zeros(1, int), self.listed.items
-        cell, first, count = coded.data, known[0], len(known)
+        cell, count = coded.data, len(known) if known[0] == 0 else 0
 
         def read(observation: Any) -> None:
-            quick = type(observation) is int and 0 <= observation - first < count
-            cell[0] = observation - first if quick else self.find(observation)
+            usual = type(observation) in _WHOLE and 0 <= observation < count
+            cell[0] = observation if usual else self.find(observation)
 
         return coded, read
 

@@ -1,14 +1,13 @@
 """`mk.compare`: algorithms over many seeds, summed up as Agarwal et al. (2021) advise."""
 
+import pickle
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
-from threading import Event
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mdpkit import engine, progress
 from mdpkit.display import Displayable
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.learning.loop import STEPS
@@ -112,40 +111,21 @@ def compare(
     `algorithms` holds names, or is {label: options of `mk.learn`}. Other options go to each algorithm that takes them.
     Each run gets its own copy of `env`, which may also be a function that makes the environment.
     """
-    from concurrent.futures import as_completed
-
-    import cloudpickle  # unlike pickle, it can send a lambda, or a class defined in a notebook, to another process
+    from mdpkit.engine.jobs import parcel, run_jobs
 
     task = open_task(env() if callable(env) else env, options.get("compiled", True))
     clock, amount = budget(task, steps, episodes)
-    unit, marks = (
-        "steps" if clock == STEPS else "episodes",
-        np.unique(np.linspace(0, amount, MARKS + 1)[1:].astype(int)),
-    )
+    unit = "steps" if clock == STEPS else "episodes"
+    marks = np.unique([-(-amount * mark // MARKS) for mark in range(1, MARKS + 1)])
     seeds, entries = _seeds(seeds), _entries(task, algorithms, options)
     check_count("score_episodes", score_episodes, least=1)
     model, copied = (env, None) if isinstance(env, MDP) else (None, env)  # a model is immutable, and may be large
-    try:
-        parcels = {label: cloudpickle.dumps((copied, entry)) for label, entry in entries.items()}
-    except Exception as error:  # an environment may hold anything
-        raise ModelError(f"The environment cannot be copied ({error}). Pass a function that makes it.") from None
+    parcels = [parcel((copied, entry)) for entry in entries.values()]
+    calls = [(model, packed, seed, unit, marks, score_episodes) for packed in parcels for seed in seeds]
     in_python = not task.compiled or any(callable(value) for entry in entries.values() for value in entry.values())
-    with _workers(executor, in_python) as (pool, stop):
-        jobs = {
-            label: [pool.submit(_trial, model, parcel, seed, unit, marks, score_episodes, stop) for seed in seeds]
-            for label, parcel in parcels.items()
-        }
-        pending = [job for runs in jobs.values() for job in runs]
-        try:
-            for done, job in enumerate(as_completed(pending), 1):
-                job.result()
-                progress.report(f"Comparing: {done} of {len(pending)} runs")
-        except BaseException:
-            for job in pending:
-                job.cancel()
-            raise
-    outcomes = {label: zip(*(job.result() for job in runs), strict=True) for label, runs in jobs.items()}
-    return Comparison({label: Result(*map(np.array, pair)) for label, pair in outcomes.items()}, seeds, marks, unit)
+    trials = (job.result() for job in run_jobs(_trial, calls, executor, "Comparing", in_python=in_python))
+    results = {label: Result(*map(np.array, zip(*islice(trials, len(seeds)), strict=True))) for label in entries}
+    return Comparison(results, seeds, marks, unit)
 
 
 def _seeds(seeds: Any) -> list[int]:
@@ -171,37 +151,7 @@ def _entries(task: Task, algorithms: Any, shared: dict[str, Any]) -> dict[str, d
     }
 
 
-@contextmanager
-def _workers(executor: "Executor | None", in_python: bool) -> Iterator[tuple["Executor", Event | None]]:
-    """The user's executor; or else threads, since compiled loops release the GIL; or processes for Python's loops."""
-    from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-
-    if executor is not None:
-        yield executor, None
-    elif in_python and engine.thread_count() > 1:
-        with ProcessPoolExecutor(engine.thread_count()) as processes:
-            yield processes, None
-    else:
-        stop = Event()
-        with ThreadPoolExecutor(engine.thread_count()) as threads:
-            try:
-                yield threads, stop
-            finally:
-                stop.set()
-
-
-def _trial(
-    model: MDP | None, parcel: bytes, seed: int, unit: str, marks: Array, score_episodes: int, stop: Event | None
-) -> tuple[float, Array]:
-    from concurrent.futures import CancelledError
-    from pickle import loads
-
-    def check(status: str) -> None:
-        if stop and stop.is_set():
-            raise CancelledError
-
-    env, options = loads(parcel)
-    env = model or (env() if callable(env) else env)
-    with progress.listening(check):
-        agent = Agent(env, seed=seed, **options).train(**{unit: int(marks[-1])})
-        return agent.score(score_episodes).mean, agent.curve.smoothed(marks, unit)
+def _trial(model: MDP | None, packed: bytes, seed: int, unit: str, marks: Array, episodes: int) -> tuple[float, Array]:
+    env, options = pickle.loads(packed)
+    agent = Agent(model or (env() if callable(env) else env), seed=seed, **options).train(**{unit: int(marks[-1])})
+    return agent.score(episodes).mean, agent.curve.smoothed(marks, unit)

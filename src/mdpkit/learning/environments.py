@@ -74,7 +74,7 @@ class EnvironmentTask(Task):
 class SimulatedTask(EnvironmentTask):
     def link(self, coding: Coding, seed: int, anywhere: bool = False) -> Link:
         world = stock.simulator(stock.SIMULATORS[type(self.core)][0])
-        return Link(world, world.observation.copy)
+        return Link(world, lambda: world.observation.astype(np.float32))
 
 
 class TableTask(EnvironmentTask):
@@ -108,7 +108,7 @@ class SteppedTask(EnvironmentTask):
         stepper = _Stepper(self, coding, seed)
         callbacks = Callback(stepper.reset), Callback(stepper.step)
         world = SteppedWorld(stepper.coded, np.asarray(stepper.outcome), stepper.mask, *callbacks)
-        return Link(world, lambda: stepper.observation, lambda: stepper.mask if stepper.outcome[HAS_MASK] else None)
+        return Link(world, lambda: stepper.observation, lambda: stepper.mask if stepper.has_mask else None)
 
 
 class _Stepper:
@@ -118,7 +118,7 @@ class _Stepper:
         self.env, self.seed, self.name = task.env, seed, task.name
         self.coded, self.read = coding.reader()
         self.outcome: Any = np.zeros(4).data
-        self.mask = np.zeros(len(task.actions), bool)
+        self.mask, self.has_mask = np.zeros(len(task.actions), bool), False
         self.actions = [np.array(action) if isinstance(action, tuple) else action for action in task.actions]
         has_method = hasattr(self.env, "has_wrapper_attr") and self.env.has_wrapper_attr("action_masks")
         self.ask_mask = self.env.get_wrapper_attr("action_masks") if has_method else None
@@ -128,32 +128,40 @@ class _Stepper:
         if not (isinstance(reply, tuple) and len(reply) == 2 and isinstance(reply[1], dict)):
             raise ModelError(f"{self.name}: reset must return (observation, info), as in Gymnasium.")
         self.outcome[TERMINATED] = self.outcome[TRUNCATED] = False
-        self.see(*reply)
+        self.observation = reply[0]
+        self.read(self.observation)
+        self.take_mask(reply[1])
 
     def step(self, action: int) -> None:
-        reply, outcome = self.env.step(self.actions[action]), self.outcome
+        """The usual step does as little as it can, since a simple environment takes under a microsecond."""
+        reply = self.env.step(self.actions[action])
         try:
-            observation, reward, terminated, truncated, info = reply
-            outcome[REWARD], outcome[TERMINATED], outcome[TRUNCATED] = reward, bool(terminated), bool(truncated)
+            self.observation, reward, terminated, truncated, info = reply
+            self.outcome[REWARD] = reward
         except (TypeError, ValueError):
             wanted = "(observation, reward, terminated, truncated, info), with one number as the reward"
             raise ModelError(f"{self.name}: step must return {wanted}.") from None
         if not isfinite(reward):
             raise ModelError(f"{self.name}: action {action} gave the reward {reward}, which is not a finite number.")
-        self.see(observation, info)
+        if terminated:  # what follows the end is never used, and is often outside the space
+            self.outcome[TERMINATED] = True
+            return
+        if truncated:
+            self.outcome[TRUNCATED] = True
+        self.read(self.observation)
+        if info or self.has_mask:
+            self.take_mask(info)
 
-    def see(self, observation: Any, info: dict[str, Any]) -> None:
-        self.observation = observation
-        self.read(observation)
+    def take_mask(self, info: dict[str, Any]) -> None:
         mask = self.ask_mask() if self.ask_mask else info.get("action_mask")
-        self.outcome[HAS_MASK] = mask is not None and self.take_mask(mask)
+        self.outcome[HAS_MASK] = self.has_mask = mask is not None and self.is_usable(mask)
 
-    def take_mask(self, mask: Any) -> bool:
+    def is_usable(self, mask: Any) -> bool:
         if len(mask) != len(self.mask):
             raise ModelError(f"{self.name}: the action mask must have one item for each of {len(self.mask)} actions.")
         self.mask[:] = mask
         usable = b"\1" in self.mask.tobytes()  # far quicker than `any`
-        if not (usable or self.outcome[TERMINATED] or self.outcome[TRUNCATED]):
+        if not (usable or self.outcome[TRUNCATED]):
             raise ModelError(f"{self.name}: every action is masked at {self.observation!r}, yet the episode goes on.")
         return usable
 
@@ -192,7 +200,8 @@ def random_play(task: EnvironmentTask, steps: int, seed: int) -> Iterator[Array]
         if over:
             stepper.reset(0)
         else:
-            allowed = np.flatnonzero(stepper.mask) if stepper.outcome[HAS_MASK] else np.arange(len(task.actions))
+            allowed = np.flatnonzero(stepper.mask) if stepper.has_mask else np.arange(len(task.actions))
             stepper.step(int(rng.choice(allowed)))
         over = stepper.outcome[TERMINATED] or stepper.outcome[TRUNCATED]
-        yield np.array(stepper.observation, float).ravel()
+        if not stepper.outcome[TERMINATED]:
+            yield np.array(stepper.observation, float).ravel()

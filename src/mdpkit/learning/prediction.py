@@ -22,7 +22,7 @@ PREDICTORS = {
         lambda supplies: StateValues(MonteCarlo.build(supplies)), {"alpha": "1/n", "visits": "first", "credit": "to-go"}
     ),
     "td-lambda": Algorithm(
-        lambda supplies: StateValues(SarsaLambda.build(supplies)), {"alpha": "1/n^0.7", "trace_decay": 0.8}
+        lambda supplies: StateValues(SarsaLambda.build(supplies)), {"alpha": "1/n^0.75", "trace_decay": 0.8}
     ),
 }
 

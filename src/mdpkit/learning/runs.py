@@ -14,6 +14,7 @@ from mdpkit.kernels.learning.exploration import EpsilonGreedy, Explorer, Greedy,
 from mdpkit.kernels.learning.features import Coder
 from mdpkit.kernels.learning.loop import EPISODES, STEPS, TIME, Plan, interact
 from mdpkit.kernels.learning.rules.common import Rule, Supplies
+from mdpkit.kernels.learning.values import Tabular
 from mdpkit.kernels.sampling import generator
 from mdpkit.kernels.table import Array
 from mdpkit.learning.codings import Coding
@@ -27,6 +28,7 @@ from mdpkit.learning.tasks import Link, Task
 SLICE_SECONDS = 0.1
 SHORTEST_SLICE, LONGEST_SLICE, LONGEST_STEPPED_SLICE = 16, 2**20, 2**12
 WORK_PER_STEP = 100  # in the engine's units, for each tiling
+SCHEDULE_MOVES = 2**14  # at most, in a run
 ENDLESS = 2**62
 
 _EXPLORERS: dict[str, Callable[[], Explorer]] = {"epsilon-greedy": EpsilonGreedy, "softmax": Softmax, "ucb": Ucb}
@@ -97,11 +99,19 @@ class Run:
     def _advance(self, link: Link, explorer: Explorer, plan: Plan, steps: int, until_episode: int, work: int) -> None:
         coder, rule = self.prepare(steps)
         until = self.history.steps + steps, min(until_episode, self.history.make_room())
-        parts = link.world, coder, self.memory.q, explorer, rule, plan, self.history.log
+        parts = link.world, coder, self._lean(self.memory.q), explorer, rule, plan, self.history.log
         engine.run(interact, *parts, np.zeros(len(self.task.actions)), self.rng, *until, work=work)
         with np.errstate(all="ignore"):
             if not abs(self.memory.q.weights.sum()) < 1e200:
                 raise ConvergenceError("The values grew without bound. Use a smaller alpha, or a discount below 1.")
+
+    def _lean(self, q: Any) -> Any:
+        """The same values, with what is fixed about the task made known to the compiler."""
+        if not self.task.compiled:
+            return q
+        if isinstance(q, Tabular) and not self.task.mdp:
+            q = q._replace(shared=tuple(range(len(self.task.actions))))
+        return q._replace(masked=None) if self.task.masked is None else q
 
     def _next_size(self, size: int, seconds: float) -> int:
         longest = LONGEST_SLICE if self.task.compiled else LONGEST_STEPPED_SLICE
@@ -120,7 +130,18 @@ class Run:
         discount, starts = settings["discount"], settings.get("exploring_starts", False)
         scoring = discount if self.task.mdp or self.stream == "scoring" else 1.0
         max_steps = min(settings["max_steps"], self.task.time_limit or ENDLESS)
-        return Plan(clock, end, max_steps, discount, scoring, alphas, power, levels, starts)
+        return Plan(
+            clock,
+            end,
+            (end // SCHEDULE_MOVES).bit_length(),
+            max_steps,
+            discount,
+            scoring,
+            alphas,
+            power,
+            levels,
+            starts,
+        )
 
 
 def budget(task: Task, steps: Any, episodes: Any) -> tuple[int, int]:

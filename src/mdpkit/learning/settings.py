@@ -52,10 +52,11 @@ def defaults(task: Task, algorithm: Algorithm, given: Mapping[str, Any]) -> Sett
         settings |= {"behaviour": None} | ({"alpha": "1/n"} if "visits" in settings else {})
     elif epsilon is not None:
         exploration = CHECKS["exploration"]("exploration", given.get("exploration", "epsilon-greedy"))
-        level = {"epsilon": epsilon, "temperature": "exp:1:0.01", "confidence": "2:0"}[LEVELS[exploration]]
+        level = {"epsilon": epsilon, "temperature": "exp:100:0.01", "confidence": "2:0"}[LEVELS[exploration]]
         settings |= {"exploration": exploration, LEVELS[exploration]: level}
     if given.get("off_policy") and "off_policy" in settings:
         del settings["visits"], settings["credit"]
+        settings["alpha"] = "1/n"
     return settings
 
 

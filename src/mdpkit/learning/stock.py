@@ -43,7 +43,7 @@ def is_unmodified(env: Any) -> bool:
 def simulator(kind: type[Simulator]) -> Simulator:
     """A simulator, yet to be reset."""
     n_seen, n_hidden = {CartPole: (4, 4), MountainCar: (2, 2), Acrobot: (6, 4)}[kind]
-    return kind(np.zeros(n_seen, np.float32), np.zeros(n_hidden))
+    return kind(np.zeros(n_seen), np.zeros(n_hidden))
 
 
 def _is_patched(kind: Any) -> bool:

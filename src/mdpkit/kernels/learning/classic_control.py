@@ -1,4 +1,4 @@
-"""CartPole, MountainCar and Acrobot, with Gymnasium's constants. Observations are rounded to 32 bits, as there."""
+"""CartPole, MountainCar and Acrobot, with Gymnasium's constants."""
 
 from math import cos, pi, sin
 from typing import NamedTuple
@@ -28,15 +28,17 @@ class CartPole(NamedTuple):
         state, seen = self.state, self.observation
         position, velocity, angle, spin = state[0], state[1], state[2], state[3]
         sine, cosine = _small_sine_and_cosine(angle)
-        # The one division does not wait for the action, so the processor does it while the learner chooses.
+        # The action comes in last, so that the processor does the rest while the learner is still choosing.
         agility = 1 / (HALF_POLE * (4 / 3 - POLE_MASS / TOTAL_MASS * cosine * cosine))
-        shove = (2 * action - 1) * (PUSH / TOTAL_MASS) + POLE_MASS * HALF_POLE / TOTAL_MASS * spin * spin * sine
-        turning = (GRAVITY * sine - cosine * shove) * agility
-        acceleration = shove - POLE_MASS * HALF_POLE / TOTAL_MASS * cosine * turning
+        sway = POLE_MASS * HALF_POLE / TOTAL_MASS * spin * spin * sine
+        coasting = spin + CART_TICK * (GRAVITY * sine - cosine * sway) * agility
+        kick = CART_TICK * PUSH / TOTAL_MASS * cosine * agility
+        new_spin, push = (coasting - kick, PUSH / TOTAL_MASS) if action else (coasting + kick, -PUSH / TOTAL_MASS)
+        recoil = POLE_MASS * HALF_POLE / TOTAL_MASS * cosine * (new_spin - spin)
         seen[0] = state[0] = position = position + CART_TICK * velocity
-        seen[1] = state[1] = velocity + CART_TICK * acceleration
+        seen[1] = state[1] = velocity + CART_TICK * (sway + push) - recoil
         seen[2] = state[2] = angle = angle + CART_TICK * spin
-        seen[3] = state[3] = spin + CART_TICK * turning
+        seen[3] = state[3] = new_spin
         return 1.0, abs(position) > TRACK_LIMIT or abs(angle) > ANGLE_LIMIT, False
 
     def share_mask(self, q: Values, state: int) -> None:

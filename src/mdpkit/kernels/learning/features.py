@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.values import Values
+from mdpkit.kernels.learning.values import Values, unsigned
 from mdpkit.kernels.parts import takes_parts
 from mdpkit.kernels.table import Array
 
@@ -25,40 +25,44 @@ class Signs(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """Equal cells along some axes; the outer ones reach to infinity. Each array has an item for each such axis."""
+    """Equal cells along some axes; the outer ones reach to infinity. Tuples let compiled code unroll the loop."""
 
-    axes: Array
-    lows: Array
-    scales: Array  # cells for each unit
-    counts: Array
-
-    def cell(self, observation: Array, first: int, last: int) -> int:
-        """The cell in the grid that the items `first:last` make."""
-        cell = 0
-        for item in range(first, last):
-            position = (observation[self.axes[item]] - self.lows[item]) * self.scales[item]
-            cell = cell * self.counts[item] + int(min(max(position, 0.0), self.counts[item] - 0.5))
-        return cell
+    axes: tuple[int, ...]
+    lows: tuple[float, ...]
+    scales: tuple[float, ...]  # cells for each unit
+    counts: tuple[int, ...]
 
     def encode(self, observation: Array, time: int) -> int:
-        return self.cell(observation, 0, len(self.axes))
+        return _cell(self, observation, 0, len(self.axes))
 
 
 class Tiles(NamedTuple):
     """Several grids, each shifted by part of a cell. The state is the line of `active` that lists its tiles."""
 
-    grids: Bins  # one after another, each over the same number of axes
+    axes: Array  # this and the next three are as for bins, with one tiling after another
+    lows: Array
+    scales: Array
+    counts: Array
     first_rows: Array  # of each tiling's weights
     active: Array
     width: int  # the number of actions
 
     def encode(self, observation: Array, time: int) -> int:
         tilings = len(self.first_rows)
-        n_axes = len(self.grids.axes) // tilings
+        n_axes = len(self.axes) // tilings
         for tiling in range(tilings):
-            cell = self.grids.cell(observation, tiling * n_axes, (tiling + 1) * n_axes)
+            cell = _cell(self, observation, tiling * n_axes, (tiling + 1) * n_axes)
             self.active[time * tilings + tiling] = self.first_rows[tiling] + cell * self.width
         return time
+
+
+def _cell(grid: Bins | Tiles, observation: Array, first: int, last: int) -> int:
+    """The cell in the grid that the items `first:last` make."""
+    cell = 0
+    for item in range(first, last):
+        position = (observation[unsigned(grid.axes[item])] - grid.lows[item]) * grid.scales[item]
+        cell = cell * grid.counts[item] + int(min(max(position, 0.0), grid.counts[item] - 0.5))
+    return cell
 
 
 Coder = Numbered | Signs | Bins | Tiles

@@ -20,6 +20,7 @@ class Plan(NamedTuple):
 
     clock: int  # STEPS or EPISODES
     end: int  # of the run, on that clock
+    grain: int  # schedules move on after each 2 ** grain ticks
     max_steps: int
     discount: float
     score_discount: float  # of the returns that are logged
@@ -64,11 +65,15 @@ def interact(
     until_episode: int,
 ) -> None:
     """Act and learn until either count is reached."""
-    counts, score, pace = log.counts, log.score, 1 / plan.end
+    counts, score = log.counts, log.score
+    period, alpha, level = -1, 0.0, 0.0
     state, action = counts[STATE], counts[ACTION]
     while counts[STEPS] < until_step and counts[EPISODES] < until_episode:
-        time, progress = counts[TIME], counts[plan.clock] * pace
-        alpha, level = scheduled(plan.alphas, progress), scheduled(plan.levels, progress)
+        time = counts[TIME]
+        if counts[plan.clock] >> plan.grain != period:
+            period = counts[plan.clock] >> plan.grain
+            progress = (period << plan.grain) / plan.end
+            alpha, level = scheduled(plan.alphas, progress), scheduled(plan.levels, progress)
         if time == 0:
             world.reset(rng)
             state = coder.encode(world.observation, time)

@@ -3,7 +3,12 @@
 from math import inf
 from typing import NamedTuple
 
-from mdpkit.kernels.table import Array, Number
+from mdpkit.kernels.table import NONE, Array, Number
+
+
+def unsigned(position: int) -> int:
+    """The same position. Compiled code can tell that it is not negative, and so skips that check."""
+    return position & NONE
 
 
 class Tabular(NamedTuple):
@@ -13,12 +18,14 @@ class Tabular(NamedTuple):
     visits: Array
     masked: Array
     offsets: Array
+    shared: tuple[int, ...] = ()  # the actions, if all states have the same few: compiled loops over them then unroll
 
     def n_actions(self, state: int) -> int:
-        return int(self.offsets[state + 1] + 0) - int(self.offsets[state] + 0)
+        return len(self.shared) or int(self.offsets[unsigned(state + 1)] - self.offsets[unsigned(state)])
 
     def row(self, state: int, action: int) -> int:
-        return int(self.offsets[state] + action)
+        first = state * len(self.shared) if len(self.shared) else self.offsets[unsigned(state)]
+        return unsigned(first + action)
 
     def value(self, state: int, action: int) -> Number:
         return self.weights[self.row(state, action)]
@@ -66,15 +73,26 @@ Values = Tabular | Linear
 
 
 def allows(q: Values, state: int, action: int) -> bool:
-    return not q.masked[q.row(state, action)]
+    return _is_clear(q.masked, q.row(state, action))
+
+
+def _is_clear(masked: Array | None, row: int) -> bool:
+    if masked is None:  # as an argument, this is settled when the loop is compiled
+        return True
+    return not masked[row]
 
 
 def best(q: Values, state: int) -> tuple[Number, int, int]:
     """The greatest value of an allowed action, the first action that has it, and how many do."""
-    top, first, ties = -inf, 0, 0
-    for action in range(q.n_actions(state)):
-        value = q.value(state, action) if allows(q, state, action) else -inf
-        if value > top:
-            top, first, ties = value, action, 0
-        ties += value == top
+    top, first, ties = _if_allowed(q, state, 0), 0, 1
+    for action in range(1, q.n_actions(state)):
+        value = _if_allowed(q, state, action)
+        better = value > top  # these compile to no branch, for which action is best cannot be predicted
+        ties = 1 if better else ties + (value == top)
+        first = action if better else first
+        top = max(top, value)
     return top, first, ties
+
+
+def _if_allowed(q: Values, state: int, action: int) -> Number:
+    return q.value(state, action) - (0 if allows(q, state, action) else inf)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.rules.common import Learner, Step, Supplies, Trajectory
+from mdpkit.kernels.learning.rules.common import Learner, Step, Supplies, Trajectory, rate_at
 from mdpkit.kernels.learning.rules.q_learning import best_ahead
 from mdpkit.kernels.learning.values import best
 from mdpkit.kernels.table import Array
@@ -29,12 +29,12 @@ class OffPolicyMonteCarlo(NamedTuple):
             self.chances[step.time + 1] = learner.chances[step.next_action]
             return
         q, target, weight = learner.q, best_ahead(learner.q, step), 1
-        kept = 1 if learner.power else 1 - learner.alpha  # a step size other than 1/n makes old returns fade
         for time in range(step.time, -1, -1):
             state, action = self.episode.states[time], self.episode.actions[time]
             target = self.episode.rewards[time] + learner.discount * target
             row = q.row(state, action)
-            self.totals[row] = kept * self.totals[row] + weight
+            fading = 0 if learner.power == 1 else rate_at(learner, state, action)  # only 1/n keeps every return whole
+            self.totals[row] = (1 - fading) * self.totals[row] + weight
             q.move(state, action, target, weight / self.totals[row])
             top, _, ties = best(q, state)
             if time == 0 or q.value(state, action) != top or weight > HEAVIEST:
