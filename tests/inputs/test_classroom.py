@@ -112,3 +112,10 @@ def test_a_first_greedy_policy_that_is_all_up(kind):
 def test_gamma_1(kind):
     assert kind(Environment(MAZE)).plan(gamma=1, threshold=1e-9)[2][0] == pytest.approx(4119 / 5840 + 0.04)
     assert kind(Environment([[0, 9, 0, 1]], move_prob=1)).plan(gamma=1) == [[-np.inf, 0, pytest.approx(1), 0]]
+
+
+@planners
+def test_gamma_1_where_waiting_is_free(kind):
+    env = Environment([[0, -1]], move_prob=1)
+    env.default_reward = 0
+    assert kind(env).plan(gamma=1) == [[0, 0]]

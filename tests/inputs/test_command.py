@@ -189,3 +189,24 @@ def test_a_closed_pipe_is_quiet():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a,up\nx,up", "policy.csv: Row 3: The model has no state 'x'"),
+        ("a,upp", "Row 2: The model has no action 'upp'. Did you mean 'up'"),
+        ("a,up\na,down", "Row 2: state 'a' has another action"),
+        ("a,up", "no action for state 'b'"),
+        ("", "no action for state 'a'"),
+    ],
+)
+def test_bad_policies(run, tmp_path, rows, message):
+    (tmp_path / "policy.csv").write_text("state,action\n" + rows)
+    assert message in run("evaluate courier --policy policy.csv", fails=True)
+
+
+@pytest.mark.parametrize("model", ["twelve-cells", "FrozenLake-v1", "blackjack"])
+def test_evaluate_reads_what_solve_writes(run, model):
+    run(f"solve {model} --discount 0.9 -o policy.csv")
+    assert "The policy is optimal" in run(f"evaluate {model} --discount 0.9 --policy policy.csv")

@@ -62,7 +62,8 @@ class _SolvingPlanner(Planner):
             for probability, successor, reward in self.transitions_at(state, action)
         )
         mdp = MDP.from_transitions(rows, gamma, states=states)
-        if gamma == 1 and not np.isfinite((optimum := solve(mdp)).values).all():  # no iteration would settle
+        if gamma == 1 and not _is_shortest_path(mdp):  # plain iteration might never settle, or settle wrongly
+            optimum = solve(mdp)
             values, rows_taken = optimum.values, optimum.rows
             self.log.append(self._grid(mdp, values))
         else:
@@ -82,6 +83,13 @@ class _SolvingPlanner(Planner):
 
     def _grid(self, mdp: MDP, values: Array) -> Grid:
         return self.dict_to_grid(dict(zip(mdp.states, values.tolist(), strict=True)))
+
+
+def _is_shortest_path(mdp: MDP) -> bool:
+    """Whether every state can reach an end, and every step that does not end costs something."""
+    table, payoffs = mdp.numbers()
+    costly = payoffs is not None and (payoffs[~table.terminal[table.successors]] < 0).all()
+    return bool(costly and np.isfinite(solve(mdp).values).all())
 
 
 class ValueIterationPlanner(_SolvingPlanner):

@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming, replacing
-
-if TYPE_CHECKING:
-    from mdpkit.models.mdp import MDP, Discount
+from mdpkit.models.mdp import MDP, Discount
 
 SUFFIXES = (".toml", ".csv", ".tsv", ".txt", ".xlsx", ".npz")
 
 
-def load(path: FilePath, discount: "Discount" = None, *, encoding: str = "utf-8", **parameters: Any) -> "MDP":
+def load(path: FilePath, discount: Discount = None, *, encoding: str = "utf-8", **parameters: Any) -> MDP:
     """Read a model from a .toml, .csv, .tsv, .xlsx or .npz file.
 
     `discount` and `start` override the file's own, `sheet` chooses among a workbook's sheets, and other
@@ -22,7 +20,7 @@ def load(path: FilePath, discount: "Discount" = None, *, encoding: str = "utf-8"
     return read_model(path, {"discount": discount, **parameters}, encoding)
 
 
-def read_model(path: FilePath, changes: Mapping[str, Any], encoding: str) -> "MDP":
+def read_model(path: FilePath, changes: Mapping[str, Any], encoding: str) -> MDP:
     """The model in a file, with the changes that `MDP.with_parameters` takes."""
     with naming(path):
         if (suffix := _suffix(path)) == ".toml":
@@ -41,11 +39,13 @@ def read_model(path: FilePath, changes: Mapping[str, Any], encoding: str) -> "MD
         return model_from_sheet(read_sheet(path, TRANSITIONS, encoding, sheet)).with_parameters(**changes)
 
 
-def save(mdp: "MDP", path: FilePath) -> None:
+def save(mdp: MDP, path: FilePath) -> None:
     """Write a model in the format that the suffix names. A failure leaves an older file as it was.
 
-    TOML and .npz keep everything. A spreadsheet keeps the transitions, with labels as text, but no discount or start.
+    A spreadsheet holds labels as text, and no discount or start; TOML and .npz hold them all as they are.
     """
+    if not isinstance(mdp, MDP):
+        raise ModelError(f"save takes a model and then a path, not {type(mdp).__name__}.")
     with naming(path):
         suffix = _suffix(path)
         with replacing(path) as draft:

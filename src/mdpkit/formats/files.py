@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mdpkit.errors import ModelError
@@ -20,15 +20,16 @@ def replacing(path: FilePath) -> Iterator[Path]:
     draft = target.with_name(f".{os.urandom(6).hex()}{Path(path).suffix}")
     try:
         draft.touch(exist_ok=False)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    try:
         if target.exists():
             draft.chmod(target.stat().st_mode)
         yield draft
         draft.replace(target)
+    except OSError as error:
+        error.filename = os.fspath(path) if str(error.filename) == str(draft) else error.filename
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write_text(path: FilePath, text: str | Iterable[str]) -> None:

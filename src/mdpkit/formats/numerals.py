@@ -5,6 +5,7 @@ import re
 import sys
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ _NUMBER = re.compile(rf"([+-]?)\s*({_DECIMAL})\s*(?:(%)|/\s*({_DECIMAL}))?")
 _TYPOGRAPHY = str.maketrans("−–－＋％／⁄．", "---+%//.")
 
 
+@lru_cache(maxsize=1024)
 def parse_number(text: str) -> float | Fraction:
     """`0.8`, `80%` or `4/5`: as a float where that loses nothing, or else as a fraction."""
     text = text.strip().translate(_TYPOGRAPHY)

@@ -166,4 +166,4 @@ def tidy(names: Sequence[str], cells: list[Any], codes: Array, from_text: bool) 
 
 def tidy_text(text: str) -> str:
     """Without the differences that nobody can see: spaces around it, and accents apart from their letters."""
-    return normalize("NFC", text.strip().strip("\u200b\ufeff").strip())
+    return text.strip() if text.isascii() else normalize("NFC", text.strip().strip("\u200b\ufeff").strip())

@@ -137,9 +137,14 @@ def _summary(solution: "Solution", optimum: "Solution | None", columns: Columns,
     against = f" (optimum {_number(optimum.start_value, places)})" if optimum else ""
     yield f"From {origin}: {_number(solution.start_value, places)}{against}"
     if optimum:
+        within = "" if solution.exact else ", within the error bound"
         losing, worst = np.count_nonzero(columns["loss"]), int(columns["loss"].argmax())
         most = f"at most {_number(columns['loss'].item(worst), places)}, in {_shown(mdp.states[worst])}"
-        yield f"Loses in {losing:,} of {len(mdp.states):,} states: {most}" if losing else "The policy is optimal."
+        yield (
+            f"Loses in {losing:,} of {len(mdp.states):,} states: {most}"
+            if losing
+            else f"The policy is optimal{within}."
+        )
     elif len(mdp.states) > MOST_LISTED:
         yield f"Values: from {_number(solution.values.min(), places)} to {_number(solution.values.max(), places)}"
     if len(ends := np.flatnonzero(mdp.table.terminal)):
