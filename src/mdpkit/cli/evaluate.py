@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from mdpkit.cli import options
 from mdpkit.cli.output import DigitsOption, FormatOption, chosen_format, print_solution
+from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.engine import using_threads
 from mdpkit.formats.policies import read_policy
 from mdpkit.planning.evaluate import evaluate as evaluate_policy
@@ -32,15 +33,19 @@ def evaluate(
     settings: options.SetOption = None,
     format: FormatOption = None,
     output: options.OutputOption = None,
+    plot: PlotOption = None,
+    figure: FigureOption = None,
     digits: DigitsOption = None,
     encoding: options.EncodingOption = "utf-8",
     threads: options.ThreadsOption = None,
 ) -> None:
     """Find what a given policy earns in each state, and what it loses against the optimum."""
     format = chosen_format(format, output, model, policy)
+    check_plot(plot, figure)
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding)
         choices = policy if policy == "uniform" else read_policy(policy, mdp, encoding)
         earned = evaluate_policy(mdp, choices, tolerance, criterion, horizon, exact)
         optimum = solve(mdp, "auto", tolerance, criterion, horizon, exact)
         print_solution(earned, format, output, digits, optimum)
+        draw_plot(earned, plot, figure)

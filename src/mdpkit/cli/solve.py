@@ -3,6 +3,7 @@
 from mdpkit.cli import options
 from mdpkit.cli.output import DigitsOption, FormatOption, chosen_format, print_solution
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
+from mdpkit.cli.status import interruptible
 from mdpkit.engine import using_threads
 from mdpkit.planning.solve import solve as solve_model
 
@@ -31,6 +32,7 @@ def solve(
     check_plot(plot, figure)
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding)
-        solution = solve_model(mdp, method, tolerance, criterion, horizon, exact)
+        with interruptible(method):
+            solution = solve_model(mdp, method, tolerance, criterion, horizon, exact)
         print_solution(solution, format, output, digits)
         draw_plot(solution, plot, figure)

@@ -1,9 +1,11 @@
-"""Shows a long job's progress on one line of the terminal."""
+"""Shows a long job's progress on one line of the terminal, and lets Ctrl-C stop it."""
 
 import shutil
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from threading import current_thread, main_thread
 from time import monotonic
 from typing import Any, TextIO, cast
 
@@ -26,6 +28,19 @@ def status_line() -> Iterator[None]:
             yield
     finally:
         line.erase()
+
+
+@contextmanager
+def interruptible(method: str) -> Iterator[None]:
+    """HiGHS never returns to Python to hear of Ctrl-C, so while it may be running that ends the process outright."""
+    if method != "linear-programming" or current_thread() is not main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 class _Line:

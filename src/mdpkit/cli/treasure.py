@@ -6,6 +6,7 @@ from typing import Literal
 
 from mdpkit.cli import options
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
+from mdpkit.cli.status import interruptible
 from mdpkit.errors import ModelError
 from mdpkit.examples.grids import treasure as treasure_hunt
 from mdpkit.models.layout import Cell
@@ -73,7 +74,8 @@ def treasure(
     size = _size(_ask(words["n"], "N") if n is None else str(n))
     goal = _cell("treasure", _ask(words["treasure"], "--treasure") if treasure is None else treasure, size)
     origin = _cell("start", _ask(words["start"], "--start") if start is None else start, size)
-    solution = solve(treasure_hunt(size, goal).with_start(origin), method)
+    with interruptible(method):
+        solution = solve(treasure_hunt(size, goal).with_start(origin), method)
     print(*_answer(solution, origin, words), sep="\n")
     draw_plot(solution, plot, figure, lang=lang)
 
