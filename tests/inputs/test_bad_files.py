@@ -223,3 +223,7 @@ def test_oversized_and_nested_files_under_a_cap_on_memory_and_time(tmp_path):
     assert done.stderr == ""
     for line, cause in zip(done.stdout.splitlines(), expected.values(), strict=True):
         assert cause in line
+
+
+def test_a_row_of_a_map_is_not_a_nested_key():
+    assert len(from_text('[grid]\nmap = """\n' + "H . " * 100 + '\n"""').states) == 200

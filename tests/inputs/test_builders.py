@@ -248,3 +248,19 @@ def test_frames():
     frame = solution.to_frame(q=True)
     assert frame["q"].tolist() == pytest.approx([1567 / 109, 1620 / 109, 1820 / 109, 3025 / 218])
     assert frame[frame["best"]]["action"].tolist() == ["leave", "work"]
+
+
+def test_a_terminal_cell_has_one_reward():
+    assert mk.grid("a G", terminal=["G"], rewards={"G": 5}).outcomes("a", "right") == [("G", 1, 5)]
+    with pytest.raises(mk.ModelError, match="both in terminal and in rewards"):
+        mk.grid("a G", terminal={"G": 1}, rewards={(0, 1): 5})
+
+
+def test_the_start_is_where_reset_really_begins():
+    class LateStart(FrozenLakeEnv):
+        def reset(self, **options):
+            super().reset(**options)
+            self.s = 9
+            return self.s, {}
+
+    assert mk.MDP.from_gymnasium(LateStart()).start == {9: 1}

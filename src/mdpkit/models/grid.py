@@ -78,7 +78,7 @@ def build_grid(
 ) -> MDP:
     """The builder in a grid's recipe."""
     check_choice("reward_on", reward_on, ("entry", "occupancy"))
-    step_reward = check_number("step_reward", step_reward)
+    step_reward, ends_pay = check_number("step_reward", step_reward), isinstance(terminal, Mapping)
     terminal, rewards = (
         rewards_by_cell("terminal", terminal, step_reward),
         rewards_by_cell("rewards", rewards, step_reward),
@@ -88,11 +88,15 @@ def build_grid(
     states = CellLabels(layout, with_end=reward_on == "occupancy" and bool(terminal))
 
     exact = any(isinstance(reward, Fraction) for reward in (step_reward, *rewards.values(), *terminal.values()))
-    pay, ends = np.full(len(states), step_reward, object if exact else float), np.zeros(len(states), bool)
-    for given in (rewards, terminal):
+    pay = np.full(len(states), step_reward, object if exact else float)
+    ends = np.zeros(len(states), bool)
+    for given in (terminal, rewards):
         for key, cells in plan.cells(given).items():
             chosen = layout.states[tuple(zip(*cells, strict=True))]
-            pay[chosen], ends[chosen] = given[key], given is terminal
+            if given is rewards and ends_pay and ends[chosen].any():
+                raise ModelError(f"The cell {key!r} has a reward both in terminal and in rewards.")
+            pay[chosen] = given[key]
+            ends[chosen] |= given is terminal
 
     turns, chances = _outcomes(success, slip)
     successors = _successors(layout, turns, ends)

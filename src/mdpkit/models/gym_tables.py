@@ -117,7 +117,8 @@ def _read(env: Any) -> MDP:
         start = {state: weight for state, weight in zip(table, np.ravel(start).tolist(), strict=False) if weight}
     if isinstance(core, gymnasium.Env) and not is_stock(env):
         starts = _try_out(core, table, name)
-        start = starts.pop() if start is None and len(starts) == 1 else start
+        if not starts <= set(start or ()):  # its `reset` goes its own way
+            start = starts.pop() if len(starts) == 1 else None
     mdp = MDP.from_transitions(_rows(table), start=start, states=table)
     mdp.time_limit, mdp.layout = time_limit(env), _layout(core)
     return mdp
