@@ -135,7 +135,9 @@ def test_discount_thresholds_are_where_exact_solving_changes_its_mind(seed):
     mdp = mk.MDP.from_transitions(random_rows(seed), [0.9, 0.5, 0.2][seed % 3])
     result = mk.sensitivity(mdp, "discount")
     for interval in result.intervals:
-        for discount in np.linspace(interval.low + 2 * result.precision, interval.high - 2 * result.precision, 4):
+        for discount in np.linspace(
+            interval.low + 2 * (result.precision or 1e-9), interval.high - 2 * (result.precision or 1e-9), 4
+        ):
             assert list(mk.solve(mdp.with_discount(F(discount)), exact=True).best_rows) == list(interval.best)
     assert len(result.thresholds) == len(result.intervals) - 1
 

@@ -15,13 +15,12 @@ from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.parametric import directions, discounts, rewards
 from mdpkit.parametric.result import Interval, Parameter, Sensitivity
-from mdpkit.planning.problem import Problem
+from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.solve import solve
 from mdpkit.rational import fraction
 
 EXACT_STATES, EXACT_TRANSITIONS = 60, 1000  # larger models are worked in floats, unless fractions are asked for
 HIGHEST_DISCOUNT = 0.9999
-LEAST_PRECISION = 1e-9
 
 
 def sensitivity(
@@ -65,9 +64,8 @@ def sensitivity(
         parameter = directions.STEP_REWARD if directions.STEP_REWARD in mdp.parameters else "discount"
     if parameter == "discount":
         if criterion in ("total", "average"):
-            raise ModelError(
-                f"The {criterion} criterion has no discount to vary. Pick a reward, such as with --action."
-            )
+            actions = mdp.action_labels.listing(range(len(mdp.action_labels)))
+            raise ModelError(f"The {criterion} criterion has no discount to vary. Pick an --action from {actions}.")
         return _over_discount(mdp, between, most)
     small = len(mdp.states) <= EXACT_STATES and len(mdp.table.successors) <= EXACT_TRANSITIONS
     exact = small if exact is None else exact
@@ -92,18 +90,18 @@ def _range(between: Any, lowest: Number, highest: Number) -> tuple[Number, Numbe
 def _over_reward(
     mdp: MDP, varied: Parameter, slopes: Any, span: tuple[Number, Number], criterion: str | None, most: int
 ) -> Sensitivity:
-    exact, solution = slopes.dtype.hasobject, solve(mdp, criterion=criterion)
-    kind, table = fraction if exact else float, mdp.numbers(exact).table
+    exact, asked = slopes.dtype.hasobject, Criterion.of(mdp, criterion, None)
+    kind, problem = fraction if exact else float, asked.problem(mdp, exact)
     low, high = (end if abs(end) == math.inf else kind(end) for end in span)
     origin = kind(min(max(varied.current, low), high))
-    discount = kind(solution.discount if solution.criterion == "discounted" else 1)
-    problem = Problem(table.paying(table.rewards + (origin - varied.current) * slopes), discount)
-
-    starts = mdp.start_weights(exact)
-    down, up = (rewards.Walk(problem, way * slopes, solution.rows, solution.criterion, starts) for way in (-1, 1))
+    problem = problem.paying(problem.table.rewards + (origin - varied.current) * slopes)
+    # The walk improves its first policy, and a discounted one is a cheap guess. A total may prove undefined here.
+    first = solve(mdp.with_discount(0.99)) if asked.name == "average" else solve(mdp, criterion=criterion)
+    down, up = (
+        rewards.Walk(problem, way * slopes, first.rows, asked.name, mdp.start_weights(exact)) for way in (-1, 1)
+    )
     intervals, complete = _both_ways(_placed(down, origin, low, mdp.sign), _placed(up, origin, high, mdp.sign), most)
-    precision = 0.0 if exact else _rounded_up(max(LEAST_PRECISION, down.precision, up.precision))
-    return Sensitivity(mdp, solution.criterion, varied, intervals, precision, complete)
+    return Sensitivity(mdp, asked.name, varied, intervals, exact, complete)
 
 
 def _placed(walk: rewards.Walk, origin: Number, end: Number, sign: int) -> Iterator[Interval]:
@@ -113,7 +111,7 @@ def _placed(walk: rewards.Walk, origin: Number, end: Number, sign: int) -> Itera
         last = piece.high >= abs(end - origin)
         near, far = origin + way * piece.low, end if last else origin + way * piece.high
         value = piece.value and Line(sign * piece.value(-way * origin), sign * way * piece.value.slope)
-        yield Interval(near, far, piece.rows, piece.best, value, sign * way * piece.slopes)
+        yield piece._replace(low=near, high=far, value=value, slopes=sign * way * piece.slopes)
         if last:
             return
 
@@ -130,12 +128,7 @@ def _over_discount(mdp: MDP, between: Any, most: int) -> Sensitivity:
     policy = solve(mdp.with_discount(origin)).rows
     down, up = (discounts.Walk(mdp.table, policy, origin, end) for end in (low, high))
     intervals, complete = _both_ways(down if low < origin else (), up if origin < high else (), most)
-    precision = _rounded_up(max(LEAST_PRECISION, down.precision, up.precision))
-    return Sensitivity(mdp, "discounted", Parameter("discount", {}, mdp.discount), intervals, precision, complete)
-
-
-def _rounded_up(size: float) -> float:
-    return float(f"1e{math.ceil(math.log10(size))}")
+    return Sensitivity(mdp, "discounted", Parameter("discount", {}, mdp.discount), intervals, False, complete)
 
 
 def _both_ways(down: Iterable[Interval], up: Iterable[Interval], most: int) -> tuple[list[Interval], bool]:
@@ -160,7 +153,9 @@ def _nearest(walk: Iterable[Interval], most: int) -> tuple[list[Interval], bool]
 def _extend(intervals: list[Interval], interval: Interval) -> None:
     """Add an interval, or join it to the last if each one's policy is optimal on the other."""
     if intervals and _alike(last := intervals[-1], interval):
-        intervals[-1] = last._replace(high=interval.high, best=last.best & interval.best)
+        intervals[-1] = last._replace(
+            high=interval.high, best=last.best & interval.best, error=max(last.error, interval.error)
+        )
     else:
         intervals.append(interval)
 

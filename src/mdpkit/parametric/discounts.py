@@ -14,7 +14,7 @@ from mdpkit.errors import ConvergenceError
 from mdpkit.kernels.table import Array, Table
 from mdpkit.parametric.result import Interval
 from mdpkit.parametric.rewards import MOST_IMPROVEMENTS, switched
-from mdpkit.planning.linear import solve_system, system_of
+from mdpkit.planning.linear import LinearSolver, system_of
 from mdpkit.planning.problem import Problem, expectations, largest
 
 DEGREE = 20
@@ -33,10 +33,10 @@ class Walk:
 
     def __init__(self, table: Table, policy: Array, start: float, end: float) -> None:
         self.table, self.policy, self.start, self.end = table, policy, start, end
-        self.precision = 0.0  # of the thresholds so far
+        self.solver = LinearSolver()
 
     def __iter__(self) -> Iterator[Interval]:
-        discount = began = self.start
+        discount, began, error = self.start, self.start, 0.0
         lost = np.zeros(len(self.table.rewards), bool)  # the rows that have been worse on this interval
         self._improve(discount)
         while discount != self.end:
@@ -51,10 +51,11 @@ class Walk:
             self._improve(discount)
             # A row that never lost was as good all along, as far as floats can tell.
             if len(risen := [row for row in self.policy[self.policy != before].tolist() if lost[row]]):
-                threshold = discount - step * self._overshoot(series[:, risen], share, step)
-                yield Interval(began, threshold, before, ~lost)
-                began, lost = threshold, np.zeros_like(lost)
-        yield Interval(began, self.end, self.policy, ~lost)
+                back = _overshoot(series[:, risen], share)
+                threshold = discount - step * min(back, abs((discount - began) / step) / 2)
+                yield Interval(began, threshold, before, ~lost, error=error)
+                began, error, lost = threshold, abs(step) * back, np.zeros_like(lost)
+        yield Interval(began, self.end, self.policy, ~lost, error=error)
 
     def _advantages(self, discount: float, step: float, degree: int) -> tuple[Array, float]:
         """Each row's advantage at discount + t * step, by powers of t; and the size of its rounding."""
@@ -63,7 +64,7 @@ class Walk:
         series, paid, constants = np.empty((degree + 1, len(owners))), table.rewards, np.zeros(table.n_states)
         for power in range(degree + 1):
             constants[acting] = paid[self.policy[acting]]
-            values = solve_system(system, constants)
+            values = self.solver.solve(system, constants)
             ahead = expectations(table, values)
             series[power], paid = paid + discount * ahead - values[owners], step * ahead
             if power == 0:
@@ -80,14 +81,13 @@ class Walk:
             self.policy = switched(self.table, self.policy, advantages - noise / 2)
         raise ConvergenceError(f"Rounding hides which policy is best at the discount {discount:.6g}.")
 
-    def _overshoot(self, series: Array, share: float, step: float) -> float:
-        """How far back the advantages were 0, by a step of Newton's method."""
-        powers = _powers(np.array([share]))[0]
-        slopes = np.arange(1, DEGREE + 1) * powers[:-1] @ series[1:]
-        steepest = slopes.argmax()
-        back = float(np.clip(powers @ series[:, steepest] / max(slopes[steepest], 1e-300), 0, share))
-        self.precision = max(self.precision, abs(back * step))
-        return back
+
+def _overshoot(series: Array, share: float) -> float:
+    """How far back the steepest of some advantages was 0, by a step of Newton's method."""
+    powers = _powers(np.array([share]))[0]
+    slopes = np.arange(1, DEGREE + 1) * powers[:-1] @ series[1:]
+    steepest = slopes.argmax()
+    return float(np.clip(powers @ series[:, steepest] / max(slopes[steepest], 1e-300), 0, 1))
 
 
 def _powers(points: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mdpkit.kernels.table import Array, Number
 from mdpkit.planning import graph
 from mdpkit.planning.chains import Chain
-from mdpkit.planning.linear import solve_system, system_of
+from mdpkit.planning.linear import LinearSolver, system_of
 from mdpkit.planning.problem import Problem, expectations, largest
 from mdpkit.planning.subtables import chain_of, pick
 
@@ -24,9 +24,10 @@ class Term(NamedTuple):
 class Expansion:
     """One policy's terms, for any rewards."""
 
-    def __init__(self, problem: Problem, policy: Array) -> None:
-        self.problem, self.policy = problem, policy
-        self.ends = problem.discount < 1 or not graph.never_ending(problem.table, policy).any()
+    def __init__(self, problem: Problem, policy: Array, solver: LinearSolver) -> None:
+        self.problem, self.policy, self.solver = problem, policy, solver
+        ends = problem.discount < 1 or not graph.never_ending(problem.table, policy).any()
+        self.chain = None if ends else Chain(chain_of(problem.table, policy))
         self.system = system_of(problem, policy)
 
     def terms(self, rewards: Array) -> Iterator[Term]:
@@ -43,6 +44,7 @@ class Expansion:
         yield Term(later, expectations(table, later) - (values + later)[owners], max(scale, largest(later)))
 
     def _gain_and_bias(self, rewards: Array) -> tuple[Array, Array]:
-        if self.ends:
-            return self.problem.zeros(), solve_system(self.system, pick(rewards, self.policy, 0))
-        return Chain(chain_of(self.problem.table.paying(rewards), self.policy)).gain_and_bias()
+        paid = pick(rewards, self.policy, 0)
+        if self.chain:
+            return self.chain.gain_and_bias(paid)
+        return self.problem.zeros(), self.solver.solve(self.system, paid)

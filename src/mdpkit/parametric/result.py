@@ -1,5 +1,6 @@
 """The optimal policy over the range of one parameter."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from mdpkit.kernels.table import NONE, Array, Number
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.rational import fraction
+
+LEAST_ERROR = 1e-9
 
 
 class Parameter(NamedTuple):
@@ -32,6 +35,7 @@ class Interval(NamedTuple):
     best: Array  # whether each row is optimal all over the range
     value: Line | None = None  # of the start, as a function of a reward; under the average criterion, its gain
     slopes: Array = np.zeros(0)  # of each state's value, against a reward
+    error: float = 0  # in floats, how far off the end nearer to the current value may be
 
 
 class Change(NamedTuple):
@@ -51,8 +55,18 @@ class Sensitivity(Displayable):
     criterion: str
     parameter: Parameter
     intervals: list[Interval]
-    precision: float  # the most that a threshold may be off: 0 if they are fractions
+    exact: bool  # whether the thresholds are fractions
     complete: bool  # false if the search stopped at the thresholds nearest to the current value
+
+    @property
+    def precision(self) -> float:
+        """The most that any threshold may be off."""
+        return max((self.error_between(*pair) for pair in pairwise(self.intervals)), default=0.0)
+
+    def error_between(self, below: Interval, above: Interval) -> float:
+        """The most that the threshold between two intervals may be off, as a power of ten."""
+        error = max(below.error, above.error, LEAST_ERROR)
+        return 0.0 if self.exact else float(f"1e{math.ceil(math.log10(error))}")
 
     @property
     def thresholds(self) -> list[Number]:
@@ -71,7 +85,7 @@ class Sensitivity(Displayable):
     def interval(self, value: Number) -> Interval:
         """The interval that holds a value of the parameter; at a threshold, the one below."""
         low, high = self.intervals[0].low, self.intervals[-1].high
-        if not low <= (value := value if self.precision else fraction(value)) <= high:
+        if not low <= (value := fraction(value) if self.exact else value) <= high:
             raise ModelError(f"The analysis covers {float(low):g} to {float(high):g}, not {float(value):g}.")
         return next(interval for interval in self.intervals if value <= interval.high)
 
@@ -94,7 +108,7 @@ class Sensitivity(Displayable):
     def changed_states(self, below: Interval, above: Interval) -> Array:
         """The positions of the states whose best actions differ between two intervals."""
         states = np.unique(self.mdp.table.owners()[below.best != above.best])
-        if self.precision:  # in floats, ties come and go with the rounding
+        if not self.exact:  # in floats, ties come and go with the rounding
             states = states[below.rows[states] != above.rows[states]]
         return np.asarray(states[(below.rows[states] != NONE) & (above.rows[states] != NONE)])
 

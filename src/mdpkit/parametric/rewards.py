@@ -18,11 +18,13 @@ from mdpkit.kernels.table import NONE, Array, Number, Table
 from mdpkit.parametric.expansion import Expansion, Term
 from mdpkit.parametric.result import Interval
 from mdpkit.planning import graph
+from mdpkit.planning.linear import LinearSolver
 from mdpkit.planning.problem import Problem, largest
 
 NOISE = 1e-11  # in floats, an advantage below this share of the values is a tie
 RESOLUTION = 1e-10  # in floats, thresholds closer than this share of the rewards are one
 MOST_IMPROVEMENTS = 1000
+PATIENCE = 20
 
 
 class Rise(NamedTuple):
@@ -50,47 +52,70 @@ class Walk:
 
     def __init__(self, problem: Problem, slopes: Array, policy: Array, criterion: str, starts: Array) -> None:
         self.problem, self.slopes, self.policy, self.criterion, self.starts = problem, slopes, policy, criterion, starts
-        self.precision = 0.0  # of the thresholds so far
+        self.solver = LinearSolver()
 
     def __iter__(self) -> Iterator[Interval]:
-        at = low = 0
+        at = low = error = 0
         while low < math.inf:
             verdict = self._optimise(at)
             if (high := at + verdict.rise.zero) > low + verdict.blur:
-                yield self._interval(verdict, at)._replace(low=low, high=high)
-                low = high
-            self.precision = max(self.precision, float(verdict.blur), float(low - high) if low < math.inf else 0)
+                yield self._interval(verdict, at)._replace(low=low, high=high, error=error)
+                low, error = high, verdict.blur
+            else:  # a gain so slight that it stood clear only after the last threshold
+                error = max(error, abs(low - high))
             at += verdict.rise.clear
 
     def _optimise(self, at: Number) -> Verdict:
-        for _ in range(MOST_IMPROVEMENTS):
-            if (verdict := self._judge(at)).improved is None:
+        if self.criterion == "total":
+            self.policy = np.where(self._unbounded(at), NONE, self.policy)
+        for count in range(MOST_IMPROVEMENTS):
+            # Near ties can make the third term undo the second, and an average is optimal without it.
+            thorough = self.criterion != "average" or self.problem.table.exact or count < PATIENCE
+            if (verdict := self._judge(at, thorough)).improved is None:
                 return verdict
             self.policy = verdict.improved
         raise ConvergenceError("Rounding hides which policy is best near a threshold. Ask for exact arithmetic.")
 
-    def _judge(self, at: Number) -> Verdict:
+    def _unbounded(self, at: Number) -> Array:
+        """The states that can reach a loop that pays, and will go on paying.
+
+        They are left out from here on, since the search among their policies would pass some too long for floats.
+        """
+        table = self.problem.table
+        paid = _just_past(Line(table.rewards + at * self.slopes, self.slopes))
+        loops = graph.end_components(table, np.flatnonzero((paid >= 0) & (self.slopes >= 0))).rows
+        paying = np.zeros(table.n_states, bool)
+        paying[table.owners()[loops[paid[loops] > 0]]] = True
+        return graph.reach(table, paying).found
+
+    def _judge(self, at: Number, thorough: bool) -> Verdict:
         """Compare every row with the policy, in the first term that tells them apart."""
-        table, expansion = self.problem.table, Expansion(self.problem, self.policy)
-        best = tied = np.ones(len(table.rewards), bool)
+        table, expansion = self.problem.table, Expansion(self.problem, self.policy, self.solver)
+        best = tied = (self.policy != NONE)[table.owners()]
         terms, rises, blur = list[Line](), list[Rise](), 0
         pairs = zip(expansion.terms(table.rewards + at * self.slopes), expansion.terms(self.slopes), strict=True)
-        for here, slope in pairs:
+        for order, (here, slope) in enumerate(pairs):
             noise = self._noise(here, slope, at)
+            blur = RESOLUTION * noise.intercept / noise.slope if noise.slope and order < 2 else blur
             margins, trends = _cleaned(Line(here.advantages, slope.advantages), noise)
-            for gains in (margins, np.where(margins == 0, trends, 0)) if table.exact else (margins,):
-                if (tied & (gains > 0)).any():
-                    return Verdict(switched(table, self.policy, np.where(tied, gains, 0)), terms, tied, Rise(0, 0), 0)
+            if (gains := np.where(tied, _just_past(Line(margins, trends)), 0)).max(initial=0) > 0:
+                return Verdict(switched(table, self.policy, gains), terms, tied, Rise(0, 0), 0)
             rises.append(_first_rise(Line(here.advantages[tied], trends[tied]), noise.intercept))
-            terms.append(_cleaned(Line(here.values, slope.values), noise))
-            if self.criterion == "total" and len(terms) == 1:  # the sign of a gain decides what is infinite
-                sides = np.where(terms[0].slope < 0, -1, 1)
-                rises.append(_first_rise(Line(sides * here.values, sides * terms[0].slope), noise.intercept))
-            tied = tied & (margins == 0) & (trends == 0)
-            if len(terms) <= 2:
-                best, blur = tied, RESOLUTION * noise.intercept / noise.slope if noise.slope else 0
-            if len(terms) == 2 and np.count_nonzero(tied) == np.count_nonzero(self.policy != NONE):
+            if order == 2:
                 break
+            terms.append(values := _cleaned(Line(here.values, slope.values), noise))
+            best = tied = tied & (margins == 0) & (trends == 0)
+            if order == 0 and self.criterion == "total":  # the sign of a gain decides what is infinite
+                sides = np.where(values.slope < 0, -1, 1)
+                rises.append(_first_rise(Line(sides * here.values, sides * values.slope), noise.intercept))
+            if order == 1:  # going round for ever among ties can pay only where some bias is negative
+                loops = graph.end_components(table, np.flatnonzero(tied))
+                inside = loops.label != NONE
+                rises.append(_first_rise(Line(-here.values[inside], -values.slope[inside]), noise.intercept))
+                tempting = np.isin(loops.label, loops.label[inside & (_just_past(values) < 0)])
+                tied = np.isin(np.arange(len(tied)), loops.rows) & tempting[table.owners()]
+                if not thorough or np.count_nonzero(tied) == np.count_nonzero(tied[self.policy[tempting]]):
+                    break
         return Verdict(None, terms, best, min(rises), blur)
 
     def _noise(self, here: Term, slope: Term, at: Number) -> Line:
@@ -103,10 +128,17 @@ class Walk:
         table, best, values = self.problem.table, verdict.best, verdict.terms[0]
         infinite = np.zeros(table.n_states, bool)
         if self.criterion == "total":
-            infinite, values = (values.intercept != 0) | (values.slope != 0), verdict.terms[1]
+            infinite = (values.intercept != 0) | (values.slope != 0) | ((self.policy == NONE) & ~table.terminal)
+            values = verdict.terms[1]
             best = _earning(table, self.policy, best, values) & ~infinite[table.owners()]
         value = None if self.starts[infinite].any() else Line(self.starts @ values(-at), self.starts @ values.slope)
         return Interval(0, 0, np.where(infinite, NONE, self.policy), best, value, values.slope)
+
+
+def _just_past(lines: Line) -> Array:
+    """Numbers with the signs that the lines have just past 0."""
+    exact = lines.intercept.dtype.hasobject
+    return np.where(lines.intercept == 0, lines.slope, lines.intercept) if exact else np.asarray(lines.intercept)
 
 
 def _first_rise(lines: Line, noise: Number) -> Rise:

@@ -22,7 +22,7 @@ from mdpkit.worked.facts import Found
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 from mdpkit.worked.topics import Problem
-from mdpkit.worked.topics.sensitivity import report
+from mdpkit.worked.topics.sensitivity import Report
 
 
 def document_of(
@@ -37,8 +37,8 @@ def document_of(
     """`settings` are those of `Model`, and `changes` are to the problem's own numbers."""
     settings = {name: value for name, value in settings.items() if value is not None}
     if isinstance(problem, Sensitivity):
-        model = Model(problem.mdp).showing(states)
-        blocks = [block for block in report(model, problem) if not isinstance(block, Found)]
+        model = Model(problem.mdp, exact=settings["exact"]).showing(states)
+        blocks = [block for block in Report(model, problem).blocks() if not isinstance(block, Found)]
         return Document(say("heading.sensitivity"), blocks, move_names(model))
     if isinstance(problem, str | os.PathLike):
         name = os.fspath(problem)

@@ -2,11 +2,14 @@
 
 import math
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from mdpkit import parametric
+from mdpkit.formats.documents import check_keys
 from mdpkit.kernels.table import NONE, Number
+from mdpkit.parametric.result import Interval, Sensitivity
 from mdpkit.worked import tables
 from mdpkit.worked.document import Paragraph, Table
 from mdpkit.worked.facts import Found, Working
@@ -14,158 +17,135 @@ from mdpkit.worked.inline import Given, Inline, Listing, Name, Precise, Strong, 
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 
-if TYPE_CHECKING:
-    from mdpkit.parametric.result import Interval, Sensitivity
-
 MOST_CHANGES = 8  # listed at one threshold
-MOST_STATES = 40
+MOST_ACROSS = 12  # states in the table of policies
+LONGEST_FRACTION = 10**15  # the denominator of a threshold that is also shown exactly
+FLOAT_PLACES = range(6, 9)
 
 
 def sensitivity(model: Model, parameter: Any = None, vary: Any = None, between: Any = None, most: int = 20) -> Working:
-    from mdpkit import parametric
-    from mdpkit.formats.documents import check_keys
-
     check_keys(vary or {}, ("state", "action", "next_state"), where="vary")
     options = {"between": between, "criterion": model.criterion, "exact": model.forced_exact or None, "most": most}
-    yield from report(model, parametric.sensitivity(model.mdp, parameter, **(vary or {}), **options))
+    yield from Report(model, parametric.sensitivity(model.mdp, parameter, **(vary or {}), **options)).blocks()
 
 
-def report(model: Model, result: "Sensitivity") -> Working:
-    yield Paragraph(_meaning(result), given=True)
-    current, intervals = result.parameter.current, result.intervals
-    if not result.thresholds:
-        yield Paragraph(say("sensitivity.never") if len(intervals) == 1 else say("sensitivity.only-infinite"))
-    else:
-        for interval in intervals:
-            if current is not None and interval.low < current < interval.high:
-                yield Paragraph(say("sensitivity.holds", range=_range(result, interval)))
-        yield from _changes(model, result)
-    yield from _policies(model, result)
-    if result.precision and len(intervals) > 1:
-        yield Paragraph(say("sensitivity.precision", precision=Precise(result.precision, _places(result))))
-    if not result.complete:
-        yield Paragraph(say("sensitivity.partial"))
-    yield Found(
-        {
-            "thresholds": Listing([_number(result, each) for each in result.thresholds])
-            if result.thresholds
-            else say("word.none")
-        }
-    )
-
-
-def _meaning(result: "Sensitivity") -> Inline:
-    kind, where, current = result.parameter
-    if kind == "discount":
-        return say(
-            "sensitivity.discount",
-            low=_number(result, result.intervals[0].low),
-            high=_number(result, result.intervals[-1].high),
-        )
-    if kind == "named":
-        return say("sensitivity.named", name=Name(where["name"]), current=Given(current))
-    paid = "cost" if result.mdp.minimize else "reward"
-    picks: list[Inline] = [[say(f"column.{key.replace('_', '-')}"), " ", Name(label)] for key, label in where.items()]
-    name = Listing(picks) if picks else say("sensitivity.step")
-    return say(f"sensitivity.{'added-' * (kind == 'added')}{paid}", name=name, current=Given(current))
-
-
-def _places(result: "Sensitivity") -> int:
-    return max(0, round(-math.log10(result.precision)))
-
-
-def _number(result: "Sensitivity", value: Number) -> Inline:
-    """Floats get the decimals that it takes to tell the thresholds apart."""
-    if not result.precision:
-        return [value]
-    gap = min(interval.high - interval.low for interval in result.intervals)
-    needed = math.ceil(-math.log10(gap)) + 1 if 0 < gap < 1 else 0
-    return Precise(value, min(max(needed, 6), _places(result)))
-
-
-def _range(result: "Sensitivity", interval: "Interval") -> Inline:
-    low, high = _number(result, interval.low), _number(result, interval.high)
-    letter = "γ" if result.parameter.kind == "discount" else "x"
-    if interval.low == -math.inf:
-        return formula("{x} < {high}" if interval.high < math.inf else "-∞ < {x} < ∞", x=letter, high=high)
-    return formula("{x} > {low}" if interval.high == math.inf else "{low} < {x} < {high}", x=letter, low=low, high=high)
-
-
-def _changes(model: Model, result: "Sensitivity") -> Working:
-    rows: list[list[Inline]] = []
-    marked = False
-    for below, above in pairwise(result.intervals):
-        states = result.changed_states(below, above).tolist()
-        passing = result.criterion == "average" and _same_slopes(below, above)
-        marked |= passing and bool(states)
-        threshold: Inline = [_number(result, above.low), " †" * passing]
-        for state in states[:MOST_CHANGES]:
-            rows.append(
-                [threshold, tables.state_name(model, state), *(_best(result, side, state) for side in (below, above))]
-            )
-            threshold = ""
-        if len(states) > MOST_CHANGES:
-            rows.append(["", say("sensitivity.more", count=str(len(states) - MOST_CHANGES)), "", ""])
-    header: list[Inline] = [say(f"column.{name}") for name in ("threshold", "state", "below", "above")]
-    yield Table(header, rows, say("sensitivity.changes"), given=0)
-    if marked:
-        yield Paragraph(say("sensitivity.passing"))
-
-
-def _same_slopes(below: "Interval", above: "Interval") -> bool:
-    return bool((abs(below.slopes - above.slopes) <= (0 if below.slopes.dtype.hasobject else 1e-12)).all())
-
-
-def _best(result: "Sensitivity", interval: "Interval", state: int) -> Inline:
-    return "∞" if interval.rows[state] == NONE else names(result.best_actions(interval, state))
-
-
-def _policies(model: Model, result: "Sensitivity") -> Working:
-    """The policy on each range: ranges down the side, and a few states at a time across."""
-    states = model.states if model.readable or not model.whole else []
-    states = [state for state in states if len(model.rows(state)) > 1 or not model.whole]
-    varying = [
-        state
-        for state in states
-        if any(_best(result, each, state) != _best(result, result.intervals[0], state) for each in result.intervals)
-    ]
-    shown = states if len(states) <= 12 or not model.whole else varying[:MOST_STATES]
-
-    def label(interval: "Interval") -> Inline:
+class Report:
+    def __init__(self, model: Model, result: Sensitivity) -> None:
+        self.model, self.result, self.intervals = model, result, result.intervals
         current = result.parameter.current
-        return (
-            Strong(_range(result, interval))
-            if current is not None and interval.low <= current <= interval.high
-            else _range(result, interval)
-        )
+        self.now = [each for each in self.intervals if current is not None and each.low <= current <= each.high]
+        # Enough decimals to tell the thresholds apart, as far as floats can.
+        needed = math.ceil(-math.log10(min(1, *(each.high - each.low for each in self.intervals))))
+        self.places = needed if result.exact else min(max(needed, FLOAT_PLACES.start), FLOAT_PLACES.stop)
 
-    def value(interval: "Interval") -> Inline:
-        return signed_sum([(interval.value.intercept, ""), (interval.value.slope, " x")]) if interval.value else "∞"
+    def blocks(self) -> Working:
+        result, thresholds = self.result, self.result.thresholds
+        yield Paragraph(self._meaning(), given=True)
+        if not thresholds:
+            yield Paragraph(say("sensitivity.never" if len(self.intervals) == 1 else "sensitivity.only-infinite"))
+        else:
+            if len(self.now) == 1:
+                yield Paragraph(say("sensitivity.holds", range=self._range(self.now[0])))
+            yield from self._changes()
+        yield from self._policies()
+        if result.parameter.kind != "discount":
+            yield self._values()
+        if thresholds and not result.exact:
+            yield Paragraph(say("sensitivity.precision", precision=_power_of_ten(result.precision)))
+        if not result.complete:
+            yield Paragraph(say("sensitivity.partial"))
+        yield Found({"thresholds": Listing([*map(self._number, thresholds)]) if thresholds else say("word.none")})
 
-    width = 12 if model.mdp.layout else tables.MOST_COLUMNS
-    for first in range(0, len(shown), width):
-        part = shown[first : first + width]
-        rows = [[label(each), *(_cell(model, result, each, state) for state in part)] for each in result.intervals]
-        yield Table(
-            [say("column.range"), *(tables.state_name(model, state) for state in part)],
-            rows,
-            say("sensitivity.policies"),
-            given=0,
+    def _meaning(self) -> Inline:
+        kind, where, current = self.result.parameter
+        if kind == "discount":
+            low, high = self._number(self.intervals[0].low), self._number(self.intervals[-1].high)
+            return say("sensitivity.discount", low=low, high=high)
+        if kind == "named":
+            return say("sensitivity.named", name=Name(where["name"]), current=Given(current))
+        paid = ("added-" if kind == "added" else "") + ("cost" if self.result.mdp.minimize else "reward")
+        picks: list[Inline] = [[say(f"column.{key.replace('_', '-')}"), " ", Name(where[key])] for key in where]
+        name = Listing(picks) if picks else say("sensitivity.step")
+        return say(f"sensitivity.{paid}", name=name, current=Given(current))
+
+    def _number(self, value: Number) -> Inline:
+        return [value] if self.model.forced_exact and self.result.exact else Precise(value, self.places)
+
+    def _range(self, interval: Interval) -> Inline:
+        shape = {
+            (True, True): "{low} < {x} < {high}",
+            (True, False): "{x} > {low}",
+            (False, True): "{x} < {high}",
+            (False, False): "-∞ < {x} < ∞",
+        }[interval.low > -math.inf, interval.high < math.inf]
+        letter = "γ" if self.result.parameter.kind == "discount" else "x"
+        return formula(shape, x=letter, low=self._number(interval.low), high=self._number(interval.high))
+
+    def _label(self, interval: Interval) -> Inline:
+        return Strong(self._range(interval)) if any(interval is each for each in self.now) else self._range(interval)
+
+    def _best(self, interval: Interval, state: int) -> Inline:
+        return "∞" if interval.rows[state] == NONE else names(self.result.best_actions(interval, state))
+
+    def _changes(self) -> Working:
+        result, marked = self.result, False
+        also_exact = result.exact and not self.model.forced_exact
+        also_exact = also_exact and all(each.denominator < LONGEST_FRACTION for each in result.thresholds)
+        rough = result.precision > 10.0**-self.places
+        rows: list[list[Inline]] = []
+        for below, above in pairwise(self.intervals):
+            states = result.changed_states(below, above).tolist()
+            passing = bool(states) and result.criterion == "average" and _same_slopes(below, above)
+            marked |= passing
+            lead: list[Inline] = [[self._number(above.low), " †" * passing], *[formula(str(above.low))] * also_exact]
+            lead += [_power_of_ten(result.error_between(below, above))] if rough else []
+            for state in states[:MOST_CHANGES]:
+                rows.append(
+                    [*lead, tables.state_name(self.model, state), self._best(below, state), self._best(above, state)]
+                )
+                lead = [""] * len(lead)
+            if len(states) > MOST_CHANGES:
+                rows.append([*lead, say("sensitivity.more", count=str(len(states) - MOST_CHANGES)), "", ""])
+        columns = ["threshold", *["exactly"] * also_exact, *["within"] * rough, "state", "below", "above"]
+        yield Table([say(f"column.{name}") for name in columns], rows, say("sensitivity.changes"), given=0)
+        if marked:
+            yield Paragraph(say("sensitivity.passing"))
+
+    def _policies(self) -> Working:
+        """The policy on each range if the states are few, or else the one from which the changes start."""
+        model = self.model
+        if model.whole and not model.readable:
+            yield Paragraph(say("sensitivity.large"))
+            return
+        states = [state for state in model.states if len(model.rows(state)) > 1] if model.whole else model.states
+        intervals = (
+            self.intervals if len(states) <= MOST_ACROSS or not model.whole else (self.now or self.intervals)[:1]
         )
-    if any(each.rows[state] == NONE for each in result.intervals for state in shown):
-        yield Paragraph(say("sensitivity.infinite"))
-    if shown is not states and (steady := [state for state in states if state not in varying]):
-        choices: list[Inline] = [
-            [tables.state_name(model, state), " → ", _best(result, result.intervals[0], state)] for state in steady
+        caption = say("sensitivity.policies" if intervals is self.intervals else "sensitivity.one-policy")
+        for first in range(0, len(states), MOST_ACROSS):
+            part = states[first : first + MOST_ACROSS]
+            rows = [[self._label(each), *(self._cell(each, state) for state in part)] for each in intervals]
+            header = [say("column.range"), *(tables.state_name(model, state) for state in part)]
+            yield Table(header, rows, "" if first else caption, given=0)
+        if any(each.rows[state] == NONE for each in intervals for state in states):
+            yield Paragraph(say("sensitivity.infinite"))
+
+    def _cell(self, interval: Interval, state: int) -> Inline:
+        best = [row for row in self.model.rows(state) if interval.best[row]]
+        return tables.arrows(self.model, best) or self._best(interval, state)
+
+    def _values(self) -> Table:
+        rows = [
+            [self._label(each), signed_sum(zip(each.value, ["", " x"], strict=True)) if each.value else "∞"]
+            for each in self.intervals
         ]
-        yield Paragraph([say("sensitivity.others"), say("format.sentence-gap"), Listing(choices)])
-    if result.parameter.kind != "discount":
-        header = say("column.average" if result.criterion == "average" else "column.start-value")
-        yield Table([say("column.range"), header], [[label(each), value(each)] for each in result.intervals], given=0)
+        value = say("column.average" if self.result.criterion == "average" else "column.start-value")
+        return Table([say("column.range"), value], rows, given=0)
 
 
-def _cell(model: Model, result: "Sensitivity", interval: "Interval", state: int) -> Inline:
-    rows = model.rows(state)
-    return tables.arrows(model, (rows.start + np.flatnonzero(interval.best[rows.start : rows.stop])).tolist()) or _best(
-        result, interval, state
-    )
+def _power_of_ten(size: float) -> Inline:
+    return formula(f"10^({round(math.log10(size))})")
+
+
+def _same_slopes(below: Interval, above: Interval) -> bool:
+    return bool(np.all(abs(below.slopes - above.slopes) <= (0 if below.slopes.dtype.hasobject else 1e-12)))

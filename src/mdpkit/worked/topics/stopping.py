@@ -15,7 +15,7 @@ from mdpkit.kernels.table import Array, Number
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Paragraph, Table
 from mdpkit.worked.facts import Found, Working
-from mdpkit.worked.inline import Given, Inline, Precise, formula
+from mdpkit.worked.inline import Given, Inline, Listing, Precise, formula
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 
@@ -119,7 +119,7 @@ def _tables(model: Model, stops: dict[tuple[str, bool], Progress], places: int) 
     yield Table([*header, *values, formula("Δ"), say("column.true-error")], rows, given=2)
     if states and not beside:
         shown = dict(islice(stops.items(), tables.MOST_COLUMNS))
-        headers: list[Inline] = [[formula(f"V_{at.sweeps}"), " (", label(*key)[1], ")"] for key, at in shown.items()]
+        headers: list[Inline] = [Listing(label(*key)) for key in shown]
         rows = [[tables.state_name(model, state), *(value(at, state) for at in shown.values())] for state in states]
         yield Table([say("column.state"), *headers], rows, say("stopping.values"))
 
