@@ -95,6 +95,15 @@ def test_a_number_that_names_an_action_is_not_taken_for_a_position(run, tmp_path
     assert lines[-2:] == ["  step 1, in a: 2 lost 10; best: 1", "Score: 20"]
 
 
+def test_cells_without_names_show_their_rewards(run):
+    assert run("play four-by-three")[1][:3] == ["  . . . +1", "  . # . -1", "  @ . . ."]
+
+
+def test_a_large_grid_shows_only_the_cells_around_the_player(run):
+    lines = run("play treasure --set n=100 --set start=50,99")[1]
+    assert (lines[6].split(), lines[13]) == (["."] * 24 + ["@"], "State: (50, 99)")
+
+
 def test_the_exit_from_an_end_cell_is_taken_unasked(run):
     assert run("play corridor.toml --set reward_on=occupancy", "r\nr\n")[1][-1] == "Score: 8"
 

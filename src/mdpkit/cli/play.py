@@ -90,7 +90,7 @@ def play(
         screen = Screen(game, mdp, coloured=sys.stdout.isatty())
         with suppress(KeyboardInterrupt):
             _Match(screen, player, shown_in, optimum() if optimum and hints else None).run()
-    print(screen.ending(), *_review(screen, optimum), f"Score: {numeral(game.score)}", sep="\n")
+    print("", screen.ending(), *_review(screen, optimum), f"Score: {numeral(game.score)}", sep="\n")
 
 
 def _environment(name: str, settings: dict[str, Any], window: bool) -> Any:
@@ -141,7 +141,6 @@ class _Match:
             game.play(action)
             print(f"\n{self.screen.last_move()}")
             self._show()
-        print()
         if self.window and sys.stdin.isatty() and not self.window.closed:
             self._draw("over. Escape closes the window")
             while self.window.key():
@@ -149,14 +148,14 @@ class _Match:
 
     def _show(self) -> None:
         game = self.screen.game
+        self._draw(f"step {game.steps}")
         print(*self.screen.scene(), sep="\n", flush=True)
         if self.hints and not game.over:
             print(self.screen.hint(stage(self.hints, game.steps)))
-        self._draw(f"step {game.steps}")
 
     def _draw(self, status: str) -> None:
         if self.window:
-            self.window.show(self.screen.game.pixels(), f"score {numeral(self.screen.game.score)}, {status}")
+            self.window.show(self.screen.game, f"score {numeral(self.screen.game.score)}, {status}")
 
     def _playing(self) -> bool:
         return not (self.screen.game.over or (self.window and self.window.closed))

@@ -2,12 +2,18 @@
 
 import os
 from importlib.util import find_spec
+from io import BytesIO
 from typing import Any
+
+import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array
+from mdpkit.learning.games import EnvironmentGame, Game
+from mdpkit.render.figures import picture
 
 REPEAT = 250, 90  # milliseconds until a held key repeats, and between repeats
+LARGEST = 1200, 760  # pixels
 UNSEEN_DRIVERS = ("dummy", "offscreen")
 
 
@@ -28,9 +34,9 @@ class Window:
             raise ModelError("There is no display to open a window on. Leave out --window.")
         pygame.key.set_repeat(*REPEAT)
 
-    def show(self, pixels: Array, status: str) -> None:
-        display, picture = self.pygame.display, self.pygame.surfarray.make_surface(pixels.swapaxes(0, 1))
-        (display.get_surface() or display.set_mode(picture.get_size())).blit(picture, (0, 0))
+    def show(self, game: Game, status: str) -> None:
+        display, view = self.pygame.display, self.pygame.surfarray.make_surface(_pixels(game).swapaxes(0, 1))
+        (display.get_surface() or display.set_mode(view.get_size())).blit(view, (0, 0))
         display.set_caption(f"{self.name}: {status}")
         display.flip()
         self.closed |= bool(self.pygame.event.peek(self.pygame.QUIT))
@@ -50,3 +56,14 @@ class Window:
 
     def close(self) -> None:
         self.pygame.display.quit()
+
+
+def _pixels(game: Any) -> Array:
+    if isinstance(game, EnvironmentGame):
+        return np.asarray(game.env.render())
+    from PIL import Image
+
+    visited = [game.mdp.states[position] for position in game.visited]
+    image = Image.open(BytesIO(picture(game.mdp, "png", "grid" if game.mdp.layout else "diagram", visited=visited)))
+    image.thumbnail(LARGEST)
+    return np.asarray(image.convert("RGB"))

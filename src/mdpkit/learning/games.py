@@ -57,10 +57,6 @@ class Game(ABC):
         return list(chances)[draw_between(self.rng, np.array(list(chances.values()), float), 0, len(chances))]
 
     @abstractmethod
-    def pixels(self) -> Any:
-        """A picture of the present state, as rows of RGB."""
-
-    @abstractmethod
     def _step(self, action: Label) -> float:
         """Move on, and give the reward."""
 
@@ -80,13 +76,6 @@ class ModelGame(Game):
     @property
     def actions(self) -> list[Label]:
         return self.mdp.actions(self.state)
-
-    def pixels(self) -> Any:
-        from mdpkit.models.environment import ModelEnv
-
-        viewer = ModelEnv(self.mdp, "rgb_array")
-        viewer.reset(options={"state": self.state})
-        return viewer.render()
 
     def _step(self, action: Label) -> float:
         (table, payoffs), row = self.mdp.numbers(), self.mdp.row(self.state, action)
@@ -114,9 +103,6 @@ class EnvironmentGame(Game):
     @property
     def actions(self) -> list[Label]:
         return self._actions
-
-    def pixels(self) -> Any:
-        return self.env.render()
 
     def _step(self, action: Label) -> float:
         state, reward, ended, cut, info = self.env.step(np.array(action) if isinstance(action, tuple) else action)

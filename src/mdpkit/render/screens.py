@@ -10,10 +10,11 @@ import numpy as np
 from mdpkit.learning.games import EnvironmentGame, Game
 from mdpkit.learning.review import slips
 from mdpkit.models.labels import Label
-from mdpkit.models.layout import MOVES, Layout
+from mdpkit.models.layout import MOVES
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.solution import Solution
 from mdpkit.render.columns import lined_up
+from mdpkit.render.figures.cells import Cells
 from mdpkit.render.terminal import WALL
 from mdpkit.render.terminal import _few as few
 from mdpkit.render.terminal import _shown as shown
@@ -39,6 +40,7 @@ class Screen:
         self.game, self.mdp, self.coloured = game, mdp, coloured
         self.family = game.name.partition("-")[0] if isinstance(game, EnvironmentGame) else ""
         self.layout = mdp.layout if mdp else None
+        self.cells = Cells(mdp) if mdp and mdp.layout else None
         self.payoff = "cost" if mdp and mdp.minimize else "reward"
         self._names: dict[Label, str] = dict(enumerate(ACTION_NAMES.get(self.family, ())))
         if self.family and self.layout:
@@ -62,8 +64,8 @@ class Screen:
 
     def scene(self) -> Iterator[str]:
         game, state = self.game, self.game.state
-        if self.mdp and self.layout:
-            yield from _grid(self.layout, self.mdp.states.index(state))
+        if self.cells:
+            yield from _grid(self.cells, self.cells.mdp.states.index(state))
         elif self.family == "CartPole":
             yield from _cart_pole(*state[::2].tolist())
         elif isinstance(game, EnvironmentGame) and game.env.render_mode == "ansi":
@@ -115,18 +117,22 @@ def numeral(score: float) -> str:
     return f"{0 + round(score, 12):.12g}"
 
 
-def _grid(layout: Layout, state: int) -> list[str]:
+def _grid(cells: Cells, state: int) -> list[str]:
     """The part of the grid around the player. Nothing, once the player has left it."""
-    if not len(places := np.argwhere(layout.states == state)):
+    if state >= cells.count:
         return []
+    layout = cells.layout
     rows, columns = (
         range(size)[max(0, min(middle - most // 2, size - most)) :][:most]
-        for middle, size, most in zip(places[0].tolist(), layout.shape, VIEW, strict=True)
+        for middle, size, most in zip(cells.centres[state, ::-1].tolist(), layout.shape, VIEW, strict=True)
     )
 
     def mark(row: int, column: int) -> str:
         there = layout.states[row, column]
-        return PLAYER if there == state else WALL if there < 0 else shown(layout.names.get((row, column), "."))
+        if there in (state, -1):
+            return PLAYER if there == state else WALL
+        paying = (cells.ends[there] or cells.special[there]) and not math.isnan(cells.rewards[there])
+        return shown(layout.names.get((row, column), f"{cells.rewards[there]:+.3g}" if paying else "."))
 
     return ["  " + line for line in lined_up([[mark(r, c) for c in columns] for r in rows], [False] * len(columns), 1)]
 

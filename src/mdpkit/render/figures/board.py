@@ -33,7 +33,7 @@ class Board:
         self.written, self.ruled = self.side <= MOST_WRITTEN, self.side <= MOST_RULED
         self.squares = self.ruled or self.side <= 12 * min(self.layout.shape)  # or a corridor would be a hairline
         most_inches = 8.5 if self.ruled else 6
-        inches = min(cell_inches, max(3.4 / self.side, 0.6 * cell_inches), most_inches / self.side)
+        inches = min(cell_inches, cell_inches * max(3.4 / self.side, 0.6), most_inches / self.side)
         self.height = inches * self.rows if self.squares else max(1.2, inches * self.rows)
         self.width = inches * self.columns if self.squares else max(1.2, inches * self.columns)
         pen.resize(self.width + 1.4, self.height + (1.4 if self.width > LONG * self.height else 0.7))
@@ -126,7 +126,8 @@ class Board:
 
     def trace(self, states: list[int]) -> None:
         """A path, which keeps clear of the cells' numbers."""
-        points = self.centres[self.cells.along(states)]
+        if not len(points := self.centres[self.cells.along(states)]):
+            return
         style: dict[str, Any] = {"color": YELLOW, "solid_capstyle": "round", "clip_on": False}
         if self.written:
             self.pen.ax.plot(*(points + 0.33).T, linewidth=2.2, path_effects=HALO, zorder=3, **style)
@@ -134,9 +135,12 @@ class Board:
         else:
             self.pen.ax.plot(*points.T, linewidth=2, path_effects=HALO, zorder=3 if self.ruled else 6, **style)
 
-    def mark_walker(self, states: list[int]) -> None:
-        """Where an episode has come to."""
-        state = self.cells.along(states)[-1]
+    def mark_walk(self, states: list[int]) -> None:
+        """Where an episode has been, and where it has come to."""
+        if not (cells := self.cells.along(states)):
+            return
+        self.trace(states)
+        state = cells[-1]
         if self.written:
             ring = Circle(tuple(self.centres[state]), 0.4, fill=False, color=YELLOW, linewidth=3.5, zorder=3.5)
             self.pen.ax.add_patch(ring).set_path_effects([withStroke(linewidth=5, foreground=INK)])
@@ -144,5 +148,5 @@ class Board:
             self.markers([state], s=90, c=YELLOW, edgecolors=INK)
 
     def colour_bar(self, scale: Scale, label: str) -> None:
-        if not scale.flat:
+        if not (scale.flat and self.written):
             self.pen.scale_bar(scale, label, (self.width, self.height))

@@ -55,6 +55,11 @@ class Cells:
         amounts, counts = np.unique(self.rewards[~self.ends & ~np.isnan(self.rewards)], return_counts=True)
         return float(amounts[counts.argmax()]) if len(counts) else 0.0
 
+    @cached_property
+    def special(self) -> Array:
+        """Whether a cell that is not an end has a reward of its own."""
+        return np.asarray(~self.ends & ~np.isnan(self.rewards) & (self.rewards != self.usual_reward))
+
     def merits(self) -> Array:
         """1 for each end that is a prize, -1 for a penalty, and otherwise 0."""
         paid, usual = self.mdp.sign * self.rewards[self.ends], self.mdp.sign * self.usual_reward

@@ -1,6 +1,6 @@
 """A small model as a state diagram, and any model as the pattern of its transitions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from textwrap import fill
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from matplotlib.patches import FancyBboxPatch, Polygon
 
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.rational import fraction
 from mdpkit.render.figures.colours import BLUE, GREY, INK, PAPER, SOME_TO_MANY, YELLOW, ink_on
@@ -53,7 +54,9 @@ def is_sparse(mdp: MDP) -> bool:
     return is_small(mdp, outcomes=SPARSE_OUTCOMES)
 
 
-def draw_diagram(pen: Pen, subject: MDP | Snapshot, *, digits: int | None = None) -> None:
+def draw_diagram(
+    pen: Pen, subject: MDP | Snapshot, *, digits: int | None = None, visited: Sequence[Label] = ()
+) -> None:
     """States lead to actions, and actions to outcomes. A policy's are blue, and alone if crowded."""
     mdp, snapshot = (subject, None) if isinstance(subject, MDP) else (subject.mdp, subject)
     if not is_small(mdp, MOST_NODES, MOST_OUTCOMES):
@@ -77,7 +80,8 @@ def draw_diagram(pen: Pen, subject: MDP | Snapshot, *, digits: int | None = None
         pen.write(x, y, edges[number].label, SMALL, color=edges[number].colour)
     for node, centre, half in zip(nodes, centres, halves, strict=True):
         _draw_node(pen, node, centre, half)
-    _mark_states(pen, mdp, snapshot, centres, halves)
+    positions = [mdp.states.index(state) for state in visited] or (snapshot.visited if snapshot else ())
+    _mark_states(pen, mdp, positions, centres, halves)
     reached = np.vstack([centres - halves, centres + halves, *routes, *_start_arrow(pen, mdp, centres, halves, routes)])
     (left, bottom), (right, top) = reached.min(axis=0) - 1, reached.max(axis=0) + 1
     if snapshot and snapshot.per_step:  # numbers in states are otherwise taken for totals
@@ -153,10 +157,10 @@ def _draw_edge(pen: Pen, route: Array, colour: str, pointed: bool) -> None:
     pen.ax.plot(*route.T, color=colour, linewidth=width, zorder=1)
 
 
-def _mark_states(pen: Pen, mdp: MDP, snapshot: Snapshot | None, centres: Array, halves: Array) -> None:
+def _mark_states(pen: Pen, mdp: MDP, visited: Sequence[int], centres: Array, halves: Array) -> None:
     for end in np.flatnonzero(mdp.table.terminal):
         _box(pen, centres[end], halves[end] - 0.25, 1.15, fill=False, edgecolor=INK, linewidth=0.8)
-    for here in snapshot.visited[-1:] if snapshot else ():
+    for here in visited[-1:]:
         _box(pen, centres[here], halves[here] + 0.5, 1.9, facecolor=YELLOW, edgecolor=INK, linewidth=0.6, zorder=0)
 
 

@@ -1,5 +1,6 @@
 """A grid: its map, its values and policy, or its action values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from matplotlib.colors import to_rgba
 
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import NONE, Array
+from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.render.figures.board import MOST_RULED, Board
 from mdpkit.render.figures.colours import INK, PAPER, Scale, ink_on, span_of
@@ -26,17 +28,17 @@ SPOKE = np.array([(0.44, 0), (0.2, 0.15), (0.2, 0.045), (-0.04, 0.045), (-0.04, 
 QUARTER = np.array([(0, 0), (0.5, 0.5), (0.5, -0.5)])
 
 
-def draw_map(pen: Pen, mdp: MDP) -> None:
+def draw_map(pen: Pen, mdp: MDP, *, visited: Sequence[Label] = ()) -> None:
     """The cells, with the reward of each one that is out of the ordinary."""
     board = Board(pen, mdp)
-    rewards = board.cells.rewards
-    special = ~board.ends & ~np.isnan(rewards) & (rewards != board.cells.usual_reward)
+    rewards, special = board.cells.rewards, board.cells.special
     size = 1.6 * np.abs(rewards[special]).max(initial=0)
     board.paint(np.where(special[:, None], Scale((-size, size), mdp.sign).colours(rewards), to_rgba(PAPER)))
     for state in np.flatnonzero(~board.ends).tolist() if board.written else ():
         board.label(state, paying=special[state])
     board.mark_ends()
     board.mark_start()
+    board.mark_walk([mdp.states.index(state) for state in visited])
 
 
 def draw_grid(pen: Pen, snapshot: Snapshot, *, path: Any = None, digits: int | None = None) -> None:
@@ -55,10 +57,8 @@ def draw_grid(pen: Pen, snapshot: Snapshot, *, path: Any = None, digits: int | N
     board.name_cells()
     board.mark_ends()
     board.mark_start()
-    if visited := list(snapshot.visited) or _path(snapshot, path):
-        board.trace(visited)
-    if snapshot.visited:
-        board.mark_walker(visited)
+    board.trace(_path(snapshot, path))
+    board.mark_walk(list(snapshot.visited))
     board.colour_bar(scale, snapshot.quantity(pen.words))
 
 

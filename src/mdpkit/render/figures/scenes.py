@@ -23,7 +23,7 @@ from mdpkit.render.figures.snapshots import Snapshot, of_q, snapshot_of
 
 SWEEP_SECONDS, STEP_SECONDS = 0.6, 0.45
 EVERY_SWEEP, GROWTH = 12, 1.25  # after this many sweeps, each frame is that much further on than the one before
-MOST_SWEEPS, MOST_WORK = 5000, 5e9  # by default; the work is in transitions
+MOST_SWEEPS, MOST_WORK = 5000, 1e9  # by default; the work is in transitions
 SETTLED = 5e-4  # of the largest value: nearer than this to the answer, nothing more can be seen
 MODEL_STEPS, ENVIRONMENT_STEPS, MOST_STEPS = 60, 500, 2000
 
@@ -73,7 +73,7 @@ def _sweeps(solution: Solution, last: int | None) -> Iterator[tuple[int, Snapsho
         values = shot.values
         settled = last is None and finite.all() and np.abs(values - answer.values).max() <= near
         if settled or number in shown:
-            yield number, shot
+            yield number, replace(shot, q=answer.q)  # no frame shows its own, which would fill the memory
         if settled:
             return
 
@@ -129,7 +129,7 @@ def _rendered(pen: Pen, agent: Agent, seed: int | None, max_steps: int) -> Itera
         every = max(1, round(rate / 12))
         while True:
             if game.over or game.steps % every == 0:
-                yield Frame(_caption(pen, game), every / rate, game.pixels())
+                yield Frame(_caption(pen, game), every / rate, env.render())
             if game.over:
                 return
             game.play(game.choice_of(agent))
