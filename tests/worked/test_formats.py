@@ -16,7 +16,17 @@ from mdpkit.worked import topics
 from mdpkit.worked.inline import placeholders
 from mdpkit.worked.language import LANGUAGES, catalogue
 
-EXERCISES = "sowing harbour courier courier-q-learning rice-fields bowl bush-taxi twelve-cells happy-end".split()
+EXERCISES = [
+    "sowing",
+    "harbour",
+    "courier",
+    "courier-q-learning",
+    "rice-fields",
+    "bowl",
+    "bush-taxi",
+    "twelve-cells",
+    "happy-end",
+]
 LABELS = ["a_1 & 50%", "<b>", "$x$ #1", "{y}^~\\input", "[k](u)|*z*", "1--2 `q`", "été Ж 状態"]
 TITLE = "<script>$5 & 10%</script> \\end"
 
@@ -38,7 +48,8 @@ class Page(HTMLParser):
 def awkward(folder, labels=LABELS, **options):
     rows = [[label, action, labels[0], 1, count] for label in labels for count, action in enumerate(labels[:2])]
     quoted = ", ".join(str(row).replace("\\\\", "\\") for row in rows)
-    text = f"discount = 0.5\ntransitions = [{quoted}]\n[exercise]\ntitle = '{TITLE}'\nstatement = '1. {TITLE} `x_1_2^*^3 % y`'"
+    text = f"discount = 0.5\ntransitions = [{quoted}]\n"
+    text += f"[exercise]\ntitle = '{TITLE}'\nstatement = '1. {TITLE} `x_1_2^*^3 % y`'"
     (folder / "awkward.toml").write_text(text, "utf-8")
     return mk.explain(folder / "awkward.toml", **options)
 

@@ -6,8 +6,8 @@ import mdpkit as mk
 
 
 def test_iterative_evaluation_of_the_four_by_four_gridworld():
-    third = "-2.4375 -2.9375 -3.0000 -2.4375 -2.8750 -3.0000 -2.9375".split()
-    tenth = "-6.1380 -8.3524 -8.9673 -6.1380 -7.7374 -8.4278 -8.3524".split()
+    third = ["-2.4375", "-2.9375", "-3.0000", "-2.4375", "-2.8750", "-3.0000", "-2.9375"]
+    tenth = ["-6.1380", "-8.3524", "-8.9673", "-6.1380", "-7.7374", "-8.4278", "-8.3524"]
     limit = [-14, -20, -22, -14, -18, -20, -20]
     cells = [divmod(position, 4) for position in range(1, 15)]  # the second half mirrors the first
     sweeps = zip(cells, third + third[::-1], tenth + tenth[::-1], strict=True)
