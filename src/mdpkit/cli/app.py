@@ -20,6 +20,8 @@ def run(commands: Sequence[str], arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
+        if "--mpi" in tokens:  # before parsing, which may itself have something to say
+            import_module("mdpkit.cli.mpi").leave_printing_to_rank_zero()
         with status_line():
             status = _app(commands, tokens)(tokens)
         sys.stdout.flush()

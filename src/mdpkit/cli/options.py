@@ -44,10 +44,12 @@ def open_model(
     model: str, settings: Sequence[str] | None = None, discount: str | None = None, encoding: str = "utf-8"
 ) -> MDP:
     """The model that MODEL, `--set`, `--discount` and `--encoding` describe."""
-    parameters = parse_settings(settings)
-    if discount is not None:
-        parameters["discount"] = parse_discount(discount)
-    return find_model(model, parameters, encoding)
+    return find_model(model, parse_changes(settings, discount), encoding)
+
+
+def parse_changes(settings: Sequence[str] | None, discount: str | None) -> dict[str, Any]:
+    """What `--set` and `--discount` change in a model."""
+    return parse_settings(settings) | ({} if discount is None else {"discount": parse_discount(discount)})
 
 
 def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:

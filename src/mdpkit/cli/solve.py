@@ -1,10 +1,16 @@
 """`mdpkit solve`."""
 
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
 from mdpkit.cli import options
 from mdpkit.cli.output import DigitsOption, FormatOption, chosen_format, print_solution
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.cli.status import interruptible
 from mdpkit.engine import using_threads
+from mdpkit.errors import ModelError
 from mdpkit.planning.solve import solve as solve_model
 
 
@@ -26,8 +32,21 @@ def solve(
     digits: DigitsOption = None,
     encoding: options.EncodingOption = "utf-8",
     threads: options.ThreadsOption = None,
+    mpi: Annotated[bool, Parameter(help="Split an .npz model over the ranks of mpiexec, one thread each.")] = False,
+    checkpoint: Annotated[Path | None, Parameter(help="With --mpi, a folder to save to and to resume from.")] = None,
 ) -> None:
     """Find the optimal values and policy of a model, with a guaranteed error bound."""
+    if mpi:
+        from mdpkit.cli.mpi import solve_over_ranks
+
+        if exact or plot or figure:
+            raise ModelError("--exact, --plot and --figure need the whole model in one process, so leave out --mpi.")
+        asked = {"criterion": criterion, "horizon": horizon, "method": method, "tolerance": tolerance}
+        changes = options.parse_changes(settings, discount)
+        solve_over_ranks(model, changes, format, output, digits, checkpoint=checkpoint, threads=threads, **asked)
+        return
+    if checkpoint:
+        raise ModelError("--checkpoint needs --mpi, which also runs as a single process, without mpiexec.")
     format = chosen_format(format, output, model)
     check_plot(plot, figure)
     with using_threads(threads):

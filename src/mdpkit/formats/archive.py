@@ -49,9 +49,13 @@ class Archive:
             raise ModelError(f"The file is damaged: the array {name!r} has the wrong type or length.")
         offset = member.position + first * member.dtype.itemsize
         array = np.fromfile(self.path, member.dtype, last - first, offset=offset)
-        if last - first == member.length and zlib.crc32(array.data, member.header_crc) != member.crc:
-            raise ModelError(f"The file is damaged: the array {name!r} does not match its checksum.")
+        if last - first == member.length:
+            self.check(name, zlib.crc32(array.data, member.header_crc))
         return array
+
+    def check(self, name: str, crc: int) -> None:
+        if crc != self._member(name).crc:
+            raise ModelError(f"The file is damaged: the array {name!r} does not match its checksum.")
 
     def _member(self, name: str) -> _Member:
         if name not in self._members:

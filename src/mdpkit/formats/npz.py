@@ -69,8 +69,8 @@ def _beyond_floats(exact: Array) -> dict[str, list[int]]:
 class ModelFile:
     """A model in an .npz file. Opening it reads only its header."""
 
-    def __init__(self, path: FilePath) -> None:
-        self._archive = archive = Archive(path)
+    def __init__(self, path: FilePath | Archive) -> None:
+        self._archive = archive = path if isinstance(path, Archive) else Archive(path)
         if "mdpkit_version" not in archive:
             raise ModelError("This .npz was not written by `mk.save`. Pass your own arrays to `MDP.from_arrays`.")
         if (version := archive.read("mdpkit_version", "iu").tolist()) != [VERSION]:
@@ -89,7 +89,7 @@ class ModelFile:
         """The whole model, checked."""
         parts = self.block(0, self.n_states)
         mdp = MDP(parts, self.discount, {parts.states[s]: p for s, p in self.start.items()} or None, self.minimize)
-        mdp.layout, mdp.time_limit = self._layout, self.time_limit
+        mdp.layout, mdp.time_limit = self.layout, self.time_limit
         return mdp
 
     def cuts(self, blocks: int) -> list[int]:
@@ -128,15 +128,15 @@ class ModelFile:
             lines = self._archive.read("labels", "u", *ends).tobytes()
             with refusing_damage():
                 states = [restored(label) for label in json.loads(b"[%s]" % lines[:-1].replace(b"\n", b","))]
-        elif self._layout and self._header["layout"].get("labels"):
-            states = CellLabels(self._layout, with_end=self._layout.states.max() + 1 < self.n_states)
+        elif self.layout and self._header["layout"].get("labels"):
+            states = CellLabels(self.layout, with_end=self.layout.states.max() + 1 < self.n_states)
             states = states if last - first == len(states) else states[first:last]
         if len(states) != last - first:
             raise ModelError("The file is damaged: its labels do not match its states.")
         return Labels.of(states)
 
     @cached_property
-    def _layout(self) -> Layout | None:
+    def layout(self) -> Layout | None:
         if "layout" not in self._header:
             return None
         with refusing_damage():

@@ -53,7 +53,7 @@ class Bellman:
         shortcuts = self._shortcuts.for_values(values, noise)
         if not before:  # with nothing to expect, the outcomes need not be read
             table = table._replace(starts=frozen(np.zeros(len(table.starts), INDEX)))
-        elif len(shortcuts.ceilings) > 2 * len(values) and self._packed and self._packed.policy is self.policy:
+        elif len(shortcuts.ceilings) > 2 * table.n_states and self._packed and self._packed.policy is self.policy:
             shortcuts = shortcuts._replace(held=self._packed.follow(self.policy, values)[0])
         arguments = table, self.discount, values, 0 if table.exact else MARGIN * noise, shortcuts, result, policy
         parts = engine.run_split(kernels.backup, table.offsets, *arguments, work=self._shortcuts.work)

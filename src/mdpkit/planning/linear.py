@@ -36,15 +36,15 @@ class PolicySystem:
 
     def follow(self, policy: Array, values: Array) -> tuple[Array, Number, Number]:
         """One backup of the policy, and the least and greatest change."""
-        system, result = self._of(policy), np.empty_like(self._rewards)
+        system, result = self.of(policy), np.empty_like(self._rewards)
         arguments = system, self._rewards, self._inside(values), result
         lows, highs = zip(*engine.run_split(kernels.follow, system.starts, *arguments, work=_size(system)), strict=True)
         return self._outside(result), min(lows), max(highs)
 
     def accumulate(self, policy: Array, rewards: Array, reduction: float) -> Array:
-        return self._outside(self._solver.solve(self._of(policy), self._inside(rewards), reduction))
+        return self._outside(self._solver.solve(self.of(policy), self._inside(rewards), reduction))
 
-    def _of(self, policy: Array) -> System:
+    def of(self, policy: Array) -> System:
         if policy is not self.policy:
             _fill(self.system, self.problem, self._inside(policy), self.rank, self._filled, self._rewards)
             self.policy = policy

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_LISTED, FEW_LISTED = 200, 10  # a model with more states than the first shows only the second
 MOST_DRAWN = 60  # rows or columns of a grid
+MOST_ENDS = 20  # terminal states named
 MOST_DIGITS = 100
 ARROWS = {(-1, 0): "↑", (1, 0): "↓", (0, -1): "←", (0, 1): "→", (-1, -1): "↖", (-1, 1): "↗", (1, -1): "↙", (1, 1): "↘"}
 PATH_ARROWS = str.maketrans("↑↓←→", "▲▼◀▶")
@@ -27,20 +28,33 @@ WALL, END = "#", "•"
 
 
 def as_text(
-    solution: "Solution", optimum: "Solution | None" = None, digits: int | None = None, width: int = 120
+    solution: "Solution",
+    optimum: "Solution | None" = None,
+    digits: int | None = None,
+    width: int = 120,
+    counts: tuple[int, int] | None = None,
 ) -> str:
-    """A solution or, beside the optimum, an evaluated policy."""
+    """A solution or, beside the optimum, an evaluated policy.
+
+    If it is only an excerpt, `counts` says how many states, and how many terminal ones, the whole model has.
+    """
     if digits is not None and check_count("digits", digits) > MOST_DIGITS:
         raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
     columns, layout = columns_of(solution, optimum), solution.mdp.layout
     places = _places(solution.values) if digits is None else digits
-    drawn = layout if layout and max(layout.shape) <= MOST_DRAWN and not {"bias", "loss"} & set(columns) else None
+    drawn = layout if drawable(layout) and not {"bias", "loss"} & set(columns) else None
     body = _value_grid(solution, drawn, places) if drawn else []
     if drawn and digits is None and max(map(len, body)) > width:
         body = _value_grid(solution, drawn, 0 if _are_whole(solution.values) else places - 2)
     if not body or max(map(len, body)) > width:
-        body = [*([*arrow_grid(solution, drawn), ""] if drawn else []), *_table(solution, columns, places, optimum)]
-    return "\n".join([_title(solution, optimum), "", *body, "", *_summary(solution, optimum, columns, places), ""])
+        arrows = [*arrow_grid(solution, drawn), ""] if drawn else []
+        body = [*arrows, *_table(solution, columns, places, optimum, counts[0] if counts else len(solution.values))]
+    summary = _summary(solution, optimum, columns, places, counts)
+    return "\n".join([_title(solution, optimum), "", *body, "", *summary, ""])
+
+
+def drawable(layout: Layout | None) -> bool:
+    return layout is not None and max(layout.shape) <= MOST_DRAWN
 
 
 def arrow_grid(
@@ -84,9 +98,9 @@ def _best(solution: "Solution", state: int) -> list[Any]:
     return [own, *(action for action in solution.best_actions(label) if action != own)]
 
 
-def _table(solution: "Solution", columns: Columns, places: int, optimum: "Solution | None") -> list[str]:
+def _table(solution: "Solution", columns: Columns, places: int, optimum: "Solution | None", n_states: int) -> list[str]:
     states = solution.mdp.states
-    small = len(states) <= MOST_LISTED
+    small = n_states <= MOST_LISTED
     listed = list(range(len(states) if small else FEW_LISTED))
     if optimum is not None and not small:
         listed = np.argsort(-columns["loss"], kind="stable")[:FEW_LISTED].tolist()
@@ -115,7 +129,7 @@ def _table(solution: "Solution", columns: Columns, places: int, optimum: "Soluti
     which = "first" if optimum is None else "worst"
     return [
         *lines,
-        f"These are the {which} {len(listed)} of {len(states):,} states. --format csv or json lists them all.",
+        f"These are the {which} {len(listed)} of {n_states:,} states. --format csv or json lists them all.",
     ]
 
 
@@ -131,8 +145,16 @@ def _title(solution: "Solution", optimum: "Solution | None") -> str:
     return f"The policy's {what}" if optimum else f"{'Least' if solution.mdp.minimize else 'Greatest'} {what}"
 
 
-def _summary(solution: "Solution", optimum: "Solution | None", columns: Columns, places: int) -> Iterator[str]:
+def _summary(
+    solution: "Solution",
+    optimum: "Solution | None",
+    columns: Columns,
+    places: int,
+    counts: tuple[int, int] | None = None,
+) -> Iterator[str]:
     mdp, start = solution.mdp, solution.mdp.start or {}
+    ends = np.flatnonzero(mdp.table.terminal)
+    n_states, n_ends = counts or (len(mdp.states), len(ends))
     origin = f"state {_shown(*start)}" if len(start) == 1 else "the start" if start else "a random state"
     against = f" (optimum {_number(optimum.start_value, places)})" if optimum else ""
     yield f"From {origin}: {_number(solution.start_value, places)}{against}"
@@ -140,15 +162,12 @@ def _summary(solution: "Solution", optimum: "Solution | None", columns: Columns,
         within = "" if solution.exact else ", within the error bound"
         losing, worst = np.count_nonzero(columns["loss"]), int(columns["loss"].argmax())
         most = f"at most {_number(columns['loss'].item(worst), places)}, in {_shown(mdp.states[worst])}"
-        yield (
-            f"Loses in {losing:,} of {len(mdp.states):,} states: {most}"
-            if losing
-            else f"The policy is optimal{within}."
-        )
-    elif len(mdp.states) > MOST_LISTED:
+        yield f"Loses in {losing:,} of {n_states:,} states: {most}" if losing else f"The policy is optimal{within}."
+    elif n_states > MOST_LISTED:
         yield f"Values: from {_number(solution.values.min(), places)} to {_number(solution.values.max(), places)}"
-    if len(ends := np.flatnonzero(mdp.table.terminal)):
-        yield f"Terminal states: {_few([_shown(mdp.states[end]) for end in ends[:20].tolist()], 20, len(ends))}"
+    if n_ends:
+        names = [_shown(mdp.states[end]) for end in ends[:MOST_ENDS].tolist()]
+        yield f"Terminal states: {_few(names, MOST_ENDS, n_ends)}"
     if mdp.time_limit and solution.horizon is None:
         yield f"Step limit: Gymnasium's {mdp.time_limit} is not counted; --horizon {mdp.time_limit} counts it"
     bound = max(solution.error_bound, optimum.error_bound if optimum else 0)

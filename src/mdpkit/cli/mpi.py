@@ -1,0 +1,36 @@
+"""`mdpkit solve --mpi`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from mdpkit import distributed
+from mdpkit.cli.options import emit
+from mdpkit.cli.output import WIDTH, Format, chosen_format
+from mdpkit.distributed import report
+from mdpkit.distributed.team import Team
+from mdpkit.errors import ModelError
+
+
+def leave_printing_to_rank_zero() -> None:
+    if Team().rank:
+        sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115 (for the life of the process)
+
+
+def solve_over_ranks(
+    model: str, changes: dict[str, Any], format: Format | None, output: Path | None, digits: int | None, **options: Any
+) -> None:
+    team = Team()
+    with team.together():
+        if fixed := [name for name in changes if name != "discount"]:
+            raise ModelError(f"With --mpi only the discount can be set, not {fixed[0]!r}.")
+        format = chosen_format(format, output, model)
+        solution = distributed.solve(model, **changes, **options)
+        # A device or a pipe is rank 0's alone.
+        to_file = team.pooled(output is not None and (output.is_file() or not output.exists()))[0]
+        if format != "table" and output is not None and to_file:
+            report.write_records(solution, format, output)
+        else:
+            text = report.as_text(solution, digits, WIDTH) if format == "table" else report.records(solution, format)
+            emit(text, None if team.rank else output)

@@ -1,0 +1,89 @@
+"""The result of a solve over MPI."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mdpkit.distributed.block import Block
+from mdpkit.errors import ModelError
+from mdpkit.formats.files import FilePath
+from mdpkit.kernels.table import Array
+from mdpkit.models.labels import Label
+from mdpkit.planning.criteria import Criterion
+from mdpkit.planning.problem import Answer
+from mdpkit.planning.run import Run
+from mdpkit.planning.solution import Solution
+
+
+class BlockSolution:
+    """The solution of one rank's block: `states`, which stand at the positions `first:last` of the whole model.
+
+    `error_bound`, `start_value` and the other single figures are about the whole model, and the same on every rank.
+    """
+
+    def __init__(self, block: Block, criterion: Criterion, run: Run, answer: Answer, later: Array | None) -> None:
+        halo = block.halo
+        later = None if later is None else halo.extended(later)
+        answer = answer._replace(values=halo.extended(answer.values))
+        self.block, self.local = block, Solution(block.mdp, criterion, run, answer, later=later)
+        self.states, self.n_states = block.states, block.n_states
+        self.first, self.last = block.first, block.first + halo.own
+        self.criterion, self.discount, self.horizon = criterion.name, criterion.discount, criterion.horizon
+        self.method, self.iterations, self.history, self.note = run.method, run.iterations, run.history, self.local.note
+        self.error_bound = float(answer.bound)
+        self.start_value = self._start_value()
+
+    @property
+    def values(self) -> Array:
+        """The value of each of this rank's states."""
+        return self.local.values[: len(self.states)]
+
+    @property
+    def policy(self) -> Array:
+        """The action of each of this rank's states; `None` if it is terminal."""
+        return self.local.policy
+
+    def value(self, state: Label) -> float:
+        return float(self.local.value(self._own(state)))
+
+    def action(self, state: Label) -> Label:
+        return self.local.action(self._own(state))
+
+    def q(self, state: Label) -> dict[Label, float]:
+        return self.local.q(self._own(state))
+
+    def gather(self) -> tuple[Array, Array] | None:
+        """The values and policy of the whole model on rank 0, and `None` on the others. All ranks must call this."""
+        team = self.block.halo.team
+        with team.together():
+            blocks = list(team.collected((self.values, self.policy) if self.states else None))
+            whole = tuple(map(np.concatenate, zip(*filter(None, blocks), strict=True)))
+        return (whole[0], whole[1]) if whole else None
+
+    def write(self, path: FilePath) -> None:
+        """Write every state to a .csv or .json file, as `mdpkit solve` does. All ranks must call this."""
+        from mdpkit.distributed.report import write_records
+
+        with self.block.halo.team.together():
+            if (suffix := Path(path).suffix.lower()) not in (".csv", ".json"):
+                raise ModelError(f"{path}: The name of a file of results must end in .csv or .json.")
+            write_records(self, suffix[1:], path)
+
+    def _own(self, state: Label) -> Label:
+        if state not in self.states:
+            held = f"the positions {self.first}:{self.last}"
+            raise ModelError(f"This rank holds {held}, and the state {state!r} is not among them. See `gather`.")
+        return state
+
+    def _start_value(self) -> float:
+        if self.block.start:
+            here = self.block.starts_here
+            weights, values = np.array(list(here.values()), float), self.values[list(here)]
+        else:
+            weights, values = ~self.block.table.terminal, self.values
+        total, weight = self.block.halo.team.meet((weights * values).sum(), weights.sum()).sum(axis=1)
+        return float(total / weight) if weight else 0.0
+
+    def __repr__(self) -> str:
+        states = f"states {self.first:,}:{self.last:,} of {self.n_states:,}"
+        return f"<BlockSolution: {states}, {self.criterion}, error at most {self.error_bound:.2g}; {self.note}>"

@@ -1,0 +1,155 @@
+"""`mdpkit.distributed.solve`."""
+
+import os
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, cast
+
+from mdpkit import engine
+from mdpkit.distributed.auto import auto
+from mdpkit.distributed.bellman import BlockBellman, BlockProblem
+from mdpkit.distributed.block import Block
+from mdpkit.distributed.builder import Builder
+from mdpkit.distributed.checkpoint import Checkpoint, Saved
+from mdpkit.distributed.solution import BlockSolution
+from mdpkit.distributed.stored import Stored
+from mdpkit.distributed.team import Team
+from mdpkit.errors import ModelError, check_choice, check_count
+from mdpkit.formats.files import FilePath
+from mdpkit.kernels.table import Array
+from mdpkit.models.checks import check_discount
+from mdpkit.models.mdp import MDP, Discount
+from mdpkit.planning.bellman import Bellman, Method, Step
+from mdpkit.planning.criteria import DISCOUNTED, FINITE, Criterion
+from mdpkit.planning.driver import optimise
+from mdpkit.planning.horizon import Stages
+from mdpkit.planning.problem import Answer
+from mdpkit.planning.run import METHODS, Run
+from mdpkit.planning.tolerance import Tolerance
+from mdpkit.planning.value_iteration import value_iteration
+
+
+def solve(
+    model: FilePath | Builder,
+    comm: Any = None,
+    *,
+    discount: Discount = None,
+    horizon: int | None = None,
+    criterion: str | None = None,
+    method: str = "auto",
+    tolerance: float | None = None,
+    checkpoint: FilePath | None = None,
+    threads: int | None = None,
+    max_iterations: int | None = None,
+) -> BlockSolution:
+    """Solve a model split over MPI ranks. Every rank makes this call, and gets the solution of its own block.
+
+    Args:
+        model: An .npz file, or a `Builder`.
+        comm: An mpi4py communicator; by default `MPI.COMM_WORLD`.
+        discount: Overrides the model's own.
+        horizon: The number of decisions, for a finite horizon.
+        criterion: `discounted` or `finite-horizon`; the others are refused.
+        method: `auto`, `value-iteration`, `policy-iteration` or `modified-policy-iteration`.
+        tolerance: The largest error allowed in any value, as in `mk.solve`.
+        checkpoint: A folder to save to on the way, and to resume from.
+        threads: For each rank. By default `NUMBA_NUM_THREADS`, or else one.
+        max_iterations: Raise rather than iterate for longer.
+
+    An error on any rank is raised on all of them.
+    """
+    team = Team(comm)
+    with team.together(), engine.using_threads(_threads(threads)):
+        source = _source(model, discount)
+        asked = _criterion(source, criterion, horizon)
+        _check_method(method, asked)
+        limit = None if max_iterations is None else check_count("max_iterations", max_iterations, least=1)
+        run = _BlockRun(method, Tolerance.of(tolerance), limit)
+        block = Block.load(team, source, fingerprinted=checkpoint is not None)
+        run.checkpoint = None if checkpoint is None else Checkpoint(checkpoint, block, asked)
+        return _solve(block, asked, run)
+
+
+def _threads(threads: int | None) -> int | None:
+    """One, unless told otherwise: the other cores belong to other ranks."""
+    return 1 if threads is None and "NUMBA_NUM_THREADS" not in os.environ else threads
+
+
+@dataclass
+class _BlockRun(Run):
+    methods: ClassVar[dict[str, Method]] = {
+        "auto": auto,
+        "value-iteration": partial(value_iteration, stride=1),  # each sweep needs fresh ghosts
+        **{name: METHODS[name] for name in ("policy-iteration", "modified-policy-iteration")},
+    }
+    operator = BlockBellman
+
+    checkpoint: Checkpoint | None = None
+    refining: bool = False  # then a step holds only corrections to the values
+
+    def steps(self, bellman: Bellman, values: Array) -> Iterator[tuple[Step, bool]]:
+        checkpoint, self.refining = None if self.refining else self.checkpoint, True
+        for step, last in super().steps(bellman, values):
+            if checkpoint:
+                checkpoint.offer(Saved(step.backed_up, self.iterations))
+            yield step, last
+
+
+def _source(model: Any, discount: Discount) -> Stored | Builder:
+    if not isinstance(model, Builder | str | os.PathLike):
+        advice = "mk.save it, or use mk.solve" if isinstance(model, MDP) else "wrap a function in Builder.from_..."
+        raise ModelError(f"Expected the path of an .npz file or a Builder, not {type(model).__name__}: {advice}.")
+    source = copy(model) if isinstance(model, Builder) else Stored(model)
+    source.discount = source.discount if discount is None else check_discount(discount)
+    return source
+
+
+def _criterion(source: Stored | Builder, name: str | None, horizon: int | None) -> Criterion:
+    if source.discount is None and name in (None, DISCOUNTED, FINITE):
+        raise ModelError("The model has no discount. Give one (discount= or --discount).")
+    criterion = Criterion.of(cast(MDP, source), name, horizon)  # it reads only the discount
+    if criterion.name not in (DISCOUNTED, FINITE):
+        raise ModelError(
+            f"MPI does not serve the criterion {criterion.name!r}, which needs the whole graph in one place. Give a"
+            " discount below 1 or a horizon, or solve without MPI."
+        )
+    if criterion.name == DISCOUNTED and float(criterion.discount) == 1:
+        raise ModelError("The discount is too close to 1 for floats.")
+    return criterion
+
+
+def _check_method(method: str, criterion: Criterion) -> None:
+    served = ("auto", "value-iteration") if criterion.name == FINITE else tuple(_BlockRun.methods)
+    if method in METHODS and method not in served:
+        raise ModelError(f"Over MPI, method {method!r} cannot serve this criterion. Choose from: {', '.join(served)}.")
+    check_choice("method", method, served)
+
+
+def _solve(block: Block, criterion: Criterion, run: _BlockRun) -> BlockSolution:
+    problem = BlockProblem(**vars(criterion.problem(block.mdp, exact=False).on(block.table)), halo=block.halo)
+    saved = run.checkpoint.load() if run.checkpoint else None
+    if saved:
+        run.iterations = saved.iterations
+        run.note(f"resumed after iteration {saved.iterations:,}")
+    if criterion.horizon is None:
+        answer, later = optimise(problem, run, saved.values if saved else None), None
+        if run.checkpoint:
+            run.checkpoint.save(Saved(answer.values, run.iterations))
+    else:
+        answer, later = _induct(problem, criterion.horizon, run, saved or Saved(problem.zeros()))
+    run.tolerance.check(answer.bound, problem.largest(answer.values), problem.reward_scale)
+    run.note(f"on {block.halo.team.size:,} MPI rank{'s' * (block.halo.team.size > 1)}")
+    return BlockSolution(block, criterion, run, answer, later)
+
+
+def _induct(problem: BlockProblem, horizon: int, run: _BlockRun, saved: Saved) -> tuple[Answer, Array]:
+    """The answer, and the values with one decision fewer."""
+    for done, stage in enumerate(Stages(problem, saved.values, horizon - saved.iterations, operator=BlockBellman)):
+        bound = max(problem.pooled(stage.bound + saved.bound * problem.discount**done))
+        if run.checkpoint and saved.iterations + done < horizon:  # a rerun finds its policy by the last backup
+            run.checkpoint.offer(Saved(stage.values, saved.iterations + done, bound))
+    run.iterations = horizon
+    run.note("backward induction")
+    return Answer(stage.values, stage.policy, bound), stage.later

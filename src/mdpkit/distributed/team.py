@@ -1,0 +1,165 @@
+"""The ranks of an MPI job, which talk in such a way that a failure of one stops them all.
+
+Every communication begins with the same small collective, a meeting. A rank that fails goes straight to a meeting with
+its flag raised; that matches whichever meeting the others come to next, so none is left waiting.
+"""
+
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NoReturn
+
+import numpy as np
+
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import Array
+
+MAX_MESSAGE = 2**30  # bytes; before version 4, MPI counts in 32-bit integers
+FIGURES = 5  # the most that a rank brings to a meeting
+INTERRUPTED = 130
+
+_give_way = getattr(os, "sched_yield", lambda: None)
+
+
+@cache
+def mpi() -> Any:
+    """The MPI module, which starts MPI when it is first imported."""
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise ModelError(
+            f"MPI could not be loaded ({str(error).splitlines()[0]}). Run `pip install 'mdpkit[mpi]'`, and either load"
+            " your cluster's MPI or `pip install mpich`."
+        ) from None
+    return MPI
+
+
+class _Stopped(BaseException):
+    """Some rank has failed. Nothing but `Team.together` may catch this."""
+
+    def __init__(self, rank: int) -> None:
+        self.rank = rank
+
+
+class Team:
+    """All ranks must call the same methods in the same order, inside `together`."""
+
+    def __init__(self, comm: Any = None) -> None:
+        comm = mpi().COMM_WORLD if comm is None else comm
+        if not isinstance(comm, mpi().Intracomm) or not comm:
+            raise ModelError(f"comm must be an mpi4py communicator, such as MPI.COMM_WORLD, not {comm!r}.")
+        if comm.Get_attr(_twin_key()) is None:
+            comm.Set_attr(_twin_key(), comm.Dup())
+        self._comm = comm.Get_attr(_twin_key())
+        self.rank: int = comm.rank
+        self.size: int = comm.size
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """An error on any rank inside the block is raised on all; of several, that of the lowest rank."""
+        if self.size == 1:
+            yield
+            return
+        try:
+            yield
+            self.meet()
+        except _Stopped as stopped:
+            self._raise_from(stopped.rank, None)
+        except BaseException as error:
+            if not isinstance(error, Exception) or isinstance(error, mpi().Exception):
+                self._abort(error)  # it may have struck in the middle of a conversation
+            self._raise_from(int(self._gather([1.0])[:, 0].argmax()), error)
+
+    def meet(self, *figures: float) -> Array:
+        """Wait for all ranks. Gives each figure as a row, with an item for each rank."""
+        table = self._gather([0.0, *figures])
+        if table[:, 0].any():
+            raise _Stopped(int(table[:, 0].argmax()))
+        return table.T[1 : 1 + len(figures)]
+
+    def pooled(self, figure: float) -> list[float]:
+        """A number from each rank."""
+        return list(self.meet(figure)[0].tolist()) if self.size > 1 else [float(figure)]
+
+    def shared(self, thing: Any) -> list[Any]:
+        """A small object from each rank."""
+        pickled = pickle.dumps(thing)
+        self.meet()
+        return list(map(pickle.loads, self._comm.allgather(pickled)))
+
+    def swapped(self, counts: Sequence[int]) -> list[int]:
+        """Given a number for each rank, the number that each rank has for this one."""
+        self.meet()
+        return list(self._comm.alltoall(counts))
+
+    def trade(self, outgoing: Mapping[int, Array], incoming: Mapping[int, Array]) -> None:
+        """Send arrays to some ranks, and fill arrays from others."""
+        if self.size > 1:
+            self.meet()
+            receipts = [self._comm.Irecv(message, rank) for rank, message in _messages(incoming)]
+            _wait(receipts + [self._comm.Isend(message, rank) for rank, message in _messages(outgoing)])
+
+    def collected(self, thing: Any) -> Iterator[Any]:
+        """On rank 0, each rank's object in turn, of any size. The others get nothing, but must iterate too."""
+        pickled = np.frombuffer(pickle.dumps(thing) if self.rank else b"", np.uint8)
+        sizes = self.pooled(len(pickled))
+        if self.rank == 0:
+            yield thing
+        for rank in range(1, self.size):
+            incoming = {rank: np.empty(int(sizes[rank]), np.uint8)} if self.rank == 0 else {}
+            self.trade({0: pickled} if self.rank == rank else {}, incoming)
+            yield from (pickle.loads(received.data) for received in incoming.values())
+
+    def _gather(self, figures: Sequence[float]) -> Array:
+        mine, table = np.zeros(1 + FIGURES), np.empty((self.size, 1 + FIGURES))
+        mine[: len(figures)] = figures
+        _wait([self._comm.Iallgather(mine, table)])
+        return table
+
+    def _raise_from(self, rank: int, own: Exception | None) -> NoReturn:
+        copy = self._comm.bcast(_portable(own, rank) if own is not None and rank == self.rank else None, rank)
+        error = own if own is not None and rank == self.rank else copy
+        if self.rank:  # if nothing catches it, rank 0 alone reports it
+            report = sys.excepthook
+            sys.excepthook = lambda kind, value, trace: None if value is error else report(kind, value, trace)
+        raise error from error.__cause__
+
+    def _abort(self, error: BaseException) -> NoReturn:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        if not interrupted:
+            print(f"Error: rank {self.rank} stopped with {error!r}.", file=sys.__stderr__, flush=True)
+        mpi().COMM_WORLD.Abort(INTERRUPTED if interrupted else 1)
+        raise error
+
+
+@cache
+def _twin_key() -> Any:
+    """Under this key a communicator keeps a private twin, so that our messages never mix with the caller's."""
+    return mpi().Comm.Create_keyval(delete_fn=lambda comm, key, twin: twin.Free())
+
+
+def _messages(arrays: Mapping[int, Array]) -> Iterator[tuple[int, Array]]:
+    for rank, array in arrays.items():
+        data = array.view(np.uint8)
+        yield from ((rank, data[first : first + MAX_MESSAGE]) for first in range(0, len(data), MAX_MESSAGE))
+
+
+def _wait(requests: list[Any]) -> None:
+    """Unlike MPI's own wait, this heeds Ctrl-C, and gives way to a rank that shares the core."""
+    while not mpi().Request.Testall(requests):
+        _give_way()
+
+
+def _portable(error: Exception, rank: int) -> Exception:
+    """A copy that other ranks can raise, with a note of where it arose."""
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:  # a user's exception may hold anything
+        copy = RuntimeError(repr(error))
+    if not isinstance(error, ModelError):
+        copy.add_note(f"On rank {rank}:\n{''.join(traceback.format_tb(error.__traceback__))}".rstrip())
+    return copy

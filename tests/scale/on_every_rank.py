@@ -1,0 +1,299 @@
+"""Checks that run inside an MPI job, many to a job, since starting one is slow. Prints the name of each that passes."""
+
+import json
+import sys
+from fractions import Fraction
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from mpi4py import MPI
+from scipy import sparse
+
+import mdpkit as mk
+from mdpkit import distributed, engine, progress
+from mdpkit.distributed import Builder
+
+sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
+import workloads
+
+WORLD = MPI.COMM_WORLD
+LAST = WORLD.size - 1
+
+
+def saved(mdp, name="model.npz"):
+    WORLD.barrier()
+    if WORLD.rank == 0:
+        mk.save(mdp, name)
+    WORLD.barrier()
+    return name
+
+
+def builder_of(workload, **options):
+    transitions, rewards, offsets, discount = workload
+
+    def block(first, last):
+        rows = slice(offsets[first], offsets[last])
+        return transitions[rows], rewards[rows], offsets[first : last + 1] - offsets[first]
+
+    return Builder.from_sparse(len(offsets) - 1, block, discount, **options)
+
+
+def agree(mdp, model=None, checkpoint=None, **options):
+    """The values are within the bounds of the ordinary solve's, and the policy earns them."""
+    found = distributed.solve(model or saved(mdp), WORLD, checkpoint=checkpoint, **options)
+    expected = mk.solve(mdp, horizon=options.get("horizon"))
+    slack = found.error_bound + expected.error_bound
+    assert found.error_bound <= options.get("tolerance", 1e-6)
+    assert len(set(WORLD.allgather((found.error_bound, found.start_value, found.iterations, found.note)))) == 1
+    assert list(found.states) == list(mdp.states)[found.first : found.last]
+    assert abs(found.start_value - expected.start_value) <= slack + 1e-13 * abs(expected.start_value)
+    if whole := found.gather():
+        values, policy = whole
+        assert abs(values - expected.values).max() <= slack
+        if found.horizon is None:
+            earned = mk.evaluate(mdp, {s: a for s, a in zip(mdp.states, policy.tolist(), strict=True) if a is not None})
+            assert abs(earned.values - expected.values).max() <= 2 * slack + earned.error_bound
+        elif found.horizon:
+            assert all(a is None or a in expected.best_actions(s) for s, a in zip(mdp.states, policy, strict=True))
+    assert (whole is None) == (WORLD.rank > 0)
+    return found
+
+
+def random_model(seed):
+    """A few states, with ends, repeated and impossible outcomes, fractions, costs and a start."""
+    rng, rows = np.random.default_rng(seed), []
+    names = [f"s{k}" for k in range(rng.integers(1, 9))]
+    for state in names:
+        for action in range(rng.integers(state == "s0", 4)):
+            weights = [1, *rng.integers(0, 4, rng.integers(3)).tolist()]
+            chances = [Fraction(weight, sum(weights)) if seed % 2 else weight / sum(weights) for weight in weights]
+            rows += [(state, f"a{action}", str(rng.choice(names)), p, int(rng.integers(-5, 6))) for p in chances]
+    start = {"s0": 0.25, names[-1]: 0.75} if seed % 3 and len(names) > 1 else None
+    discount = [0.9, 0, 0.999, Fraction(1, 2), 0.99][seed % 5]
+    return mk.MDP.from_transitions(rows, discount, states=names, minimize=seed % 4 == 0, start=start)
+
+
+def small_models():
+    for seed in range(15):
+        agree(random_model(seed))
+        agree(random_model(seed).with_discount(1 if seed % 2 else 0.9), horizon=seed % 6)
+    agree(mk.example("courier"))
+
+
+def families():
+    for workload in (
+        workloads.random_sparse(400),
+        workloads.slippery_maze(20),
+        workloads.inventory(150, 60),
+        workloads.savings(60),
+        workloads.tandem_queue(20),
+        workloads.replacement(1000),
+        workloads.staged(20, 20),
+    ):
+        agree(mk.MDP.from_sparse(*workload))
+
+
+def methods_and_tolerances():
+    workload = workloads.tandem_queue(6, discount=0.9)
+    mdp = mk.MDP.from_sparse(*workload)
+    for method in ("value-iteration", "policy-iteration", "modified-policy-iteration"):
+        agree(mdp, builder_of(workload), method=method, tolerance=1e-3)
+    assert "refined" in agree(mdp.with_discount(0.999), tolerance=1e-11).note
+    with pytest.raises(mk.ConvergenceError, match="Rounding forbids"):
+        distributed.solve(builder_of(workload), tolerance=1e-30)
+    with pytest.raises(mk.ConvergenceError, match="max_iterations"):
+        distributed.solve(builder_of(workload), method="value-iteration", max_iterations=3)
+
+
+def krylov_spans_the_ranks():
+    """Sweeps would need thousands of iterations here, and must not be what found the answer."""
+    workload = workloads.tandem_queue(20)
+    with patch("mdpkit.distributed.bellman.BlockBellman._swept", side_effect=AssertionError):
+        found = agree(mk.MDP.from_sparse(*workload), builder_of(workload))
+    assert found.iterations < 20
+
+
+def fallbacks():
+    workload = workloads.tandem_queue(5, discount=0.95)
+    mdp, model = mk.MDP.from_sparse(*workload), builder_of(workload)
+    with patch("mdpkit.distributed.bellman.iterate", return_value=None):
+        assert "BiCGSTAB" in agree(mdp, model).note
+    for useless in (lambda system, constants, *_: 0 * constants, lambda system, constants, *_: -50 * constants):
+        with patch("mdpkit.distributed.bellman.iterate", useless):
+            assert "Gauss-Seidel" in agree(mdp, model).note
+
+
+def walk(state):
+    if state < 59:
+        for action in range(12 if state < 10 else 1):
+            yield f"a{action}", state + 1, 0.5, action % 5
+            yield f"a{action}", max(state - 1, 0), 0.5, -1
+
+
+def blocks_are_balanced_and_local():
+    mdp = mk.MDP.from_transitions([(s, *outcome) for s in range(60) for outcome in walk(s)], 0.9, states=range(60))
+    for model in (saved(mdp), Builder.from_function(60, walk, 0.9)):
+        block = agree(mdp, model).block
+        assert abs(len(block.table.successors) - len(mdp.table.successors) / WORLD.size) <= 24  # of one state
+        assert block.halo.size - block.halo.own == (WORLD.rank > 0) + (WORLD.rank < LAST)
+    visited = []
+    found = distributed.solve(Builder.from_function(60, lambda s: visited.append(s) or walk(s), 0.9, balance=False))
+    assert visited == list(found.states) == list(range(60 * WORLD.rank // WORLD.size, found.last))
+    assert found.q(found.first) == pytest.approx(mk.solve(mdp).q(found.first))
+    assert found.value(found.first) == pytest.approx(found.q(found.first)[found.action(found.first)])
+    with pytest.raises(mk.ModelError, match="not among them"):
+        found.value(found.last)
+
+
+def borrowed_arrays_stay_as_they_were():
+    ring = sparse.csr_array(np.roll(np.eye(6), 3, axis=1))
+    given = []
+
+    def block(first, last):
+        given.append((ring[first:last], first, last))
+        return given[-1][0], np.ones(last - first), np.arange(last - first + 1)
+
+    assert distributed.solve(Builder.from_sparse(6, block, 0.5)).values == pytest.approx(2)
+    assert all((matrix != ring[first:last]).nnz == 0 for matrix, first, last in given)
+
+
+def long_messages_are_cut():
+    with patch("mdpkit.distributed.team.MAX_MESSAGE", 20):
+        agree(mk.MDP.from_sparse(*workloads.random_sparse(40)))
+
+
+def communicators_and_threads():
+    half, threads = WORLD.Split(WORLD.rank % 2), []
+    model = Builder.from_function(1, lambda s: threads.append(engine.thread_count()) or [("a", 0, 1, 1)], balance=False)
+    with patch.dict("os.environ", clear=True):
+        assert distributed.solve(model, half, discount=WORLD.rank % 2 / 2).start_value == 1 + WORLD.rank % 2
+        distributed.solve(model, half, discount=0, threads=2)
+    assert threads in ([], [1, 2])
+    half.Free()
+
+
+def results_are_written():
+    found = agree(mdp := mk.example("twelve-cells").with_discount(0.9))
+    found.write("out.json")
+    written = json.loads(Path("out.json").read_text())
+    assert [each["value"] for each in written["states"]][found.first : found.last] == found.values.tolist()
+    assert len(written["states"]) == len(mdp.states)
+    with pytest.raises(FileNotFoundError):
+        found.write("missing/out.csv")
+
+
+class OddError(Exception):
+    def __init__(self, two, arguments):
+        super().__init__(two + arguments)
+
+
+def failing_at(report, error):
+    reports = iter(range(report))
+
+    def listener(status):
+        if WORLD.rank == LAST and next(reports, None) is None:
+            raise error
+
+    return progress.listening(listener)
+
+
+def errors_reach_every_rank():
+    def ring(outcome):
+        return Builder.from_function(9, lambda s: [outcome if s == 7 else ("go", (s + 1) % 9, 1, 0)], 0.9)
+
+    def block(*given):
+        return Builder.from_sparse(9, lambda first, last: [part(last - first) for part in given], 0.9)
+
+    for model, message in (
+        (ring(("go", 0, 0.7, 0)), "State 7, action 'go': the probabilities sum to 0.7, not 1"),
+        (ring(("go", 0, 1, np.nan)), "State 7, action 'go': the reward is NaN"),
+        (ring(("go", 9, 1, 0)), "State 7: .* from 0 to 8"),
+        (ring(("go", 0, 1)), "State 7: the step function must yield"),
+        (block(lambda n: sparse.eye_array(n, 10), np.ones, lambda n: np.arange(n + 1)), "a column for each of the 9"),
+        (block(lambda n: sparse.eye_array(n, 9), np.ones, np.arange), "one more than the block has states"),
+        (block(np.ones), r"must give \(transitions, rewards, offsets\)"),
+        (walk, "wrap a function in Builder"),
+    ):
+        with pytest.raises(mk.ModelError, match=message):
+            distributed.solve(model)
+    with pytest.raises(ZeroDivisionError):
+        distributed.solve(Builder.from_function(9, lambda s: [("go", s, 1, 1 / (s - 8))], 0.9))
+    queue = builder_of(workloads.tandem_queue(8))
+    for report in range(3):
+        with failing_at(report, MemoryError("full")), pytest.raises(MemoryError, match="full"):
+            distributed.solve(queue)
+    with failing_at(1, OddError("un", "picklable")), pytest.raises((OddError, RuntimeError), match="unpicklable"):
+        distributed.solve(queue)
+    assert distributed.solve(queue).error_bound < 1e-6
+
+
+def other_questions_are_refused():
+    model = Builder.from_function(60, walk)
+    for options, message in (
+        ({}, "no discount"),
+        ({"discount": 1}, "does not serve the criterion 'total'"),
+        ({"criterion": "average"}, "does not serve the criterion 'average'"),
+        ({"discount": 0.9, "method": "gauss-seidel"}, "cannot serve"),
+        ({"discount": 0.9, "method": "policy-iteration", "horizon": 2}, "cannot serve"),
+        ({"discount": 0.9, "method": "atuo"}, "Did you mean 'auto'"),
+        ({"discount": 2}, "from 0 to 1"),
+        ({"comm": "world"}, "must be an mpi4py communicator"),
+    ):
+        with pytest.raises(mk.ModelError, match=message):
+            distributed.solve(model, **options)
+
+
+def damage_is_refused():
+    mdp = mk.MDP.from_sparse(*workloads.random_sparse(30, 3, 2))
+    for array, position in ((mdp.table.rewards, -8), (mdp.table.probabilities, 0), (mdp.table.offsets, 20)):
+        path = Path(saved(mdp))
+        if WORLD.rank == 0:
+            data = bytearray(path.read_bytes())
+            data[data.index(array.tobytes()) + position % array.nbytes] ^= 1
+            path.write_bytes(data)
+        WORLD.barrier()
+        with pytest.raises(mk.ModelError, match=r"model\.npz: The file is damaged"):
+            distributed.solve(path)
+
+
+def checkpoints():
+    workload = workloads.tandem_queue(6, discount=0.9)
+    mdp, model = mk.MDP.from_sparse(*workload), builder_of(workload)
+    with patch("mdpkit.distributed.checkpoint.PAUSE", 0), failing_at(7, OSError()), pytest.raises(OSError):  # noqa: PT011
+        distributed.solve(model, horizon=12, checkpoint="stages")
+    assert "resumed after iteration 7" in agree(mdp, horizon=12, checkpoint="stages").note
+    assert "resumed" in agree(mdp, model, horizon=12, checkpoint="stages").note
+
+    if WORLD.rank == 0:
+        distributed.solve(model, MPI.COMM_SELF, checkpoint="done")
+    assert len(agree(mdp, model, checkpoint="done").history) == 1
+    rewards = workload.rewards.copy()
+    rewards[-1] += 1e-9
+    for other, options, cause in (
+        (builder_of(workload._replace(rewards=rewards)), {}, "transitions and rewards"),
+        (builder_of(workloads.tandem_queue(5, discount=0.9)), {}, "number of states"),
+        (builder_of(workload, minimize=True), {}, "objective"),
+        (model, {"discount": 0.8}, "discount"),
+        (model, {"horizon": 3}, "horizon"),
+    ):
+        with pytest.raises(mk.ModelError, match=f"of a different model: .*{cause}"):
+            distributed.solve(other, checkpoint="done", **options)
+
+    data = (path := Path("done/values.checkpoint")).read_bytes()
+    for spoilt in (data[:-8], data[:-1] + b"\0", data[:30], b"", data.replace(b'"bound": 0.0', b'"bound": 1.0')):
+        WORLD.barrier()
+        if WORLD.rank == 0:
+            path.write_bytes(spoilt)
+        with pytest.raises(mk.ModelError, match="damaged"):
+            distributed.solve(model, checkpoint="done")
+        assert path.read_bytes() == spoilt
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        globals()[name]()
+        WORLD.barrier()
+        if WORLD.rank == 0:
+            print(name, flush=True)
