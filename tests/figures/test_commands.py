@@ -108,6 +108,16 @@ def test_the_exit_from_an_end_cell_is_taken_unasked(run):
     assert run("play corridor.toml --set reward_on=occupancy", "r\nr\n")[1][-1] == "Score: 8"
 
 
+def test_moves_are_not_judged_against_an_infinite_total(run):
+    _, lines, _ = run("play bush-taxi --set start=V --discount 1", "wait\n")
+    assert lines[-2].startswith("An infinite total cannot rank the moves.")
+
+
+def test_an_environment_with_a_table_is_judged_at_the_discount_given(run):
+    _, lines, _ = run("play FrozenLake-v1 --optimal --set is_slippery=false --set discount=0.5")
+    assert lines[-3] == "Discounted reward (at 0.5): 0.03125. The optimum from this start is 0.03125 on average."
+
+
 def test_hints_and_the_optimal_policy_follow_the_horizon(run):
     _, lines, _ = run("play bush-taxi --set start=V --optimal --hints --horizon 2")
     assert (lines[1], lines[-1]) == ("Values: wait 1.9, leave 1.71", "Score: 2")

@@ -99,6 +99,9 @@ class Screen:
         unfinished = "" if game.ended or game.steps == optimum.horizon or optimum.criterion == "average" else " so far"
         best = optimum.value(game.moves[0][0])
         yield f"{what}: {earned:.6g}{unfinished}. The optimum from this start is {best:.6g} on average."
+        if abs(best) == math.inf:
+            yield "An infinite total cannot rank the moves. Give --discount, --horizon or --criterion average."
+            return
         if not (found := slips(game, optimum)):
             yield "Every move was optimal."
             return

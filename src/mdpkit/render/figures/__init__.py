@@ -47,8 +47,8 @@ def plot(
     lang, names
         "en", "fr", "zh" or "ja", and {label: the text to show for it}.
     options
-        `digits` and `path` on a grid; `coordinates` and `labels` over coordinates; `clock` for a curve; `outcome` for
-        a decision; `sweeps`; and `seed`, `start` and `max_steps` for an episode.
+        `digits`, `path` and `visited` on a grid; `coordinates` and `labels`; `clock` for a curve; `outcome` for a
+        decision; `sweeps`; and `seed`, `start` and `max_steps` for an episode.
     """
     from mdpkit.render.figures import canvas
 
