@@ -1,0 +1,135 @@
+"""The courses that `auto` takes on larger models, against a dense policy iteration in NumPy."""
+
+import numpy as np
+import pytest
+from more_workloads import epidemic, harvest, job_search, pendulum, perishable, shuffled, shuffled_queue
+from scipy import optimize, sparse
+from workloads import inventory, pack, random_sparse, replacement, savings, slippery_maze, staged, tandem_queue
+
+import mdpkit as mk
+from mdpkit.planning.run import METHODS
+
+
+def cycles_in_stages(stages=40, size=12):
+    """Rings that leak slowly into the next: components that sweeps do not settle."""
+    state = np.arange(stages * size)
+    ahead, onward = state - state % size + (state + 1) % size, np.minimum(state + size, state[-size:].min() + state % size)
+    successors = np.repeat(np.stack([ahead, onward], 1), 2, 0)
+    weights = np.tile([[0.999, 0.001], [0.99, 0.01]], (len(state), 1))
+    return pack(successors, weights, np.random.default_rng(0).normal(size=len(weights)), np.full(len(state), 2), 0.999)
+
+
+FAMILIES = {
+    "random": (lambda: random_sparse(400, 4, 10), "mixes fast"),
+    "maze": (lambda: slippery_maze(28), "outwards from the best states"),
+    "inventory": (lambda: inventory(200, 60, 6.0), "share"),
+    "savings": (lambda: savings(100, 5), "share"),
+    "queue": (lambda: tandem_queue(22), "BiCGSTAB"),
+    "replacement": (lambda: replacement(600, 6), "BiCGSTAB"),
+    "staged": (lambda: staged(20, 25), "components in turn"),
+    "rings": (cycles_in_stages, "components in turn"),
+    "pendulum": (lambda: pendulum(21), ""),
+    "epidemic": (lambda: epidemic(30), ""),
+    "perishable": (lambda: perishable(7, 3, 2.0), ""),
+    "harvest": (lambda: harvest(300, 8), ""),
+    "shuffled queue": (lambda: shuffled_queue(22), "BiCGSTAB"),
+    "shuffled maze": (lambda: shuffled(slippery_maze(25, slip=0.3)), ""),
+    "job search": (lambda: job_search(20, 20), ""),
+}
+
+
+def earned(work, rows):
+    chain = work.transitions[rows].toarray()
+    return np.linalg.solve(np.eye(len(rows)) - work.discount * chain, work.rewards[rows])
+
+
+def optimum(work):
+    rows = work.offsets[:-1]
+    while True:
+        values = earned(work, rows)
+        q = work.rewards + work.discount * (work.transitions @ values)
+        best = np.array([first + q[first:last].argmax() for first, last in zip(work.offsets, work.offsets[1:], strict=False)])
+        if (q[best] - q[rows]).max() < 1e-11:
+            return values
+        rows = np.where(q[best] > q[rows] + 1e-12, best, rows)
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request):
+    build, note = FAMILIES[request.param]
+    work = build()
+    return work, optimum(work), note
+
+
+SLACK = 1e-8  # of the reference itself
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_values_and_policy_are_within_the_bound(family, method):
+    work, truth, note = family
+    solution = mk.solve(mk.MDP.from_sparse(*work), method, tolerance=1e-6)
+    assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK
+    assert (truth - earned(work, solution.rows)).max() <= 2 * solution.error_bound + SLACK
+    assert note in solution.note or method != "auto"
+
+
+@pytest.mark.parametrize("tolerance", [1e-2, 1.0])
+def test_a_loose_bound_is_still_true(family, tolerance):
+    work, truth, _ = family
+    solution = mk.solve(mk.MDP.from_sparse(*work), tolerance=tolerance)
+    assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= tolerance + SLACK
+    assert (truth - earned(work, solution.rows)).max() <= 2 * solution.error_bound + SLACK
+
+
+def test_threads_and_clusters_change_nothing_beyond_the_bound(family, monkeypatch):
+    monkeypatch.setattr("mdpkit.engine.dispatch.WORTH_COMPILING", 0)
+    monkeypatch.setattr("mdpkit.engine.threads.WORK_PER_THREAD", 50)
+    monkeypatch.setattr("mdpkit.planning.linear.CLUSTER_STATES", 0)
+    monkeypatch.setattr("mdpkit.planning.krylov.BATCH", 1)
+    work, truth, _ = family
+    solution = mk.solve(mk.MDP.from_sparse(*work), threads=3)
+    assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK
+
+
+def test_average_reward_agrees_with_its_linear_program(family):
+    matrix, rewards, offsets, _ = work = family[0]
+    n = matrix.shape[1]
+    own = sparse.csr_array((np.ones(len(rewards)), np.repeat(np.arange(n), np.diff(offsets)), np.arange(len(rewards) + 1)))
+    constraints = sparse.bmat([[matrix - own, None], [-own, matrix - own]])  # g >= Pg and g + h >= r + Ph
+    limits = np.concatenate([0 * rewards, -rewards])
+    program = optimize.linprog(np.repeat([1, 0], n), constraints, limits, bounds=(None, None))
+    solution = mk.solve(mk.MDP.from_sparse(*work), criterion="average")
+    assert solution.error_bound <= 1e-6
+    assert solution.values == pytest.approx(program.x[:n], abs=1e-4)
+    assert mk.evaluate(solution.mdp, solution, criterion="average").values == pytest.approx(solution.values, abs=3e-6)
+
+
+def test_a_warm_start_and_new_rewards(family):
+    work, _, _ = family
+    mdp = mk.MDP.from_sparse(*work)
+    changed = work._replace(rewards=work.rewards + 0.01 * np.cos(np.arange(len(work.rewards))), discount=0.97)
+    solution = mk.solve(mdp.with_rewards(changed.rewards).with_discount(0.97), warm_start=mk.solve(mdp))
+    assert abs(solution.values - optimum(changed)).max() <= solution.error_bound + SLACK
+    assert mk.solve(solution.mdp, warm_start=solution).iterations <= 2
+
+
+def test_a_maze_at_discount_one():
+    work = slippery_maze(30)
+    solution = mk.solve(mk.MDP.from_sparse(*work).with_discount(1))
+    moving = np.flatnonzero(solution.values < 0)
+    chain = work.transitions[solution.rows[moving]][:, moving].toarray()
+    steps = np.linalg.solve(np.eye(len(moving)) - chain, np.ones(len(moving)))
+    assert len(moving) == len(solution.values) - 1
+    assert abs(solution.values[moving] + steps).max() <= solution.error_bound + 1e-11
+    q = work.rewards + work.transitions @ solution.values
+    assert np.maximum.reduceat(q, work.offsets[:-1]) == pytest.approx(solution.values, abs=1e-6)
+
+
+def test_a_long_chain_needs_no_recursion():
+    n = 200_000
+    state = np.arange(n)
+    wait_or_step = np.stack([state, state, np.minimum(state + 1, n - 1), state], 1).reshape(-1, 2)
+    rewards = np.stack([0 * state, state == n - 2], 1)
+    solution = mk.solve(mk.MDP.from_sparse(*pack(wait_or_step, [0.5, 0.5], rewards, np.full(n, 2), 1.0)))
+    assert abs(solution.values[:-1] - 2).max() <= solution.error_bound <= 2e-8
+    assert solution.policy[:-1].all()
