@@ -37,7 +37,12 @@ def test_within_a_horizon(ruin):
 
 
 def test_a_policy_that_may_not_end():
-    rows = [("a", "go", "end", 0.25, 1), ("a", "go", "loop", 0.75, 0), ("loop", "on", "back", 1, 0), ("back", "on", "loop", 1, 0)]
+    rows = [
+        ("a", "go", "end", 0.25, 1),
+        ("a", "go", "loop", 0.75, 0),
+        ("loop", "on", "back", 1, 0),
+        ("back", "on", "loop", 1, 0),
+    ]
     solution = mk.solve(mk.MDP.from_transitions(rows, discount=0.9, start="a"))
     assert solution.ending_probabilities() == {"end": pytest.approx(0.25)}
     assert solution.expected_steps() == inf
@@ -48,7 +53,12 @@ def test_a_policy_that_may_not_end():
 
 
 def test_the_likeliest_path_leaves_a_state_that_usually_holds():
-    rows = [("a", "go", "a", 0.9, -1), ("a", "go", "b", 0.07, -1), ("a", "go", "lost", 0.03, -1), ("b", "go", "home", 1, 0)]
+    rows = [
+        ("a", "go", "a", 0.9, -1),
+        ("a", "go", "b", 0.07, -1),
+        ("a", "go", "lost", 0.03, -1),
+        ("b", "go", "home", 1, 0),
+    ]
     assert mk.solve(mk.MDP.from_transitions(rows, discount=1)).path("a") == ["a", "b", "home"]
     assert mk.solve(mk.example("courier")).path("d") == ["d", "b", "a", "M"]
 

@@ -25,7 +25,12 @@ def total(rows, **options):
 @pytest.mark.parametrize("exact", [False, True])
 class TestTotal:
     def test_a_fair_bet_is_not_infinite(self, exact):
-        bet = [("a", "bet", "a", 0.1, 7), ("a", "bet", "a", 0.7, -1), ("a", "bet", "a", 0.2, 0), ("a", "go", "end", 1, 2)]
+        bet = [
+            ("a", "bet", "a", 0.1, 7),
+            ("a", "bet", "a", 0.7, -1),
+            ("a", "bet", "a", 0.2, 0),
+            ("a", "go", "end", 1, 2),
+        ]
         assert total(bet, exact=exact).value("a") == pytest.approx(2)
 
     @pytest.mark.parametrize(("pay", "value"), [(1e-12, inf), (1e-300, inf), (-1e-12, 2), (-1e-30, 2)])

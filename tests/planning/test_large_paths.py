@@ -13,7 +13,10 @@ from mdpkit.planning.run import METHODS
 def cycles_in_stages(stages=40, size=12):
     """Rings that leak slowly into the next: components that sweeps do not settle."""
     state = np.arange(stages * size)
-    ahead, onward = state - state % size + (state + 1) % size, np.minimum(state + size, state[-size:].min() + state % size)
+    ahead, onward = (
+        state - state % size + (state + 1) % size,
+        np.minimum(state + size, state[-size:].min() + state % size),
+    )
     successors = np.repeat(np.stack([ahead, onward], 1), 2, 0)
     weights = np.tile([[0.999, 0.001], [0.99, 0.01]], (len(state), 1))
     return pack(successors, weights, np.random.default_rng(0).normal(size=len(weights)), np.full(len(state), 2), 0.999)
@@ -48,7 +51,9 @@ def optimum(work):
     while True:
         values = earned(work, rows)
         q = work.rewards + work.discount * (work.transitions @ values)
-        best = np.array([first + q[first:last].argmax() for first, last in zip(work.offsets, work.offsets[1:], strict=False)])
+        best = np.array(
+            [first + q[first:last].argmax() for first, last in zip(work.offsets, work.offsets[1:], strict=False)]
+        )
         if (q[best] - q[rows]).max() < 1e-11:
             return values
         rows = np.where(q[best] > q[rows] + 1e-12, best, rows)
@@ -83,7 +88,7 @@ def test_a_loose_bound_is_still_true(family, tolerance):
 
 def test_threads_and_clusters_change_nothing_beyond_the_bound(family, monkeypatch):
     monkeypatch.setattr("mdpkit.engine.dispatch.WORTH_COMPILING", 0)
-    monkeypatch.setattr("mdpkit.engine.threads.WORK_PER_THREAD", 50)
+    monkeypatch.setattr("mdpkit.engine.threads.WORK_PER_THREAD", 500)
     monkeypatch.setattr("mdpkit.planning.linear.CLUSTER_STATES", 0)
     monkeypatch.setattr("mdpkit.planning.krylov.BATCH", 1)
     work, truth, _ = family
@@ -91,10 +96,13 @@ def test_threads_and_clusters_change_nothing_beyond_the_bound(family, monkeypatc
     assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK
 
 
-def test_average_reward_agrees_with_its_linear_program(family):
-    matrix, rewards, offsets, _ = work = family[0]
+@pytest.mark.parametrize("name", ["maze", "queue", "replacement", "staged", "rings", "epidemic", "job search"])
+def test_average_reward_agrees_with_its_linear_program(name):
+    matrix, rewards, offsets, _ = work = FAMILIES[name][0]()
     n = matrix.shape[1]
-    own = sparse.csr_array((np.ones(len(rewards)), np.repeat(np.arange(n), np.diff(offsets)), np.arange(len(rewards) + 1)))
+    own = sparse.csr_array(
+        (np.ones(len(rewards)), np.repeat(np.arange(n), np.diff(offsets)), np.arange(len(rewards) + 1))
+    )
     constraints = sparse.bmat([[matrix - own, None], [-own, matrix - own]])  # g >= Pg and g + h >= r + Ph
     limits = np.concatenate([0 * rewards, -rewards])
     program = optimize.linprog(np.repeat([1, 0], n), constraints, limits, bounds=(None, None))
@@ -133,3 +141,20 @@ def test_a_long_chain_needs_no_recursion():
     solution = mk.solve(mk.MDP.from_sparse(*pack(wait_or_step, [0.5, 0.5], rewards, np.full(n, 2), 1.0)))
     assert abs(solution.values[:-1] - 2).max() <= solution.error_bound <= 2e-8
     assert solution.policy[:-1].all()
+
+
+@pytest.mark.parametrize("n", [50, 1000])
+def test_average_cost_of_a_long_line_of_wear(n):
+    """States far past the repair threshold are never reached, so the gain does not depend on how many there are."""
+    wear = [(s, "run", min(s + k, n - 1), p, s / 2) for s in range(n) for k, p in enumerate([0.5, 0.3, 0.2])]
+    mdp = mk.MDP.from_transitions(wear + [(s, "repair", 0, 1, 100) for s in range(n)], minimize=True)
+    solution = mk.solve(mdp, criterion="average")
+    truth = mk.evaluate(mdp, ["run" if s < 16 else "repair" for s in range(n)], criterion="average", exact=True)
+    assert solution.value(0) == pytest.approx(truth.value(0), abs=solution.error_bound)
+
+
+def test_average_reward_where_ties_may_dawdle():
+    solution = mk.solve(mk.MDP.from_sparse(*harvest(5000)), criterion="average")
+    assert solution.error_bound < 1e-8
+    assert solution.values[0] == pytest.approx(0)
+    assert solution.values[-1] > 0.1

@@ -1,7 +1,10 @@
 """A two-level preconditioner: Gauss-Seidel for the fine detail, and a chain of clusters for what drifts slowly."""
 
+from typing import NamedTuple
+
 from mdpkit.kernels.hints import any_order
-from mdpkit.kernels.linear import System, dot
+from mdpkit.kernels.linear import System, dot, solve_lower
+from mdpkit.kernels.parts import Callback, call, takes_parts
 from mdpkit.kernels.table import NONE, Array
 
 
@@ -45,18 +48,40 @@ def lump(system: System, group: Array, diagonal: Array, sources: Array, targets:
     return count
 
 
-@any_order
-def restrict(system: System, swept: Array, group: Array, coarse: Array) -> None:
-    """Add up by cluster the residual that a forward sweep from zero leaves."""
-    for i in range(len(swept)):
-        coarse[group[i]] += dot(system, system.highs[i], system.starts[i + 1], swept)
+class Clusters(NamedTuple):
+    """Preconditions BiCGSTAB from the right."""
+
+    group: Array  # the cluster of each state
+    coarse: Array  # a number for each cluster
+    solve_coarse: Callback  # replaces the residuals in `coarse` with corrections
+
+    def pooled_sum(self, term: float) -> float:
+        return term
+
+    def multiply(
+        self, system: System, inverses: Array, vector: Array, upper: Array, lower: Array, result: Array
+    ) -> None:
+        precondition(system, inverses, self, vector, upper, lower)
+        # After a backward sweep, the residual is what the earlier columns have changed by since it read them.
+        for i in range(len(vector)):
+            result[i] = vector[i] + lower[i] - dot(system, system.starts[i], system.lows[i], upper)
 
 
+@takes_parts
 @any_order
-def prolong(system: System, inverses: Array, constants: Array, group: Array, coarse: Array, solution: Array) -> None:
-    """Add each cluster's correction to its states, then sweep backwards."""
-    for i in range(len(solution)):
-        solution[i] += coarse[group[i]]
-    for i in range(len(solution) - 1, -1, -1):
-        earlier = constants[i] + dot(system, system.starts[i], system.lows[i], solution)
-        solution[i] = inverses[i] * (earlier + dot(system, system.highs[i], system.starts[i + 1], solution))
+def precondition(
+    system: System, inverses: Array, clusters: Clusters, vector: Array, result: Array, read: Array
+) -> None:
+    """Sweep forwards, correct each cluster, and sweep back. Keeps in `read` that sweep's sums over earlier columns."""
+    group, coarse = clusters.group, clusters.coarse
+    solve_lower(system, inverses, vector, result)
+    for name in range(len(coarse)):
+        coarse[name] = 0
+    for i in range(len(vector)):
+        coarse[group[i]] += dot(system, system.highs[i], system.starts[i + 1], result)
+    call(clusters.solve_coarse, 0)
+    for i in range(len(vector)):
+        result[i] += coarse[group[i]]
+    for i in range(len(vector) - 1, -1, -1):
+        read[i] = dot(system, system.starts[i], system.lows[i], result)
+        result[i] = inverses[i] * (vector[i] + read[i] + dot(system, system.highs[i], system.starts[i + 1], result))

@@ -128,8 +128,10 @@ class Alone(NamedTuple):
     def pooled_sum(self, term: float) -> float:
         return term
 
-    def couple(self, system: System, inverses: Array, upper: Array, lower: Array, result: Array) -> None:
-        """Add to a product the part that comes from the unknowns of others."""
+    def multiply(
+        self, system: System, inverses: Array, vector: Array, upper: Array, lower: Array, result: Array
+    ) -> None:
+        multiply(system, inverses, vector, upper, lower, result)
 
 
 class Vectors(NamedTuple):
@@ -180,8 +182,7 @@ def bicgstab(
         beta, omega = rho / scalars[0] * scalars[1] / scalars[2], scalars[2]
         for i in range(len(solution)):
             direction[i] = residual[i] + beta * (direction[i] - omega * image[i])
-        multiply(system, inverses, direction, upper, lower, image)
-        peers.couple(system, inverses, upper, lower, image)
+        peers.multiply(system, inverses, direction, upper, lower, image)
         slope = peers.pooled_sum(inner(shadow, image))
         if rho == 0 or not abs(slope) > 0:
             return -1.0, done
@@ -189,8 +190,7 @@ def bicgstab(
         norm = sqrt(peers.pooled_sum(advance(solution, residual, alpha, direction, image)))
         if norm <= goal:
             break
-        multiply(system, inverses, residual, upper, lower, smoothed)
-        peers.couple(system, inverses, upper, lower, smoothed)
+        peers.multiply(system, inverses, residual, upper, lower, smoothed)
         along = peers.pooled_sum(inner(smoothed, residual))
         if not abs(along) > 0:
             return -1.0, done

@@ -40,7 +40,7 @@ def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
 def _from_structure(bellman: Bellman, step: Step) -> Array | None:
     """Far better values, if the graph shows a way to them. Also picks the order of the states for linear solves."""
     table = bellman.table
-    if found := graph.components(table, limit=max(DENSE_STATES, table.n_states // PARTS)):
+    if found := graph.components(table, limit=max(min(DENSE_STATES, table.n_states // 2), table.n_states // PARTS)):
         bellman.notes.append(f"{int(found.label.max()) + 1:,} components in turn, as none leads back to an earlier one")
         bellman.order = found.order
         return by_components(bellman, found, step.backed_up, auto)

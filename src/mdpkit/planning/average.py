@@ -6,20 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from mdpkit.errors import ConvergenceError, ModelError
-from mdpkit.kernels.table import INDEX, NONE, Array, spans
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, spans
 from mdpkit.planning import graph
 from mdpkit.planning.bellman import Bellman
 from mdpkit.planning.driver import optimise
 from mdpkit.planning.gains import Gains, component_gains, improve_exactly
+from mdpkit.planning.graph import EndComponents
 from mdpkit.planning.problem import Answer, Problem, expectations, largest
 from mdpkit.planning.reduction import reduce
 from mdpkit.planning.run import Run
 from mdpkit.planning.subtables import chain_of, isolate, pick, select
 
-SHARE = 1 / 5  # of the tolerance, for each stage: the second one's error counts three times
+SHARE = 1 / 8  # of the tolerance, for each stage: their errors count several times
 
 
-def solve_average(problem: Problem, run: Run, start: Array | None = None) -> Answer:
+def solve_average(problem: Problem, run: Run) -> Answer:
     table = problem.table
     if table.exact:
         return _solve_exactly(problem, run)
@@ -42,14 +43,17 @@ def _least_scale(gains: Gains) -> float:
     return float(max(gains.low.max(), -gains.high.max(), 0))
 
 
-def _choose_components(problem: Problem, ends: graph.EndComponents, gains: Gains, run: Run) -> Answer:
+def _choose_components(problem: Problem, ends: EndComponents, gains: Gains, run: Run) -> Answer:
     """A total-reward problem, in which only settling in a component pays, and pays its gain."""
     table = problem.table
     unpaid = Problem(table.paying(np.zeros_like(table.rewards)), 1.0, problem.roundoff)
-    choice = reduce(unpaid, ends, stay=gains.middle)
-    run.note(*[f"then the best of {ends.number:,} end components to settle in"][: ends.number > 1])
+    if ends.number > 1:
+        run.note(f"then the best of {ends.number:,} end components to settle in")
+    regions, worth, staying = _with_sure_best(table, ends, gains)
+    choice = reduce(unpaid, regions, stay=worth)
     aside = Run(tolerance=replace(run.tolerance, share=SHARE))
-    answer = choice.lift(optimise(choice.problem, aside), gains.policy)
+    answer = choice.lift(optimise(choice.problem, aside), staying)
+    answer = answer._replace(bound=answer.bound + gains.radius.max(initial=0) / 2)
     own_gain = pick(gains.middle, ends.label, -np.inf)
     settled = table.terminal | (own_gain >= answer.values - answer.bound)
     policy = np.where(settled, gains.policy, answer.policy)
@@ -57,7 +61,28 @@ def _choose_components(problem: Problem, ends: graph.EndComponents, gains: Gains
         better = _best_route(problem, answer, policy, settled, gains.potential)
         if _gain_lost(unpaid, better, settled, answer.values, aside) <= 2 * answer.bound:
             policy = better
-    return Answer(answer.values, policy, float(gains.radius.max(initial=0)) + 4 * answer.bound)
+    return Answer(answer.values, policy, float(gains.radius.max(initial=0) + 4 * answer.bound))
+
+
+def _with_sure_best(table: Table, ends: EndComponents, gains: Gains) -> tuple[EndComponents, Array, Array]:
+    """The components, their gains and their policy, with all states that can be sure of the best gain as one more.
+
+    Among those states every safe action ties, and a tie that dawdles for aeons would leave no bound to prove.
+    """
+    gain = np.where(table.terminal, 0.0, pick(gains.middle, ends.label, -np.inf))
+    best = gain >= gain.max() - gains.radius.max(initial=0) / 2
+    sure, safe_rows = graph.surely_reaching(table, best)
+    sure &= ~table.terminal
+    label = np.where(sure, INDEX(ends.number), ends.label)
+    names, label[label != NONE] = np.unique(label[label != NONE], return_inverse=True)
+    inner = sure[table.owners()]
+    inner[ends.rows] = True
+    staying = np.where(sure & ~best, graph.towards(table, best, safe_rows), gains.policy)
+    return (
+        EndComponents(label, np.flatnonzero(inner).astype(INDEX), len(names)),
+        np.append(gains.middle, gain.max())[names],
+        staying,
+    )
 
 
 def _best_route(problem: Problem, answer: Answer, policy: Array, settled: Array, potential: Array) -> Array:

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, bicgstab, splu
+from scipy.sparse.linalg import splu
 
-from mdpkit import engine, progress
+from mdpkit import engine
 from mdpkit.kernels import coarse as kernels
-from mdpkit.kernels.linear import System, apply, solve_lower
+from mdpkit.kernels.linear import System, Vectors
+from mdpkit.kernels.parts import Callback
 from mdpkit.kernels.table import INDEX, NONE, Array
+from mdpkit.planning.krylov import converge
 
 CLUSTERS = 8  # times the square root of the number of states: few enough that factorising their chain is cheap
 MOST_CLUSTERS = 50_000
-ITERATIONS = 200
-FINEST = 1e-10  # the reduction asked of one solve, short of where it would break down
 OVERSHOOT = 1.5  # a correction that is flat on each cluster falls short
 
 
@@ -34,27 +34,14 @@ def iterate_with_clusters(system: System, constants: Array, reduction: float) ->
     count = engine.run(kernels.cluster, system, size, group, np.empty(size, INDEX), work=work)
     if count > MOST_CLUSTERS or not (factors := _coarse_factors(system, group, count)):
         return None
-    inverses, scale = 1 / system.diagonal, float(abs(constants).max())
-
-    def precondition(residual: Array) -> Array:
-        progress.report("evaluating a policy on clusters of states")
-        result, coarse = np.empty(n), np.zeros(count)
-        engine.run(solve_lower, system, inverses, residual, result, work=work)
-        engine.run(kernels.restrict, system, result, group, coarse, work=work)
-        correction = OVERSHOOT * factors.solve(coarse)
-        engine.run(kernels.prolong, system, inverses, residual, group, correction, result, work=work)
-        return result
-
-    def multiply(vector: Array) -> Array:
-        engine.run_split(apply, system.starts, system, vector, image := np.empty(n), work=work)
-        return image
-
-    matrix, inverse = (LinearOperator((n, n), function, dtype=float) for function in (multiply, precondition))
-    with np.errstate(all="ignore"):
-        solution, failed = bicgstab(
-            matrix, constants / scale, rtol=max(reduction, FINEST), maxiter=ITERATIONS, M=inverse
-        )
-    return None if failed else np.asarray(solution * scale)
+    inverses, coarse, vectors = 1 / system.diagonal, np.empty(count), Vectors(np.ones(3), *np.zeros((8, n)))
+    clusters = kernels.Clusters(group, coarse, Callback(lambda _: np.copyto(coarse, OVERSHOOT * factors.solve(coarse))))
+    vectors.residual[:] = constants
+    if not converge(system, inverses, vectors, clusters, reduction):
+        return None
+    solution = np.empty(n)
+    engine.run(kernels.precondition, system, inverses, clusters, vectors.solution, solution, vectors.lower, work=work)
+    return solution
 
 
 def _coarse_factors(system: System, group: Array, count: int) -> Any:

@@ -16,7 +16,7 @@ from mdpkit.planning.problem import Problem, expectations
 from mdpkit.planning.run import SWEEPING, Run
 from mdpkit.planning.subtables import chain_of, pick, rebuild, select
 
-FIRST_HORIZON, FIRST_SWEEPING_HORIZON, LAST_HORIZON = 2.0**18, 4.0, 2.0**44
+FIRST_HORIZON, FIRST_SWEEPING_HORIZON, LAST_HORIZON = 2.0**10, 4.0, 2.0**44
 
 
 class Gains(NamedTuple):
@@ -71,8 +71,10 @@ def _bracket(problem: Problem, label: Array, run: Run, wanted: Wanted) -> Gains:
         potential -= (np.bincount(label, potential) / np.bincount(label))[label]
         shaped = problem.relative_to(potential)
         gains, noise = _measure(shaped, label, potential, step.policy)
-        if gains.radius.max() > radius / 4:
-            horizon *= 2 if run.method in SWEEPING else 32
+        if run.method not in SWEEPING:
+            horizon *= 16 if gains.radius.max() > radius / 1000 else 1
+        elif gains.radius.max() > radius / 4:
+            horizon *= 2
 
 
 def _measure(shaped: Problem, label: Array, potential: Array, policy: Array | None) -> tuple[Gains, float]:

@@ -23,14 +23,17 @@ def iterate(
     n, size = len(constants), len(system.weights) + len(constants)
     inverses, vectors = 1 / system.diagonal, Vectors(np.ones(3), *np.zeros((8, n)))
     engine.run(kernels.solve_lower, system, inverses, constants, vectors.residual, work=size)
-    if not _converge(system, inverses, vectors, peers, reduction, hurried):
+    if not converge(system, inverses, vectors, peers, reduction, hurried):
         return None
     solution = np.empty(n)
     engine.run(kernels.solve_upper, system, inverses, vectors.solution, solution, work=size)
     return solution
 
 
-def _converge(system: System, inverses: Array, vectors: Vectors, peers: Any, reduction: float, hurried: bool) -> bool:
+def converge(
+    system: System, inverses: Array, vectors: Vectors, peers: Any, reduction: float, hurried: bool = False
+) -> bool:
+    """Bring the residual of `vectors` down by the factor `reduction`, and say whether that worked."""
     scale = float(peers.pooled_sum(abs(vectors.residual).max(initial=0)))
     if not 0 < scale < np.inf:
         return scale == 0
