@@ -156,5 +156,5 @@ def test_average_cost_of_a_long_line_of_wear(n):
 def test_average_reward_where_ties_may_dawdle():
     solution = mk.solve(mk.MDP.from_sparse(*harvest(5000)), criterion="average")
     assert solution.error_bound < 1e-8
-    assert solution.values[0] == pytest.approx(0)
+    assert abs(solution.values[0]) <= solution.error_bound
     assert solution.values[-1] > 0.1

@@ -47,12 +47,12 @@ class TotalBound:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.horizon = FIRST_GUESS
-        self.cost, self.prize = _least_cost(problem)
+        self.cost, self.prize = least_cost(problem)
 
     def bound(self, step: Step, target: float, last: bool) -> float:
         slack = max(step.high, -step.low) + step.noise
         duration = math.inf if self.problem.reward_scale or slack else 0.0
-        if self.cost:  # every step costs something, so (prize - v) / cost serves as w
+        if self.cost > 0:  # every step costs something, so (prize - v) / cost serves as w
             self.horizon = (self.prize + step.scale + self.cost) / self.cost
             duration = self.horizon * self.cost / (self.cost - slack) if slack < self.cost else math.inf
         if not slack * duration <= target and (last or slack * self.horizon <= target):
@@ -80,13 +80,12 @@ class TotalBound:
         return math.inf
 
 
-def _least_cost(problem: Problem) -> tuple[float, float]:
-    """A cost that every step has once a prize for ending is taken off the rewards, and that prize; or no cost."""
+def least_cost(problem: Problem) -> tuple[float, float]:
+    """What every step costs at least, once a prize for ending is taken off the rewards; and that prize."""
     table = problem.table
     ending = expectations(table, table.terminal.astype(float))
     rewards = table.rewards + problem.roundoff * abs(table.rewards) + problem.reward_error
-    cost = -float(rewards.max(where=ending == 0, initial=-largest(rewards)))
-    if not cost > 0:
-        return 0.0, 0.0
+    cost = 0 - float(rewards.max(where=ending == 0, initial=-largest(rewards)))
     with np.errstate(over="ignore"):
-        return cost, SAFETY * float(((rewards[ending > 0] + cost) / ending[ending > 0]).max(initial=0))
+        prize = float(((rewards[ending > 0] + cost) / ending[ending > 0]).max(initial=0))
+    return cost, (1 + 2 * problem.roundoff) * prize

@@ -18,7 +18,7 @@ from mdpkit.planning.run import Run
 from mdpkit.rational import fraction, fractions
 
 DISCOUNTED, TOTAL, AVERAGE, FINITE = CRITERIA = ("discounted", "total", "average", "finite-horizon")
-RESCUE_SIZE = 200_000  # up to this many transitions, fractions settle what floats cannot
+RESCUE_SIZE = 50_000  # up to this many transitions, fractions settle what floats cannot
 POLISH_SIZE = 300  # and up to this many, they also narrow a bound that rounding has left wide
 MAX_EXACT_SIZE = 5_000_000
 

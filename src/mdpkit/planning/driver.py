@@ -3,6 +3,7 @@
 The problem is discounted, or else has a policy that ends while every policy that may not earns minus infinity.
 """
 
+import math
 from collections import deque
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,8 +14,9 @@ from mdpkit.models.checks import UNIT
 from mdpkit.planning.bellman import Bellman
 from mdpkit.planning.bounds import DiscountedBound, TotalBound
 from mdpkit.planning.policy_iteration import policy_iteration
-from mdpkit.planning.problem import Answer, Problem
+from mdpkit.planning.problem import Answer, Problem, RoundingError
 from mdpkit.planning.run import SWEEPING, Run
+from mdpkit.planning.squeeze import squeeze
 from mdpkit.planning.tolerance import ABSOLUTE
 
 REFINEMENTS = 3
@@ -29,9 +31,24 @@ def optimise(problem: Problem, run: Run, start: Array | None = None) -> Answer:
     """The optimum, to the run's tolerance or as near as floats allow. `start` holds values close to it."""
     if problem.table.exact:
         return _optimise_exactly(problem, run)
+    if problem.discount < 1:
+        return _refined(problem, run, start)
+    answer = Answer(problem.zeros(), problem.table.offsets[:-1], math.inf)
+    with suppress(RoundingError):
+        answer = _refined(problem, run, start)
+    target = run.tolerance.target(problem.largest(answer.values), problem.reward_scale)
+    if answer.bound > 100 * target and (squeezed := squeeze(problem, run, _refined)) and squeezed.bound < answer.bound:
+        run.note("then squeezed between two problems that end sooner")
+        return squeezed
+    if answer.bound == math.inf:
+        raise RoundingError("Policies that are all but optimal take too long to end for floats to bound the error.")
+    return answer
+
+
+def _refined(problem: Problem, run: Run, start: Array | None = None) -> Answer:
     best = _converge(problem, run, start)
     for _ in range(REFINEMENTS):
-        if best.met:
+        if best.met or best.answer.bound == math.inf:
             break
         # What is left to find is far smaller than the values, so it rounds far less.
         again = _converge(problem, run, base=best.answer)
@@ -62,7 +79,7 @@ def _converge(problem: Problem, run: Run, start: Array | None = None, base: Answ
                 break
         bellman.goal = 0.9 * target / certifier.horizon - step.noise
     run.note(*([] if base else bellman.notes))
-    return _Attempt(Answer(values, bellman.proper(step.policy) if not bound else step.policy, bound), bound <= target)
+    return _Attempt(Answer(values, step.policy, bound), bound <= target)
 
 
 def _first_values(bellman: Bellman, run: Run) -> Array:
