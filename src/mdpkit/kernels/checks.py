@@ -26,6 +26,26 @@ def survey_rows(first: int, last: int, table: Table) -> tuple[bool, float, int]:
     return faults == 0, drift, width
 
 
+def weigh_rewards(
+    first: int, last: int, table: Table, payoffs: Array, margin: float, rewards: Array, doubtful: Array
+) -> float:
+    """Each row's expected reward, and whether its outcomes cancel to within the relative margin.
+
+    Gives the largest amount that cancels in any other row.
+    """
+    cancelled = 0.0
+    for row in range(first, last):
+        total, stake = 0.0, 0.0
+        for entry in range(table.starts[row], table.starts[row + 1]):
+            term = table.probabilities[entry] * payoffs[entry]
+            total += term
+            stake += abs(term)
+        rewards[row], doubtful[row] = total, abs(total) < margin * stake
+        if not doubtful[row]:
+            cancelled = max(cancelled, stake - abs(total))
+    return cancelled
+
+
 class Catalogue(NamedTuple):
     """The distinct rows found so far, copied close together. A call uses the stretch that matches its own rows."""
 

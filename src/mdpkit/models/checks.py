@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpkit import engine
 from mdpkit.errors import ModelError
-from mdpkit.kernels.checks import survey_rows
+from mdpkit.kernels.checks import survey_rows, weigh_rewards
 from mdpkit.kernels.table import Array, Table, boundaries, frozen
 from mdpkit.models.labels import Labels
 from mdpkit.models.sharing import Sharing, find_sharing
@@ -84,7 +84,7 @@ def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
         numbers, drift = numbers.rescaled(), width * UNIT
     # Two sums over a row; then a probability, its row's sum and the discount may each stand for a nearby fraction.
     roundoff = (2 * width + 3 * 2 * ULPS + 8) * UNIT + drift
-    numbers, cancelled = _settle_rewards(numbers.expected(), given if has_fractions else numbers, roundoff)
+    numbers, cancelled = _settle_rewards(numbers, given if has_fractions else numbers, roundoff)
     sharing = find_sharing(numbers.table) if sharing and mended else sharing
     return Checked(numbers, given if has_fractions else None, roundoff, 2 * roundoff * cancelled, sharing)
 
@@ -138,23 +138,24 @@ def _refuse_bad_rewards(numbers: Numbers, place: Place, sign: int) -> None:
 
 
 def _settle_rewards(numbers: Numbers, given: Numbers, roundoff: float) -> tuple[Numbers, float]:
-    """Find in fractions the expected rewards within rounding of 0, since their signs decide what is infinite.
+    """Work out expected rewards: in fractions where they are within rounding of 0, since signs decide what is infinite.
 
     Also gives the largest amount that cancels in any other row.
     """
     table, payoffs = numbers
-    if payoffs is None or given.payoffs is None or not payoffs.min(initial=0) < 0 < payoffs.max(initial=0):
+    if payoffs is None or given.payoffs is None:
         return numbers, 0.0
-    stakes = row_sums(table.starts, table.probabilities * abs(payoffs))
-    rewards = table.rewards.copy()
+    rewards, doubtful = np.empty(len(table.rewards)), np.empty(len(table.rewards), bool)
+    arguments = table, frozen(payoffs), 2 * roundoff, rewards, doubtful
+    cancelled = max(engine.run_split(weigh_rewards, table.starts, *arguments, work=table.size))
     settled: dict[tuple[Any, ...], float] = {}
-    for row in np.flatnonzero(abs(rewards) < 2 * roundoff * stakes):
+    for row in np.flatnonzero(doubtful):
         entries = slice(table.starts[row], table.starts[row + 1])
         bet = tuple(zip(given.table.probabilities[entries].tolist(), given.payoffs[entries].tolist(), strict=True))
         if bet not in settled:
             settled[bet] = float(sum(fraction(p) * fraction(r) for p, r in bet) / sum(fraction(p) for p, _ in bet))
-        rewards[row], stakes[row] = settled[bet], 0
-    return Numbers(table.paying(rewards), payoffs), float((stakes - abs(rewards)).max(initial=0))
+        rewards[row] = settled[bet]
+    return Numbers(table.paying(rewards), payoffs), cancelled
 
 
 def row_sums(starts: Array, entries: Array) -> Array:
