@@ -18,7 +18,7 @@ from mdpkit.models.mdp import MDP
 from mdpkit.planning.solution import Solution
 from mdpkit.render.figures import picture
 from mdpkit.render.results import columns_of
-from mdpkit.render.terminal import _few, _number, _places, _summary, _title
+from mdpkit.render.terminal import decimal_places, few, number_text, summary_lines, title_of
 
 MOST_ROWS = 30
 MOST_DRAWN = 20_000_000  # transitions: showing a thing should never be a long job
@@ -47,7 +47,7 @@ def _model(mdp: MDP) -> list[str]:
     table, payoff = mdp.table, "cost" if mdp.minimize else "reward"
     facts = [
         f"{table.n_states:,} states, {len(table.rewards):,} state-action pairs, {len(table.successors):,} transitions",
-        "Actions: " + _few([str(action) for action in islice(mdp.action_labels, 12)], 12, len(mdp.action_labels)),
+        "Actions: " + few([str(action) for action in islice(mdp.action_labels, 12)], 12, len(mdp.action_labels)),
         "No discount is set" if mdp.discount is None else f"Discount: {format_number(mdp.discount)}",
     ]
     rows = [
@@ -61,16 +61,16 @@ def _model(mdp: MDP) -> list[str]:
 
 
 def _solution(solution: Solution) -> list[str]:
-    states, columns, places = solution.mdp.states, columns_of(solution), _places(solution.values)
+    states, columns, places = solution.mdp.states, columns_of(solution), decimal_places(solution.values)
     numbers = [name for name in columns if name != "action"]
     rows = [
-        (state, *(_number(columns[name].item(position), places) for name in numbers), _choice(solution, state))
+        (state, *(number_text(columns[name].item(position), places) for name in numbers), _choice(solution, state))
         for position, state in enumerate(islice(states, MOST_ROWS))
     ]
     listing = _table(("state", *numbers, "action"), rows, numeric=range(1, len(numbers) + 1))
     caption = "Values and actions" + f" of the first {MOST_ROWS} states" * (len(states) > MOST_ROWS)
-    title = _title(solution, None if solution.weights is None else solution)
-    facts = _summary(solution, None, columns, places)
+    title = title_of(solution, None if solution.weights is None else solution)
+    facts = summary_lines(solution, None, columns, places)
     return [_text(title, facts), _figure(solution, solution.mdp), _folded(caption, listing)]
 
 
@@ -78,9 +78,9 @@ def _choice(solution: Solution, state: Any) -> str:
     if solution.action(state) is None:
         return "none"
     if solution.weights is None:
-        return _few([str(action) for action in solution.best_actions(state)])
+        return few([str(action) for action in solution.best_actions(state)])
     chances = solution.action_probabilities(state)
-    return _few([f"{action}{f' {float(chance):.0%}' * (len(chances) > 1)}" for action, chance in chances.items()])
+    return few([f"{action}{f' {float(chance):.0%}' * (len(chances) > 1)}" for action, chance in chances.items()])
 
 
 def _agent(agent: Agent) -> list[str]:

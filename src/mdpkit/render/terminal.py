@@ -41,7 +41,7 @@ def as_text(
     if digits is not None and check_count("digits", digits) > MOST_DIGITS:
         raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
     columns, layout = columns_of(solution, optimum), solution.mdp.layout
-    places = _places(solution.values) if digits is None else digits
+    places = decimal_places(solution.values) if digits is None else digits
     drawn = layout if drawable(layout) and not {"bias", "loss"} & set(columns) else None
     body = _value_grid(solution, drawn, places) if drawn else []
     if drawn and digits is None and max(map(len, body)) > width:
@@ -49,8 +49,8 @@ def as_text(
     if not body or max(map(len, body)) > width:
         arrows = [*arrow_grid(solution, drawn), ""] if drawn else []
         body = [*arrows, *_table(solution, columns, places, optimum, counts[0] if counts else len(solution.values))]
-    summary = _summary(solution, optimum, columns, places, counts)
-    return "\n".join([_title(solution, optimum), "", *body, "", *summary, ""])
+    summary = summary_lines(solution, optimum, columns, places, counts)
+    return "\n".join([title_of(solution, optimum), "", *body, "", *summary, ""])
 
 
 def drawable(layout: Layout | None) -> bool:
@@ -108,18 +108,16 @@ def _table(solution: "Solution", columns: Columns, places: int, optimum: "Soluti
     def cell(name: str, state: int) -> str:
         entry = columns[name].item(state)
         if not name.endswith("action"):
-            return _number(entry, places)
+            return number_text(entry, places)
         if entry is None:
             return "(terminal)"
         if name == "action" and optimum is not None:
             chances = solution.action_probabilities(states[state])
             return (
-                _shown(entry)
-                if len(chances) == 1
-                else _few([f"{_shown(a)} {float(p):.0%}" for a, p in chances.items()])
+                _shown(entry) if len(chances) == 1 else few([f"{_shown(a)} {float(p):.0%}" for a, p in chances.items()])
             )
         own, *ties = map(_shown, _best(optimum or solution, state) if small else [entry])
-        return f"{own} (or {_few(ties)})" if ties else own
+        return f"{own} (or {few(ties)})" if ties else own
 
     rows = [["state", *(name.replace("_", " ") for name in columns)]]
     rows += [[_shown(states[state]), *(cell(name, state) for name in columns)] for state in listed]
@@ -133,7 +131,7 @@ def _table(solution: "Solution", columns: Columns, places: int, optimum: "Soluti
     ]
 
 
-def _title(solution: "Solution", optimum: "Solution | None") -> str:
+def title_of(solution: "Solution", optimum: "Solution | None") -> str:
     kind = "cost" if solution.mdp.minimize else "reward"
     what = {"average": f"average {kind} per step", "discounted": f"discounted {kind}"}.get(
         solution.criterion, f"total {kind}"
@@ -145,7 +143,7 @@ def _title(solution: "Solution", optimum: "Solution | None") -> str:
     return f"The policy's {what}" if optimum else f"{'Least' if solution.mdp.minimize else 'Greatest'} {what}"
 
 
-def _summary(
+def summary_lines(
     solution: "Solution",
     optimum: "Solution | None",
     columns: Columns,
@@ -156,18 +154,18 @@ def _summary(
     ends = np.flatnonzero(mdp.table.terminal)
     n_states, n_ends = counts or (len(mdp.states), len(ends))
     origin = f"state {_shown(*start)}" if len(start) == 1 else "the start" if start else "a random state"
-    against = f" (optimum {_number(optimum.start_value, places)})" if optimum else ""
-    yield f"From {origin}: {_number(solution.start_value, places)}{against}"
+    against = f" (optimum {number_text(optimum.start_value, places)})" if optimum else ""
+    yield f"From {origin}: {number_text(solution.start_value, places)}{against}"
     if optimum:
         within = "" if solution.exact else ", within the error bound"
         losing, worst = np.count_nonzero(columns["loss"]), int(columns["loss"].argmax())
-        most = f"at most {_number(columns['loss'].item(worst), places)}, in {_shown(mdp.states[worst])}"
+        most = f"at most {number_text(columns['loss'].item(worst), places)}, in {_shown(mdp.states[worst])}"
         yield f"Loses in {losing:,} of {n_states:,} states: {most}" if losing else f"The policy is optimal{within}."
     elif n_states > MOST_LISTED:
-        yield f"Values: from {_number(solution.values.min(), places)} to {_number(solution.values.max(), places)}"
+        yield f"Values: from {number_text(solution.values.min(), places)} to {number_text(solution.values.max(), places)}"
     if n_ends:
         names = [_shown(mdp.states[end]) for end in ends[:MOST_ENDS].tolist()]
-        yield f"Terminal states: {_few(names, MOST_ENDS, n_ends)}"
+        yield f"Terminal states: {few(names, MOST_ENDS, n_ends)}"
     if mdp.time_limit and solution.horizon is None:
         yield f"Step limit: Gymnasium's {mdp.time_limit} is not counted; --horizon {mdp.time_limit} counts it"
     bound = max(solution.error_bound, optimum.error_bound if optimum else 0)
@@ -177,7 +175,7 @@ def _summary(
     yield f"Method: {solution.note}"
 
 
-def _few(texts: list[str], most: int = 4, count: int | None = None) -> str:
+def few(texts: list[str], most: int = 4, count: int | None = None) -> str:
     more = (len(texts) if count is None else count) - most
     return ", ".join(texts[:most]) + (f" and {more:,} more" if more > 0 else "")
 
@@ -187,7 +185,7 @@ def _shown(label: Any) -> str:
     return text if (text := str(label)).isprintable() else repr(text)[1:-1]
 
 
-def _places(values: Array) -> int:
+def decimal_places(values: Array) -> int:
     """Four decimals, or as many as show four figures of the largest value."""
     sizes = abs(values[abs(values) < np.inf].astype(float))
     largest = float(sizes.max(initial=0))
@@ -198,7 +196,7 @@ def _are_whole(values: Array) -> bool:
     return bool(np.allclose(floats := values.astype(float), floats.round(), rtol=1e-9, atol=0))
 
 
-def _number(number: Number, places: int) -> str:
+def number_text(number: Number, places: int) -> str:
     if isinstance(number, float):
         return _decimal(number, places)
     return numeral(number) if number.denominator == 1 else f"{numeral(number)} = {_decimal(number, places)}"
