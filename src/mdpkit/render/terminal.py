@@ -162,7 +162,8 @@ def summary_lines(
         most = f"at most {number_text(columns['loss'].item(worst), places)}, in {_shown(mdp.states[worst])}"
         yield f"Loses in {losing:,} of {n_states:,} states: {most}" if losing else f"The policy is optimal{within}."
     elif n_states > MOST_LISTED:
-        yield f"Values: from {number_text(solution.values.min(), places)} to {number_text(solution.values.max(), places)}"
+        low, high = (number_text(value, places) for value in (solution.values.min(), solution.values.max()))
+        yield f"Values: from {low} to {high}"
     if n_ends:
         names = [_shown(mdp.states[end]) for end in ends[:MOST_ENDS].tolist()]
         yield f"Terminal states: {few(names, MOST_ENDS, n_ends)}"
