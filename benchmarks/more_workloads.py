@@ -1,7 +1,7 @@
 """Families from other fields, in the same form as those of `workloads`."""
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse, spatial, stats
 from workloads import Workload, pack, tandem_queue
 
 
@@ -98,4 +98,41 @@ def job_search(wages=400, spells=250, discount=0.995) -> Workload:
     return pack(np.stack([wait, work], 1).reshape(-1, 10), weights, rewards, np.full(len(wage), 2), discount)
 
 
+def road_network(towns=100_000, roads=5, discount=0.9999, seed=0) -> Workload:
+    """The quickest way to a depot over roads of uneven length, with delays and wrong turns."""
+    rng = np.random.default_rng(seed)
+    places = rng.random((towns, 2))
+    lengths, neighbours = spatial.KDTree(places).query(places, roads + 1)
+    here, there = neighbours[:, :1].repeat(roads, 1), neighbours[:, 1:]
+    successors = np.stack([there, here, np.roll(there, 1, 1)], 2)
+    rewards = -lengths[:, 1:] * towns**0.5 * rng.uniform(1, 3, there.shape)
+    successors[0], rewards[0] = 0, 0
+    return pack(successors.reshape(-1, 3), [0.8, 0.15, 0.05], rewards, np.full(towns, roads), discount)
+
+
+def fleet(machines=5, grades=10, discount=0.995) -> Workload:
+    """Machines that wear one at a time, and one crew that may overhaul any of them."""
+    shape = (grades,) * machines
+    wear = np.indices(shape).reshape(machines, -1).T
+    after = wear[:, None, :] * (1 - np.eye(machines + 1, machines, -1, int))
+    worn = np.minimum(after[:, :, None, :] + np.eye(machines + 1, machines, dtype=int), grades - 1)
+    rates = np.linspace(0.04, 0.12, machines)
+    rewards = -((after / (grades - 1)) ** 3).sum(2) - 6.0 * (np.arange(machines + 1) > 0)
+    successors = np.ravel_multi_index(np.moveaxis(worn, 3, 0), shape).reshape(-1, machines + 1)
+    return pack(successors, np.append(rates, 1 - rates.sum()), rewards, np.full(len(wear), machines + 1), discount)
+
+
+def battery(levels=100, prices=40, hours=24, discount=0.9995) -> Workload:
+    """Trade stored electricity against a price that follows the clock: a periodic model."""
+    hour, price, charge = np.indices((hours, prices, levels)).reshape(3, -1, 1)
+    after = np.clip(charge + np.arange(-12, 13, 3), 0, levels - 1)
+    bought = after - charge
+    cost = np.exp(price / prices + 0.5 * np.sin(2 * np.pi * hour / hours))
+    rewards = -cost * np.where(bought > 0, bought / 0.9, 0.9 * bought) / 10
+    next_price = np.clip(np.rint(0.9 * price + 0.05 * prices).astype(int) + np.arange(-2, 3), 0, prices - 1)
+    successors = (((hour + 1) % hours * prices + next_price) * levels)[:, None, :] + after[:, :, None]
+    return pack(successors.reshape(-1, 5), np.array([1, 4, 6, 4, 1]) / 16, rewards, np.full(len(hour), 9), discount)
+
+
 MORE_FAMILIES = [pendulum, epidemic, perishable, harvest, shuffled_queue, job_search]
+HELD_OUT = [road_network, fleet, battery]  # written after the solver was tuned

@@ -118,3 +118,10 @@ FASTEST = {
     "replacement": [(storm, "sinkmin:vi"), (storm, "sinkmin:pi")],
     "staged": [(storm, "sink:topo")],
 }
+
+EVERY_SETTING = [
+    *((quantecon, setting) for setting in ("pi", "mpi:5", "mpi:20", "mpi:100", "mpi:500", "vi")),
+    *((storm, f"{form}:{method}") for form in ("sink", "sinkmin") for method in ("topo", "vi", "pi")),
+    (storm, "discount:vi"),
+    *((mdpsolver, setting) for setting in ("mpi", "pi", "vi")),
+]

@@ -40,6 +40,7 @@ def either_linear_solver(request, monkeypatch):
     """The paths that large models take must be right on small ones too."""
     if request.param == "iterative":
         monkeypatch.setattr("mdpkit.planning.linear.DENSE_STATES", 0)
+        monkeypatch.setattr("mdpkit.planning.auto.SMALL", 0)
         monkeypatch.setattr("mdpkit.planning.auto.DENSE_STATES", 0)
 
 

@@ -66,6 +66,11 @@ def family(request):
     return work, optimum(work), note
 
 
+@pytest.fixture(autouse=True)
+def treated_as_large(monkeypatch):
+    monkeypatch.setattr("mdpkit.planning.auto.SMALL", 0)
+
+
 SLACK = 1e-8  # of the reference itself
 
 
@@ -76,6 +81,13 @@ def test_values_and_policy_are_within_the_bound(family, method):
     assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK
     assert (truth - earned(work, solution.rows)).max() <= 2 * solution.error_bound + SLACK
     assert note in solution.note or method != "auto"
+
+
+def test_in_one_call(family, monkeypatch):
+    monkeypatch.setattr("mdpkit.planning.auto.SMALL", 10**9)
+    work, truth, _ = family
+    solution = mk.solve(mk.MDP.from_sparse(*work))
+    assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK
 
 
 @pytest.mark.parametrize("tolerance", [1e-2, 1.0])

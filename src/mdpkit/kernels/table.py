@@ -82,7 +82,7 @@ def ranks(order: Array) -> Array:
     """The inverse of a permutation."""
     rank = np.empty(len(order), INDEX)
     rank[order] = np.arange(len(order), dtype=INDEX)
-    return rank
+    return frozen(rank)
 
 
 def _indices(array: Array) -> Array:

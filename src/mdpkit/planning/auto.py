@@ -7,6 +7,7 @@ from mdpkit.planning import graph
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.by_components import by_components
 from mdpkit.planning.from_goal import from_goal, goal_states
+from mdpkit.planning.in_one_call import SMALL, in_one_call
 from mdpkit.planning.inexact_policy_iteration import inexact_policy_iteration
 from mdpkit.planning.linear import DENSE_STATES
 from mdpkit.planning.modified_policy_iteration import modified_policy_iteration
@@ -22,8 +23,13 @@ def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
     notes = bellman.notes
     if bellman.problem.sharing:
         notes.append(f"the actions share {len(bellman.problem.sharing.names):,} distributions")
+    if bellman.discount < 1 and bellman.table.size <= SMALL:
+        notes.append("policy iteration, as the model is small")
+        values, rounds = in_one_call(bellman, values)
+        yield bellman.backup(values)._replace(sweeps=max(rounds, 1))
+        notes.pop()
     if bellman.table.n_states <= DENSE_STATES:
-        notes.append("policy iteration, as its linear systems cost next to nothing")
+        notes.append("policy iteration, as the model is small")
         yield from policy_iteration(bellman, values)
         return
     notes.append("modified policy iteration, as the model mixes fast")

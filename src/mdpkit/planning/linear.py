@@ -5,17 +5,17 @@ import numpy as np
 from mdpkit import engine
 from mdpkit.kernels import linear as kernels
 from mdpkit.kernels.linear import System
-from mdpkit.kernels.table import INDEX, NONE, Array, Number, boundaries, ranks
+from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, boundaries, ranks
 from mdpkit.planning.elimination import eliminate
 from mdpkit.planning.krylov import iterate
 from mdpkit.planning.problem import Problem, RoundingError
+from mdpkit.planning.shortcuts import NO_INDICES
 from mdpkit.planning.subtables import row_lengths
 
 DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any other
 CLUSTER_STATES = 4000  # from here, clusters repay their setting up
 ROUNDING = 1e-13  # about the most that one solve in floats can reduce a residual
 UNFILLED = NONE - 1
-OWN_NUMBERS = np.empty(0, INDEX)
 
 
 class PolicySystem:
@@ -25,10 +25,9 @@ class PolicySystem:
     """
 
     def __init__(self, problem: Problem, order: Array | None = None) -> None:
-        table, room = problem.table, np.empty(problem.table.n_states, INDEX)
-        engine.run_split(kernels.longest_rows, table.offsets, table, room, work=len(table.rewards))
-        self.problem, self.order, self.rank = problem, order, OWN_NUMBERS if order is None else ranks(order)
-        self.system = _empty_system(problem, self._inside(room))
+        table, room = problem.table, room_for_any_policy(problem.table)
+        self.problem, self.order, self.rank = problem, order, NO_INDICES if order is None else ranks(order)
+        self.system = empty_system(problem, self._inside(room))
         self.policy: Array | None = None
         self._filled = np.full(len(room), UNFILLED, INDEX)
         self._rewards = np.empty(len(room), table.rewards.dtype)
@@ -82,9 +81,9 @@ def solve_system(system: System, constants: Array, reduction: float = ROUNDING) 
     return LinearSolver().solve(system, constants, reduction)
 
 
-def system_of(problem: Problem, rows: Array, rank: Array = OWN_NUMBERS) -> System:
+def system_of(problem: Problem, rows: Array, rank: Array = NO_INDICES) -> System:
     """I - discount * P, where equation i follows `rows[i]` and state s is the unknown `rank[s]`."""
-    system = _empty_system(problem, row_lengths(problem.table, rows, 0))
+    system = empty_system(problem, row_lengths(problem.table, rows, 0))
     rewards = np.empty(len(rows), problem.table.rewards.dtype)
     _fill(system, problem, rows, rank, np.full(len(rows), UNFILLED, INDEX), rewards)
     return system
@@ -105,7 +104,13 @@ def residual(system: System, solution: Array, constants: Array) -> Array:
     return np.asarray(constants - image)
 
 
-def _empty_system(problem: Problem, room: Array) -> System:
+def room_for_any_policy(table: Table) -> Array:
+    room = np.empty(table.n_states, INDEX)
+    engine.run_split(kernels.longest_rows, table.offsets, table, room, work=len(table.rewards))
+    return room
+
+
+def empty_system(problem: Problem, room: Array) -> System:
     n, starts, kind = len(room), boundaries(room), problem.table.probabilities.dtype
     indices = np.empty(n, INDEX), np.empty(n, INDEX), np.empty(starts[-1], INDEX)
     return System(starts, *indices, np.empty(starts[-1], kind), np.empty(n, kind))

@@ -8,7 +8,8 @@ from mdpkit.planning.problem import Problem
 
 SCREENING_WIDTH = 6  # shorter rows cost no more to compute than to rule out
 NOTHING = np.empty(0)
-NO_KINDS = frozen(np.empty(0, INDEX))
+NO_INDICES = frozen(np.empty(0, INDEX))
+NO_SHORTCUTS = Shortcuts(NOTHING, 0.0, NO_INDICES, NOTHING, NOTHING)
 
 
 class ShortcutKeeper:
@@ -37,5 +38,5 @@ class ShortcutKeeper:
                 self._rise += self.discount * float((values - self._last).max()) + 2 * noise
             self._last = values
         return Shortcuts(
-            self._ceilings, self._rise, self.sharing.kinds if self.sharing else NO_KINDS, self._expected, NOTHING
+            self._ceilings, self._rise, self.sharing.kinds if self.sharing else NO_INDICES, self._expected, NOTHING
         )
