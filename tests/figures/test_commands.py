@@ -35,6 +35,8 @@ def run(capsys, monkeypatch, tmp_path):
         "solve bush-taxi --figure convergence",
         "treasure 4 --treasure 3,3 --start 0,0",
         "explain sowing",
+        "evaluate courier --policy uniform",
+        "learn courier --steps 500 --seed 0",
     ],
 )
 def test_plot_writes_a_picture_beside_the_usual_output(run, command):
