@@ -41,6 +41,11 @@ def test_options(capsys, arguments, expected):
     assert expected in shown
 
 
+def test_policy_iteration_starts_from_a_solved_policy(tmp_path, capsys):
+    assert run(capsys, "solve", "bush-taxi", "--output", tmp_path / "policy.csv")[0] == 0
+    assert "Evaluations: 1." in run(capsys, "explain", "bush-taxi", "--policy", tmp_path / "policy.csv")[1]
+
+
 def test_a_printed_example_can_be_changed_and_handed_out(tmp_path, capsys):
     copy, sheet, figure = tmp_path / "mine.toml", tmp_path / "sheet.tex", tmp_path / "lines.png"
     assert run(capsys, "examples", "sowing", "--output", copy)[0] == 0
@@ -74,6 +79,7 @@ def test_short_files(tmp_path, capsys, text, expected):
         (MODEL + "[exercise]\nstatement = '{discont}'", "The statement: Unknown placeholder {discont}. Did you mean"),
         (QUESTION + "answer = '{Q(s)}'", "Question 1: The placeholder {Q(s)} must be written {Q(state, action)}"),
         (QUESTION + "number = '2b'\nshow = 'optimum'\nsweeps = 3", "Question 2b: Nothing shown here (optimum) takes"),
+        (MODEL + "[exercise.given]\nepsilom = 0.1", "Did you mean 'epsilon'"),
         (QUESTION + "number = 1.10", 'number must be text, such as "1.2"'),
         (QUESTION + "show = 'transitions'\npairs = ['s', 'go']", "must be [state, action]"),
         ("[decision]\npayoffs = { a = [1] }", "'prior' is missing from [decision]"),

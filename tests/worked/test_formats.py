@@ -11,22 +11,13 @@ from markdown_it import MarkdownIt
 from worked.reading import assert_shows
 
 import mdpkit as mk
+from mdpkit import examples
 from mdpkit.render.documents.style import Style
 from mdpkit.worked import topics
 from mdpkit.worked.inline import placeholders
 from mdpkit.worked.language import LANGUAGES, catalogue
 
-EXERCISES = [
-    "sowing",
-    "harbour",
-    "courier",
-    "courier-q-learning",
-    "rice-fields",
-    "bowl",
-    "bush-taxi",
-    "twelve-cells",
-    "happy-end",
-]
+EXERCISES = [name for name in sorted(examples.files()) if "[exercise]" in examples.source(name)]
 LABELS = ["a_1 & 50%", "<b>", "$x$ #1", "{y}^~\\input", "[k](u)|*z*", "1--2 `q`", "été Ж 状態"]
 TITLE = "<script>$5 & 10%</script> \\end"
 

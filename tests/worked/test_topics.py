@@ -49,6 +49,11 @@ def test_policy_iteration_says_when_it_must_leave_a_policy_that_never_ends():
     )
 
 
+def test_a_random_policy_is_evaluated():
+    key = mk.explain(mk.example("bush-taxi"), policy={"V": {"wait": "1/3", "leave": "2/3"}, "B": "return"}, exact=True)
+    assert_shows(key, "V wait 1/3", "V^π(V) = 1/3 + 9/25 V^π(V) + 27/50 V^π(B)", "V 905/231")
+
+
 def test_sarsa_looks_at_the_action_taken_next():
     key = mk.explain(COURIER, "sarsa", episodes=EPISODES, alpha=0.5, exact=True)
     assert_shows(key, "2 4 d up -1/10 b 0 -1/10 -1/20 -3/40", "5 b left -1/10 b -1/20 -29/200 0 -29/400")
@@ -105,6 +110,15 @@ def test_a_large_model_needs_its_states_named():
     assert not any(line.startswith("(0, 2)") for line in lines_of(key))
 
 
+def test_a_small_model_whose_fractions_would_be_huge_is_worked_in_floats():
+    moves = np.random.default_rng(0).dirichlet(np.ones(30), (2, 30))
+    mdp = mk.MDP.from_arrays(moves, np.arange(60.0).reshape(30, 2) % 7, discount=0.9)
+    assert_shows(
+        mk.explain(mdp, "optimum"), f"0 ... {mk.solve(mdp).value(0):.4f} 1", "This model is worked in floating ..."
+    )
+    assert not mk.sensitivity(mdp, action=0, most=1).exact
+
+
 def test_one_backup_alone():
     backup = explain_backup(COURIER, "c", np.array([0, 0, 0.5, 0.25, -np.inf, 0]), lang="fr")
     assert_shows(
@@ -126,6 +140,7 @@ def test_one_backup_alone():
         ({"sweeps": 10**6}, "up to 1,000"),
         ({"policy": {"a": "jump"}}, "no action 'jump'"),
         ({"episodes": ["a right H"], "alpha": 1}, "Episode 1, transition 1: .* never leads from 'a' to 'H'"),
+        ({"policy": {"a": "up"}}, "no action for state 'b'"),
         ({"episodes": EPISODES}, "alpha"),
         ({"tolerance": 0}, "tolerance must be above"),
         ({"tolerance": F(1, 100), "stop": "value-bound", "criterion": "total"}, "discount below 1"),

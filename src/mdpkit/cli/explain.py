@@ -14,6 +14,7 @@ from mdpkit.cli.options import (
     ModelArgument,
     OutputOption,
     SetOption,
+    open_model,
     parse_discount,
     parse_settings,
     parse_value,
@@ -71,7 +72,8 @@ def explain(
     values
         Make one backup from these values: a=0.93,b=0.72.
     policy
-        Start policy iteration from this policy: V=wait,B=return, or one action for all. `uniform` is evaluated.
+        Start policy iteration from this policy: V=wait,B=return, one action for all, or a spreadsheet such as
+        `mdpkit solve` writes. `uniform` is evaluated instead.
     tolerance
         Count the sweeps until the stopping rule is met at this tolerance.
     stop
@@ -86,6 +88,10 @@ def explain(
     numeric = {"sweeps": sweeps, "values": values}
     options: dict[str, Any] = {name: parse_entries(text, True) for name, text in numeric.items() if text}
     options |= {name: parse_entries(text, False) for name, text in {"policy": policy, "stop": stop}.items() if text}
+    if policy and Path(policy).suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        from mdpkit.formats.policies import read_policy
+
+        options["policy"] = read_policy(policy, open_model(model, settings, discount, encoding), encoding)
     single = {"tolerance": tolerance, "alpha": alpha, "epsilon": epsilon}
     options |= {name: parse_value(text.replace(",", ".")) for name, text in single.items() if text}
     options |= {name: value for name, value in {"in_place": in_place, "episodes": episode}.items() if value}

@@ -3,6 +3,7 @@
 import json
 import math
 from fractions import Fraction
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -22,6 +23,7 @@ from mdpkit.cli.options import (
 )
 from mdpkit.errors import check_choice
 from mdpkit.kernels.table import Number
+from mdpkit.render import figures
 from mdpkit.render.explanation import FORMATS, explain
 
 
@@ -40,6 +42,7 @@ def sensitivity(
     exact: bool = False,
     format: str | None = None,
     output: OutputOption = None,
+    plot: Path | None = None,
     lang: LangOption = "en",
     digits: DigitsOption = 4,
     states: StatesOption = None,
@@ -65,11 +68,15 @@ def sensitivity(
         How many thresholds to find on each side of the current value.
     exact
         Show fractions, and work in them however large the model.
+    plot
+        Also draw the best actions over the range, as a .png, .svg or .pdf file.
     format
         text, json, markdown, latex, html or pdf. By default, what the suffix of --output says, or else text.
     """
     format = format or ("json" if output and output.suffix.lower() == ".json" else None)
     check_choice("format", format or "text", [*FORMATS, "pdf", "json"])
+    if plot is not None:
+        figures.check_file(plot)
     result = parametric.sensitivity(
         open_model(model, settings, discount, encoding),
         parameter,
@@ -81,6 +88,8 @@ def sensitivity(
         exact=exact or None,
         most=most,
     )
+    if plot is not None:
+        figures.plot(result, file=plot, lang=lang)
     if format == "json":
         emit(json.dumps(_as_json(result, exact), ensure_ascii=False, default=str) + "\n", output)
     else:

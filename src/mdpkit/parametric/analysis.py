@@ -11,6 +11,7 @@ from mdpkit.algebra.given import listed, number
 from mdpkit.algebra.lines import Line
 from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import NONE, Number
+from mdpkit.models.effort import is_quick_in_fractions
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.parametric import directions, discounts, rewards
@@ -19,7 +20,7 @@ from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.solve import solve
 from mdpkit.rational import fraction
 
-EXACT_STATES, EXACT_TRANSITIONS = 60, 1000  # larger models are worked in floats, unless fractions are asked for
+EXACT_MICROSECONDS = 80_000  # for one solve, of which there are many: a slower model is worked in floats by default
 HIGHEST_DISCOUNT = 0.9999
 
 
@@ -48,7 +49,7 @@ def sensitivity(
     between
         (low, high). By default all numbers, or discounts from 0 to 0.9999.
     exact
-        Whether a reward's thresholds are found in fractions. By default they are, up to 60 states.
+        Whether a reward's thresholds are found in fractions. By default they are, where that is quick.
     most
         How many thresholds to find on each side of the current value.
     """
@@ -58,6 +59,8 @@ def sensitivity(
     where, most = {key: label for key, label in picks.items() if label is not None}, check_count("most", most, 1)
     if criterion is not None:
         check_choice("criterion", criterion, ("discounted", "total", "average"))
+    if not isinstance(parameter, str | None):
+        raise ModelError(f"The parameter must be a name, such as 'step_reward', not {parameter!r}.")
     if where and parameter is not None:
         raise ModelError("Vary a parameter, or the reward of a state, action or next state, but not both.")
     if not where and parameter is None:
@@ -67,8 +70,7 @@ def sensitivity(
             actions = mdp.action_labels.listing(range(len(mdp.action_labels)))
             raise ModelError(f"The {criterion} criterion has no discount to vary. Pick an --action from {actions}.")
         return _over_discount(mdp, between, most)
-    small = len(mdp.states) <= EXACT_STATES and len(mdp.table.successors) <= EXACT_TRANSITIONS
-    exact = small if exact is None else exact
+    exact = is_quick_in_fractions(mdp, EXACT_MICROSECONDS) if exact is None else exact
     varied, slopes = (
         directions.of_outcomes(mdp, where, exact) if parameter is None else directions.of_name(mdp, parameter, exact)
     )

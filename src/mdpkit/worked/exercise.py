@@ -1,18 +1,18 @@
 """An exercise: a problem, its statement and its questions, worked into a document."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
-from mdpkit.algebra.given import listed
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.formats.files import naming
 from mdpkit.models.layout import MOVES
 from mdpkit.worked import topics
 from mdpkit.worked.document import Block, Document, Heading, Paragraph
 from mdpkit.worked.document import Question as QuestionBlock
-from mdpkit.worked.facts import Facts, Found, given_facts, look_up
+from mdpkit.worked.facts import Facts, Found, Working, given_facts, look_up
 from mdpkit.worked.inline import Given, Inline, Phrase, placeholders
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
@@ -23,10 +23,10 @@ Text = Mapping[str, str]  # an author's template in each language
 
 @dataclass(frozen=True)
 class Question:
-    number: str
-    text: Text
-    show: Sequence[str]
-    options: Mapping[str, Any]
+    number: str = ""  # none for what the reader asks
+    text: Text = field(default_factory=dict)
+    show: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
     answer: Text = field(default_factory=dict)
     changes: Mapping[str, Any] = field(default_factory=dict)  # to the problem, for this question alone
     states: Any = None
@@ -47,74 +47,68 @@ class Exercise:
         given = {**self.given, **options}
         if show is None and options.keys() <= self.given.keys():
             return replace(self, given=given)
-        names, settled = topics.expanded([] if show is None else listed(show, "show"))
-        request = Question("", {}, names, {**options, **settled})
-        return replace(self, statement={}, given=given, questions=[request])
+        return replace(
+            self, statement={}, given=given, questions=[Question(show=topics.checked(show), options=options)]
+        )
 
     def document(self, states: Any = None) -> Document:
         problem = self.build({})
-        facts = self._facts(problem, self.given)
+        facts = _facts(problem, self.given)
         with naming("The title"):
             title = _phrase(self.title, facts) if self.title else _usual_title(problem)
         blocks = list(self._statement(problem, facts))
         found: Facts = {}
-        for question in self.questions or [Question("", {}, [], {})]:
-            changed = self.build(question.changes) if question.changes else problem
-            try:
+        for question in self.questions or [Question()]:
+            with naming(f"Question {question.number}") if question.number else nullcontext():
+                subject = self.build(question.changes) if question.changes else problem
                 blocks += self._answer(
-                    question, _showing(changed, question.states if states is None else states), found
+                    question, _showing(subject, question.states if states is None else states), found
                 )
-            except ModelError as error:
-                raise ModelError(f"Question {question.number}: {error}" if question.number else str(error)) from None
-        names = move_names(problem) | dict(self.names)
-        return Document(title, blocks, names)
-
-    def _facts(self, problem: Problem, options: Mapping[str, Any]) -> Facts:
-        return given_facts(options) | topics.facts_of(problem)
+        return Document(title, blocks, move_names(problem) | dict(self.names))
 
     def _statement(self, problem: Problem, facts: Facts) -> Iterator[Block]:
         with naming("The statement"):
             yield from _paragraphs(self.statement, facts, given=True)
-        if "unit" in self.given:
-            unit: Inline = self.given["unit"]
+        if unit := self.given.get("unit"):
             size = self.given.get("unit_size", 1)
             yield Paragraph(say("exercise.unit", unit=unit if size == 1 else [Given(size), "\u00a0", unit]), given=True)
-        for name in topics.stated_by(problem, self.given) if self.stated_by is None else self.stated_by:
-            yield from (block for block in topics.work(name, problem, self.given) if not isinstance(block, Found))
+        names = topics.stated_by(problem, self.given) if self.stated_by is None else self.stated_by
+        for name, settled in topics.expanded(names, self.given):
+            yield from _blocks(topics.work(name, problem, {**self.given, **settled}), {})
 
     def _answer(self, question: Question, problem: Problem, found: Facts) -> list[Block]:
-        options = {**self.given, **question.options}
-        names = (
-            question.show if question.show or question.number else topics.usual(problem, question.options or options)
-        )
-        if not names and not question.number:
+        """A question and its working. Where there is no question, each topic has a heading."""
+        options, names = {**self.given, **question.options}, question.show
+        if not (names or question.number or (names := topics.usual(problem, question.options or options))):
             raise ModelError("There is nothing to work: give a model, a decision, a descent, plans or episodes.")
-        _check_options(question.options, names)
+        parts = list(topics.expanded(names, options))
+        _check_options(question.options, [name for name, _ in parts])
         blocks: list[Block] = []
-        for name in names:
-            worked = list(topics.work(name, problem, options))
-            blocks += [Heading(say(f"heading.{name}"))] if worked and not question.number else []
-            for item in worked:
-                if isinstance(item, Found):
-                    found |= item.facts
-                else:
-                    blocks.append(item)
-        facts = self._facts(problem, options) | found
+        for name, settled in parts:
+            blocks += [] if question.number else [Heading(say(f"heading.{name}"))]
+            blocks += _blocks(topics.work(name, problem, {**options, **settled}), found)
+        facts = _facts(problem, options) | found
         asked = [QuestionBlock(question.number, _phrase(question.text, facts))] if question.number else []
         return [*asked, *blocks, *_paragraphs(question.answer, facts, given=False)]
 
 
+def _facts(problem: Problem, options: Mapping[str, Any]) -> Facts:
+    return given_facts(options) | topics.facts_of(problem)
+
+
+def _blocks(working: Working, found: Facts) -> Iterator[Block]:
+    for item in working:
+        if isinstance(item, Found):
+            found |= item.facts
+        else:
+            yield item
+
+
 def _check_options(options: Mapping[str, Any], names: Sequence[str]) -> None:
-    known = topics.options_of(names)
-    for option in options:
-        if option not in known:
-            users = [name for name, topic in topics.TOPICS.items() if option in topic.options]
-            advice = (
-                f" It belongs to: {', '.join(users)}."
-                if users
-                else suggestion(option, topics.options_of(topics.TOPICS))
-            )
-            raise ModelError(f"Nothing shown here ({', '.join(names) or 'no topic'}) takes {option!r}.{advice}")
+    for option in options.keys() - topics.options_of(names):
+        users = ", ".join(name for name, topic in topics.TOPICS.items() if option in topic.options)
+        advice = f" It belongs to: {users}." if users else suggestion(option, topics.options_of())
+        raise ModelError(f"Nothing shown here ({', '.join(names) or 'no topic'}) takes {option!r}.{advice}")
 
 
 def _showing(problem: Problem, states: Any) -> Problem:

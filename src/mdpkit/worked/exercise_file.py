@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
-from mdpkit.algebra.given import listed, number
+from mdpkit.algebra.given import number
 from mdpkit.decisions import Decision
 from mdpkit.descent import Descent, LeastSquares, Quadratic
 from mdpkit.errors import ModelError, suggestion
@@ -18,7 +18,7 @@ from mdpkit.worked import topics
 from mdpkit.worked.exercise import Exercise, Question, Text
 from mdpkit.worked.inline import literal
 from mdpkit.worked.language import LANGUAGES
-from mdpkit.worked.model import Model
+from mdpkit.worked.model import Model, check_no_criterion
 from mdpkit.worked.topics import Problem
 
 MOST_QUESTIONS = 100
@@ -39,29 +39,31 @@ def exercise_from_document(
     """The exercise in a parsed file. Each of the changes is to its problem, or to one of the things it gives."""
     table = document.get("exercise", {})
     check_keys(table, _EXERCISE, where="[exercise]")
-    given = _table(table, "given")
-    if document.keys() <= set(_WITHOUT_MODEL):
-        given = {
-            **given,
-            **{key: source[key] for source in (document, changes) for key in ["discount"] if key in source},
-        }
+    given = dict(_table(table, "given"))
+    check_keys(given, _known_options(), where="[exercise.given]")
+    if document.keys() <= set(_WITHOUT_MODEL):  # with no model to hold it, the discount is one more thing given
+        given.setdefault("discount", document.get("discount"))
     own = {name: value for name, value in changes.items() if name.partition(".")[0] in given}
     others = {name: value for name, value in changes.items() if name not in own}
     criterion = {key: table[key] for key in ("criterion", "horizon") if key in table}
-    build = partial(_problem, document, others, {**criterion, **settings})
 
     questions = table.get("questions", [])
     if not isinstance(questions, list) or len(questions) > MOST_QUESTIONS:
         raise ModelError(f"An exercise has up to {MOST_QUESTIONS} questions, each under [[exercise.questions]].")
     return Exercise(
-        build,
+        partial(_problem, document, others, {**criterion, **settings}),
         _text(table.get("title"), "title"),
         _text(table.get("statement"), "statement"),
-        _shown(table["show"])[0] if "show" in table else None,
+        topics.checked(table["show"]) if "show" in table else None,
         _options(_changed(given, own)) | _units(table),
         [_question(question, count) for count, question in enumerate(questions, 1)],
         {label: literal(_text(text, f"names.{label}")) for label, text in _table(table, "names").items()},
     )
+
+
+@cache
+def _known_options() -> list[str]:
+    return [option for option in topics.options_of() if option not in _EXERCISE]
 
 
 def _table(table: Mapping[str, Any], key: str) -> Mapping[str, Any]:
@@ -89,19 +91,20 @@ def _units(table: Mapping[str, Any]) -> dict[str, Any]:
     return {"unit": literal(_text(table["unit"], "unit")), "unit_size": size}
 
 
-def _shown(show: Any) -> tuple[list[str], dict[str, str]]:
-    return topics.expanded(listed(show, "show") if show != [] else [])
-
-
 def _question(table: Any, count: int) -> Question:
     with naming(f"Question {count}"):
-        check_keys(table, [*_QUESTION, *topics.options_of(topics.TOPICS)], where="the question")
+        check_keys(table, [*_QUESTION, *_known_options()], where="the question")
         if not isinstance(label := table.get("number", count), str | int) or label == "":
             raise ModelError(f'number must be text, such as "1.2", not {shortened(label)}.')
-        show, settled = _shown(table.get("show", []))
-        options = _options({key: value for key, value in table.items() if key not in _QUESTION}) | settled
-        texts = _text(table.get("text"), "text"), _text(table.get("answer"), "answer")
-        return Question(str(label), texts[0], show, options, texts[1], _flat(_table(table, "set")), table.get("states"))
+        return Question(
+            str(label),
+            _text(table.get("text"), "text"),
+            topics.checked(table.get("show")),
+            _options({key: value for key, value in table.items() if key not in _QUESTION}),
+            _text(table.get("answer"), "answer"),
+            _flat(_table(table, "set")),
+            table.get("states"),
+        )
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -152,6 +155,7 @@ def _problem(
         return Model(model_from_document(document, changes), **settings)
     if document.get("version", VERSION) != VERSION:
         raise ModelError(f"The file has version {shortened(document['version'])}; this mdpkit reads version {VERSION}.")
+    check_no_criterion(settings)
     if kind is None:
         check_keys(changes, (), where="the settings")
         return None

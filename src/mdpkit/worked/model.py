@@ -14,17 +14,19 @@ from mdpkit.algebra.given import listed, number
 from mdpkit.errors import ConvergenceError, ModelError, check_choice
 from mdpkit.kernels.bellman import action_value
 from mdpkit.kernels.table import Array, Number, Table
+from mdpkit.models.effort import is_quick_in_fractions
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.gauss_seidel import gauss_seidel
+from mdpkit.planning.problem import Problem
 from mdpkit.planning.solution import Solution
 from mdpkit.planning.solve import solve
 from mdpkit.planning.value_iteration import value_iteration
 from mdpkit.rational import fraction
 
 MOST_STATES, MOST_PAIRS = 100, 600  # that a reader is shown
-EXACT_STATES, EXACT_TRANSITIONS = 200, 10_000  # larger models are worked in floats, unless fractions are asked for
+EXACT_MICROSECONDS = 1_000_000  # a slower model is worked in floats, unless fractions are asked for
 LONGEST_DENOMINATOR = 10**60  # iterates are not shown as fractions this long, so they go on in floats
 TIE = 1e-12  # of the largest value, in floats
 TYPED_DECIMALS = 4
@@ -39,7 +41,7 @@ class Model:
         if criterion is not None:
             check_choice("criterion", criterion, ("discounted", "total", "average"))
         self.mdp, self.criterion, self.horizon, self.forced_exact = mdp, criterion, horizon, exact
-        self.exact = exact or (len(mdp.states) <= EXACT_STATES and len(mdp.table.successors) <= EXACT_TRANSITIONS)
+        self.exact = exact or is_quick_in_fractions(mdp, EXACT_MICROSECONDS)
         self._chosen: list[int] | None = None
         self.solve = cache(self._solve)  # shared with the views that `showing` makes
 
@@ -139,6 +141,10 @@ class Model:
     def shown(self, value: Number) -> Number:
         return self.mdp.sign * (value.item() if isinstance(value, np.generic) else value)
 
+    def kept(self, values: Array) -> dict[int, Number]:
+        """The values of the states shown, which is all that a large model need keep of a sweep."""
+        return {state: values[state] for state in self.states}
+
     def q(self, state: int, values: Array) -> dict[int, Number]:
         """The value of each of a state's rows."""
         with np.errstate(invalid="ignore"):
@@ -177,9 +183,14 @@ class Model:
         steps = method(Bellman(table, self.discount), values, 1)
         for step in steps:
             if table.exact and max(fraction(value).denominator for value in step.values) > LONGEST_DENOMINATOR:
-                floats = Table.of(*table[:3], table.probabilities.astype(float), table.rewards.astype(float))
-                yield from method(Bellman(floats, float(self.discount)), step.values.astype(float), 1)
+                yield from method(Bellman(Problem(table, self.discount).in_floats()), step.values.astype(float), 1)
             yield step
+
+
+def check_no_criterion(settings: Mapping[str, Any]) -> None:
+    """Refuse a model's settings for a problem that is not one."""
+    for name in settings.keys() & {"criterion", "horizon"}:
+        raise ModelError(f"Only a Markov decision process has a {name}.")
 
 
 def _value(given: Any) -> Number:

@@ -20,7 +20,7 @@ from mdpkit.worked.exercise import Exercise, move_names
 from mdpkit.worked.exercise_file import exercise_from_document
 from mdpkit.worked.facts import Found
 from mdpkit.worked.language import say
-from mdpkit.worked.model import Model
+from mdpkit.worked.model import Model, check_no_criterion
 from mdpkit.worked.topics import Problem
 from mdpkit.worked.topics.sensitivity import Report
 
@@ -37,6 +37,8 @@ def document_of(
     """`settings` are those of `Model`, and `changes` are to the problem's own numbers."""
     settings = {name: value for name, value in settings.items() if value is not None}
     if isinstance(problem, Sensitivity):
+        if show or options or changes:
+            raise ModelError("A sensitivity is explained as it is. Give its options to mk.sensitivity.")
         model = Model(problem.mdp, exact=settings["exact"]).showing(states)
         blocks = [block for block in Report(model, problem).blocks() if not isinstance(block, Found)]
         return Document(say("heading.sensitivity"), blocks, move_names(model))
@@ -70,6 +72,7 @@ def _subject(problem: Any, settings: Mapping[str, Any], changes: Mapping[str, An
         return Model(problem.with_parameters(**changes), **settings)
     if not isinstance(problem, Decision | Descent):
         raise ModelError(f"Explain a model, a Decision, a Descent, a file or an example, not {type(problem).__name__}.")
+    check_no_criterion(settings)
     if changes:
         raise ModelError(f"Only a model or a file has {next(iter(changes))!r} to change.")
     return problem

@@ -3,8 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 
+from mdpkit.errors import ModelError
 from mdpkit.render.documents.style import Style
 from mdpkit.worked.document import Block, Board, Document, Equations, Figure, Heading, Paragraph, Question, Space, Table
 from mdpkit.worked.inline import (
@@ -59,7 +61,10 @@ class Writer(ABC):
             case Board():
                 return self.board(block)
             case Figure(fallback=fallback):
-                return self.figure(block) or (self.board(fallback) if fallback else "")
+                with suppress(ModelError):  # what is too large to draw is still in the tables
+                    if drawn := self.figure(block):
+                        return drawn
+                return self.board(fallback) if fallback else ""
             case Space():
                 return self.space()
 

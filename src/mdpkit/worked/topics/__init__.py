@@ -1,9 +1,10 @@
 """Everything that a document can show. A topic is a function of its subject and its options, which yields blocks."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+from mdpkit.algebra.given import listed
 from mdpkit.decisions import Decision
 from mdpkit.descent import Descent, Quadratic
 from mdpkit.errors import ModelError, check_choice
@@ -66,7 +67,6 @@ _IMPLIED = {
     "stop": ["stopping"],
     "target": ["reaching"],
     "parameter": ["sensitivity"],
-    "episodes": ["updates", "learned", "exploration"],
 }
 
 
@@ -74,19 +74,29 @@ def _options(function: Callable[..., Any]) -> list[str]:
     return list(inspect.signature(function).parameters)[1:]
 
 
-def options_of(names: Iterable[str]) -> list[str]:
+def options_of(names: Iterable[str] = TOPICS) -> list[str]:
     return list(dict.fromkeys(option for name in names for option in TOPICS[name].options))
 
 
-def expanded(names: Iterable[Any]) -> tuple[list[str], dict[str, str]]:
-    """Topics, and the options that their names settle."""
-    topics, settled = list[str](), dict[str, str]()
+def expanded(names: Iterable[str], options: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each topic that some names stand for, with the options that its name settles."""
+    for name in names:
+        if name in RULES:
+            yield from ((part, {"algorithm": name}) for part in _replay(options))
+        else:
+            yield name, {}
+
+
+def checked(show: Any) -> list[str]:
+    """A topic's name, or a list of them."""
+    names = [] if show in (None, []) else listed(show, "show")
     for name in names:
         check_choice("topic", name, [*TOPICS, *RULES])
-        topics += _IMPLIED["episodes"] if name in RULES else [name]
-        if name in RULES and settled.setdefault("algorithm", name) != name:
-            raise ModelError("One question replays one rule. Ask for the other in a question of its own.")
-    return topics, settled
+    return names
+
+
+def _replay(options: Mapping[str, Any]) -> list[str]:
+    return ["updates", "learned", *["exploration"] * ("epsilon" in options)]
 
 
 def stated_by(problem: Problem, options: Mapping[str, Any]) -> list[str]:
@@ -103,15 +113,20 @@ def usual(problem: Problem, options: Mapping[str, Any]) -> list[str]:
     if isinstance(problem, Descent):
         return ["gradient", "steps", "stability"] if isinstance(problem.objective, Quadratic) else ["steps"]
     names = [name for option, implied in _IMPLIED.items() if option in options for name in implied]
+    names += _replay(options) if "episodes" in options else []
     if isinstance(plans := options.get("plans"), Mapping):
         names += ["returns", *["break-even"] * (len(plans) > 1), "bound"]
     if "policy" in options and "target" not in options:
-        policy = options["policy"]
-        mixed = any(isinstance(choice, Mapping) for choice in policy.values()) if isinstance(policy, Mapping) else False
-        names.append("evaluation" if mixed or (isinstance(policy, str) and policy == "uniform") else "policy-iteration")
+        names.append("evaluation" if _is_random(options["policy"]) else "policy-iteration")
     if problem and (not names or ("sweeps" in options and "evaluation" not in names)):
         names = ["value-iteration", *names, "optimum"]
     return list(dict.fromkeys(names))
+
+
+def _is_random(policy: Any) -> bool:
+    if isinstance(policy, Mapping | list):
+        return any(isinstance(choice, Mapping) for choice in (policy if isinstance(policy, list) else policy.values()))
+    return isinstance(policy, str) and policy == "uniform"
 
 
 def facts_of(problem: Problem) -> Facts:

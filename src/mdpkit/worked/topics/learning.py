@@ -89,11 +89,9 @@ def learned(replay: Replay) -> Working:
         yield Found({"differing": names(wrong) if wrong else say("word.none")})
 
 
-def exploration(replay: Replay, epsilon: Any = None) -> Working:
+def exploration(replay: Replay, epsilon: Any) -> Working:
     from mdpkit.learning.replay import epsilon_greedy
 
-    if epsilon is None:
-        return
     model, chance = replay.model, proportion(epsilon, "epsilon")
     q = {state: replay.q(state) for state in model.states}
     cells = {state: dict(zip(rows, epsilon_greedy([*rows.values()], chance), strict=True)) for state, rows in q.items()}

@@ -12,13 +12,14 @@ from mdpkit.kernels.table import NONE, Number
 from mdpkit.planning.graph import reach
 from mdpkit.rational import fraction
 from mdpkit.worked import formulas, tables
-from mdpkit.worked.document import Equation, Equations, Paragraph, Table
+from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Facts, Working, given_facts
 from mdpkit.worked.inline import Given, Inline, Name, formula, joined, names
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 
 MOST_LISTED = 60  # outcomes in a statement
+MOST_DRAWN = 6  # states in a diagram
 MOST_OUTCOMES = 3000
 MOST_SWEEPS = 1000
 
@@ -71,6 +72,8 @@ def description(model: Model) -> Working:
         yield board
     elif mdp.layout is None and len(mdp.table.successors) <= MOST_LISTED:
         yield _outcomes_table(model, list(_pairs(model.showing(list(mdp.states)), None)), stated=True)
+        if len(mdp.states) <= MOST_DRAWN:
+            yield Figure(mdp, say("model.figure"), given=True)
 
 
 def _grid_rules(model: Model, paid: str) -> list[Inline]:

@@ -1,12 +1,13 @@
 """Policy iteration, the evaluation of a given policy, and the chance that it reaches a state."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from mdpkit.algebra.given import listed, number
+from mdpkit.algebra.given import number
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, NONE, Array, Table
 from mdpkit.models.mdp import MDP
@@ -19,7 +20,7 @@ from mdpkit.planning.solution import Solution
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Equation, Equations, Paragraph
 from mdpkit.worked.facts import Found, Working
-from mdpkit.worked.inline import Inline, Listing, Name, formula
+from mdpkit.worked.inline import Given, Inline, Listing, Name, formula
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model, best_rows
 from mdpkit.worked.topics.values import chosen_sweeps, indexed
@@ -28,32 +29,31 @@ MOST_POLICIES = 200
 
 
 def _policy(model: Model, given: Any) -> Any:
-    """A policy as `evaluate` takes it. A state that is left out takes its first action.
+    """A policy as `evaluate` takes it. A state with only one action may be left out.
 
     It is "uniform", one action for every state that has it, a list of actions, or {state: action or probabilities}.
     """
     mdp = model.mdp
     if isinstance(given, Solution) or (isinstance(given, str) and given == "uniform"):
         return given
-    live = [mdp.states[state] for state in np.flatnonzero(~mdp.table.terminal).tolist()]
-    policy: dict[Any, Any] = {state: mdp.actions(state)[0] for state in live}
+    actions = {state: actions for state in mdp.states if (actions := mdp.actions(state))}
     if given is None:
-        return policy
-    if not isinstance(given, Mapping | list | tuple | np.ndarray):
+        return {state: choices[0] for state, choices in actions.items()}
+    if isinstance(given, list | tuple | np.ndarray) and given not in mdp.action_labels:
+        if len(given) not in (len(actions), len(mdp.states)):
+            raise ModelError(f"The policy lists {len(given):,} actions for {len(actions):,} states that have any.")
+        given = dict(zip(actions if len(given) == len(actions) else mdp.states, given, strict=True))
+    elif not isinstance(given, Mapping):
         action = mdp.action_labels.typed(given)
-        return policy | {state: action for state in live if action in mdp.actions(state)}
-    if not isinstance(given, Mapping):
-        if len(actions := listed(given, "policy")) not in (len(live), len(mdp.states)):
-            raise ModelError(
-                f"The policy lists {len(actions):,} actions for {len(live):,} states that are not terminal."
-            )
-        given = dict(zip(live if len(actions) == len(live) else mdp.states, actions, strict=True))
-    for state, choice in given.items():
-        if isinstance(choice, Mapping):
-            choice = {mdp.action_labels.typed(action): number(p, "A probability") for action, p in choice.items()}
-        if choice is not None:
-            policy[mdp.states.typed(state)] = choice if isinstance(choice, dict) else mdp.action_labels.typed(choice)
-    return policy
+        given = {state: action for state, choices in actions.items() if action in choices}
+    forced = {state: choices[0] for state, choices in actions.items() if len(choices) == 1}
+    return forced | {mdp.states.typed(state): _choice(mdp, given[state]) for state in given if given[state] is not None}
+
+
+def _choice(mdp: MDP, given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return {mdp.action_labels.typed(action): number(chance, "A probability") for action, chance in given.items()}
+    return mdp.action_labels.typed(given)
 
 
 def _system(model: Model, table: Table, rows: Array, symbol: Inline) -> Equations:
@@ -130,18 +130,23 @@ def _iteration(model: Model, count: int, evaluated: Array, step: Step) -> Workin
 
 def evaluation(model: Model, policy: Any = "uniform", sweeps: Any = None, in_place: bool = False) -> Working:
     policy, symbol = _policy(model, policy), formula("V^π")
-    table = mixed(model.mdp.numbers(model.exact), policy_weights(model.mdp, policy, model.exact)).table
-    solution = evaluate(model.mdp, policy, criterion=model.criterion, horizon=model.horizon, exact=model.exact)
+    weights = policy_weights(model.mdp, policy, model.exact)
+    if policy == "uniform":
+        yield Paragraph(say("policies.uniform"), given=True)
+    else:
+        chances = {state: {row: Given(weights[row]) for row in model.rows(state)} for state in model.states}
+        stated = tables.by_action(model, chances, formula("π(a | s)"), [], say("policies.given"))
+        yield replace(stated, given=len(stated.header))
+    table = mixed(model.mdp.numbers(model.exact), weights).table
     if model.criterion != "average" and model.horizon is None:
         yield Paragraph(say("policies.system"), given=True)
         yield _system(model, table, table.offsets, symbol)
     if sweeps is not None:
         counts = chosen_sweeps(sweeps)
         steps = enumerate(islice(model.sweeps(model.values(), bool(in_place), table), counts[-1] + 1))
-        iterates = {
-            count: {state: step.values[state] for state in model.states} for count, step in steps if count in counts
-        }
+        iterates = {count: model.kept(step.values) for count, step in steps if count in counts}
         yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("policies.sweeps"))
+    solution = evaluate(model.mdp, policy, criterion=model.criterion, horizon=model.horizon, exact=model.exact)
     header = say("column.gain") if model.criterion == "average" else symbol
     yield tables.values_table(model, [(header, model.mdp.sign * solution.values)], say("policies.values"))
     yield Found({"policy_value": lambda state: solution.value(model.mdp.states.typed(state))})

@@ -11,7 +11,7 @@ from mdpkit.formats.documents import check_keys
 from mdpkit.kernels.table import NONE, Number
 from mdpkit.parametric.result import Interval, Sensitivity
 from mdpkit.worked import tables
-from mdpkit.worked.document import Paragraph, Table
+from mdpkit.worked.document import Figure, Paragraph, Table
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Name, Precise, Strong, formula, names, signed_sum
 from mdpkit.worked.language import say
@@ -47,6 +47,7 @@ class Report:
             if len(self.now) == 1:
                 yield Paragraph(say("sensitivity.holds", range=self._range(self.now[0])))
             yield from self._changes()
+            yield Figure(result, say("sensitivity.policies"))
         yield from self._policies()
         if result.parameter.kind != "discount":
             yield self._values()

@@ -12,12 +12,13 @@ from mdpkit import progress
 from mdpkit.algebra.given import listed, number
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.kernels.table import Array, Number
+from mdpkit.planning.problem import Problem
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Paragraph, Table
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Precise, formula
 from mdpkit.worked.language import say
-from mdpkit.worked.model import Model
+from mdpkit.worked.model import TIE, Model
 
 MOST_SWEEPS = 100_000
 FINEST = 1e-12  # tolerance, as a share of the largest value: long runs go on in floats
@@ -125,10 +126,11 @@ def _tables(model: Model, stops: dict[tuple[str, bool], Progress], places: int) 
 
 
 def _first_optimal_policy(model: Model, in_place: bool, most: int) -> int | None:
-    """The first sweep whose greedy policy, with ties kept as they stood, is optimal."""
-    live = ~model.table.terminal
-    steps = enumerate(islice(model.sweeps(model.values(), in_place), most + 1))
-    optimal = model.solution.best_rows
-    return (
-        next((count for count, step in steps if optimal[step.policy[live]].all()), None) if model.discount < 1 else None
-    )
+    """The first sweep after which every greedy action is optimal, however ties are broken."""
+    problem, owners = Problem(model.mdp.table, float(model.discount)), model.mdp.table.owners()
+    for count, step in enumerate(islice(model.sweeps(model.values(), in_place), most + 1)):
+        best = step.backed_up.astype(float)[owners]
+        greedy = problem.action_values(step.values.astype(float)) >= best - TIE * (abs(best) + float(step.scale))
+        if model.solution.best_rows[greedy].all():
+            return count
+    return None

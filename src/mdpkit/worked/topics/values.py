@@ -51,7 +51,7 @@ def value_iteration(
     iterates = {}
     for count, (old, new) in enumerate(pairwise(islice(model.sweeps(start, in_place), counts[-1] + 1)), 1):
         if count in counts:
-            iterates[count] = {state: new.values[state] for state in model.states}
+            iterates[count] = model.kept(new.values)
         if count in detailed:
             yield from _sweep(model, count, old.values, new.values if in_place else old.values)
     yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("sweeps.values"))
