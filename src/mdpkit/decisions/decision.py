@@ -115,13 +115,13 @@ class Decision(Displayable):
 
     def crossings(self, outcome: Label = None) -> list[Crossing]:
         """Every probability of the outcome, from 0 to 1, at which two of the `lines` cross."""
-        lines, found = self.lines(outcome), []
+        lines, intervals, found = self.lines(outcome), self.intervals(outcome), []
+        corners = {point: self._best_at(lines, point) for interval in intervals for point in interval[:2]}
         for first, second in combinations(lines, 2):
             if (point := lines[first].crossing(lines[second])) is not None and 0 <= point <= 1:
-                best = self._best_at(lines, point)
-                found.append(
-                    Crossing(point, (first, second), lines[first](point), best, first in best and 0 < point < 1)
-                )
+                best = corners.get(point) or next(actions for _, high, actions in intervals if point < high)
+                is_threshold = first in best and 0 < point < 1
+                found.append(Crossing(point, (first, second), lines[first](point), best, is_threshold))
         return sorted(found, key=lambda crossing: crossing.probability)
 
     def intervals(self, outcome: Label = None) -> list[Interval]:

@@ -51,6 +51,8 @@ class Descent(Displayable):
         if self.steps > MOST_STEPS:
             raise ModelError(f"A descent shows up to {MOST_STEPS:,} steps, not {steps:,}.")
         size = objective.size if isinstance(objective, Quadratic) else None
+        if size and size * self.steps > MOST_STEPS:
+            raise ModelError(f"In fractions, {size} weights take up to {MOST_STEPS // size} steps, not {steps}.")
         if start is None and size is None:
             raise ModelError("A Function needs a start, with one number for each weight.")
         self.start = numbers([0] * (size or 0) if start is None else start, "the starting weights")

@@ -13,6 +13,8 @@ from mdpkit.worked.facts import Facts, Working, given_facts
 from mdpkit.worked.inline import Factor, Given, Inline, Listing, Name, Strong, formula, joined, names, polynomial
 from mdpkit.worked.language import say
 
+MOST_PAIRED = 12  # actions of which every two are compared
+
 
 def facts(decision: Decision) -> Facts:
     return {
@@ -83,29 +85,35 @@ def expected_utility(decision: Decision, outcome: Any = None) -> Working:
 
 def thresholds(decision: Decision, outcome: Any = None) -> Working:
     outcome, meaning = _varied(decision, outcome)
+    if len(decision.actions) <= MOST_PAIRED:
+        yield from _crossings(decision, outcome, meaning)
+    rows: list[list[Inline]] = [
+        [formula("{low} < p < {high}", low=low, high=high), names(actions)]
+        for low, high, actions in decision.intervals(outcome)
+    ]
+    caption = "" if len(decision.actions) <= MOST_PAIRED else meaning
+    yield Table([say("column.probability"), say("column.best")], rows, caption, given=0)
+    if outcome == decision.outcomes[0]:
+        yield Figure(decision, say("decision.figure"))
+
+
+def _crossings(decision: Decision, outcome: Label, caption: Inline) -> Working:
     lines = decision.lines(outcome)
     rows: list[list[Any]] = [
         [
-            joined(map(Name, pair), " / "),
-            formula("{one} = {other}", one=_line(lines[pair[0]]), other=_line(lines[pair[1]])),
+            [Name(first), " / ", Name(second)],
+            formula("{one} = {other}", one=_line(lines[first]), other=_line(lines[second])),
             point,
             utility,
             names(best),
             say("word.yes" if is_threshold else "word.no"),
         ]
-        for point, pair, utility, best, is_threshold in decision.crossings(outcome)
+        for point, (first, second), utility, best, is_threshold in decision.crossings(outcome)
     ]
     header: list[Inline] = [say("column.pair"), say("column.equation"), formula("p"), _symbol(decision)]
     if rows:
-        yield Table([*header, say("column.best-there"), say("column.is-threshold")], rows, meaning)
+        yield Table([*header, say("column.best-there"), say("column.is-threshold")], rows, caption)
     yield Paragraph(say("decision.thresholds" if rows else "decision.no-crossing"))
-    rows = [
-        [formula("{low} < p < {high}", low=low, high=high), names(actions)]
-        for low, high, actions in decision.intervals(outcome)
-    ]
-    yield Table([say("column.probability"), say("column.best")], rows, given=0)
-    if outcome == decision.outcomes[0]:
-        yield Figure(decision, say("decision.figure"))
 
 
 def _possible_signals(decision: Decision) -> dict[Label, Fraction]:
