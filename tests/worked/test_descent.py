@@ -53,6 +53,11 @@ def test_any_number_of_weights_agrees_with_numpy(points):
     assert objective.largest_stable_rate == pytest.approx(len(points) / np.linalg.eigvalsh(inputs.T @ inputs)[-1])
 
 
+def test_measured_data_keep_their_fractions_short():
+    objective = LeastSquares(np.random.default_rng(0).random((60, 4)))
+    assert max(entry.denominator for entry in objective.hessian.ravel()) < 10**45
+
+
 def test_any_function():
     steps = Descent(Function(math.cosh, math.sinh), rate=0.5, start=1, steps=2).run()
     assert steps[1].weights == (1 - 0.5 * math.sinh(1),)

@@ -11,6 +11,7 @@ from mdpkit.errors import ModelError
 from mdpkit.rational import fraction
 
 LARGEST = 10**100
+SIMPLE = 10**6  # the largest denominator of a fraction that a float is taken to stand for
 
 
 def number(given: Any, name: str) -> Fraction:
@@ -21,6 +22,8 @@ def number(given: Any, name: str) -> Fraction:
         value = _read(given) if isinstance(given, str) else fraction(given)
     except (ArithmeticError, ValueError):
         raise ModelError(f"{name} must be a finite number such as 0.25 or '1/4', not {given!r}.") from None
+    if isinstance(given, float) and value.denominator > SIMPLE:
+        value = Fraction(repr(float(given)))  # measured data: decimals share a denominator, so their sums stay short
     if abs(value) > LARGEST:
         raise ModelError(f"{name} must be at most 1e100 in size.")
     return value

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from copy import copy
 from fractions import Fraction
@@ -84,9 +85,7 @@ class Model:
         """The states to show. Terminal ones have no working."""
         terminal = self.mdp.table.terminal
         if self._chosen is None and not self.readable:
-            some = " ".join(
-                str(self.mdp.states[int(state)]).replace(" ", "").strip("()") for state in np.flatnonzero(~terminal)[:2]
-            )
+            some = " ".join(_as_typed(self.mdp.states[int(state)]) for state in np.flatnonzero(~terminal)[:2])
             raise ModelError(
                 f"The model has {len(terminal):,} states and {len(self.mdp.table.rewards):,} state-action pairs, too"
                 f" many to read. Name the states to show with --states (in Python, states=), such as --states {some}"
@@ -191,6 +190,11 @@ def check_no_criterion(settings: Mapping[str, Any]) -> None:
     """Refuse a model's settings for a problem that is not one."""
     for name in settings.keys() & {"criterion", "horizon"}:
         raise ModelError(f"Only a Markov decision process has a {name}.")
+
+
+def _as_typed(label: Label) -> str:
+    """A label as it is given to a command."""
+    return shlex.quote(",".join(map(repr, label)) if isinstance(label, tuple) and len(label) > 1 else str(label))
 
 
 def _value(given: Any) -> Number:
