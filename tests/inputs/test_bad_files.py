@@ -77,6 +77,7 @@ def test_toml_with_parameters_costs_and_a_start():
         ("[grid]\nmap = 'a'\ndiscount = 1", "top of the file"),
         ("[grid]\nmap = 'a'\nsuccess = 0,8", "line 3"),
         ("version = 2\n" + LISTED, "version 2"),
+        (LISTED.replace("0.5", "9" * 400), "discount: .* range of a float"),
         ("[decision]", "mdpkit explain"),
         (LISTED.replace('"t"', '"S"'), "only by letter case"),
         (LISTED.replace("1, 1", "1"), r"Transition 1: Expected \[state"),
@@ -227,3 +228,11 @@ def test_oversized_and_nested_files_under_a_cap_on_memory_and_time(tmp_path):
 
 def test_a_row_of_a_map_is_not_a_nested_key():
     assert len(from_text('[grid]\nmap = """\n' + "H . " * 100 + '\n"""').states) == 200
+
+
+def test_an_optional_array_cannot_go_missing(samples, tmp_path):
+    (tmp_path / "bad.npz").write_bytes(
+        (samples / "model.npz").read_bytes().replace(b"outcome_rewards.npy", b"outcome_rewardz.npy")
+    )
+    with pytest.raises(mk.ModelError, match="no array 'outcome_rewards'"):
+        mk.load(tmp_path / "bad.npz")

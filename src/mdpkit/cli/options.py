@@ -54,12 +54,15 @@ def parse_changes(settings: Sequence[str] | None, discount: str | None) -> dict[
 
 def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
     """Each NAME=VALUE of `--set`."""
-    parameters = {}
+    parameters: dict[str, Any] = {}
     for setting in settings or ():
         name, equals, value = (part.strip() for part in setting.partition("="))
         if not (name and equals):
             raise ModelError(f"--set takes NAME=VALUE, not {setting!r}.")
-        parameters[name] = value if name == "start" and not value.startswith("{") else parse_value(value)
+        if name == "discount":
+            parameters[name] = parse_discount(value)
+        else:
+            parameters[name] = value if name == "start" and not value.startswith("{") else parse_value(value)
     return parameters
 
 

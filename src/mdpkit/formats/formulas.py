@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from fractions import Fraction
@@ -19,6 +20,8 @@ _OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.
 
 def number(value: Any, parameters: Mapping[str, Any] | None = None) -> Any:
     """A number from a file: itself, or text such as "1/3", "80%" or a formula in + - * / and the parameters."""
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise ModelError("A whole number is outside the range of a float.")
     if isinstance(value, Real) and not isinstance(value, bool):
         return value
     if isinstance(value, str):

@@ -50,6 +50,7 @@ def write_npz(mdp: MDP, path: Path) -> None:
     if not isinstance(mdp.states, CellLabels) and mdp.states.items != range(len(mdp.states)):
         arrays["labels"] = _bytes("".join([json.dumps(stored(state)) + "\n" for state in mdp.states]))
         arrays["label_starts"] = np.flatnonzero(np.concatenate([[True], arrays["labels"] == ord("\n")]))
+    header["arrays"] = list(arrays)  # or damage to an optional one's name would go unseen
     with path.open("wb") as file:
         np.savez(file, mdpkit_version=np.array(VERSION), header=_bytes(json.dumps(header)), **arrays)
 
@@ -79,6 +80,8 @@ class ModelFile:
         self.n_transitions = archive.length("successors")
         with refusing_damage():
             self._header = header = json.loads(archive.read("header", "u").tobytes())
+            for name in header["arrays"]:
+                archive.length(name)
             self.discount = check_discount(header["discount"] and parse_number(header["discount"]))
             self.minimize = bool(header["minimize"])
             self.time_limit = header["time_limit"] and int(header["time_limit"])

@@ -29,7 +29,7 @@ class Map(NamedTuple):
         if isinstance(map, Sequence) and len(map) == 2 and all(isinstance(size, int | np.integer) for size in map):
             if min(map) < 1 or int(map[0]) * int(map[1]) > MAX_CELLS:
                 raise ModelError(f"A grid may have from 1 to {MAX_CELLS:,} cells, not {map[0]:,} x {map[1]:,}.")
-            return cls(np.zeros(map, bool), {})
+            return cls(np.zeros((int(map[0]), int(map[1])), bool), {})
         rows = _rows(map, known)
         for number, row in enumerate(rows):
             if len(row) != len(rows[0]):
