@@ -1,0 +1,41 @@
+"""`mdpkit workbench`."""
+
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from threading import Thread
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from mdpkit.cli.options import DiscountOption, EncodingOption, ModelArgument, SetOption, parse_discount, parse_settings
+from mdpkit.errors import ModelError
+
+
+def workbench(
+    model: ModelArgument = "four-by-three",
+    /,
+    *,
+    port: Annotated[int | None, Parameter(help="By default 8765, or any free port if that is in use.")] = None,
+    no_browser: Annotated[bool, Parameter(help="Only print the address.")] = False,
+    settings: SetOption = None,
+    discount: DiscountOption = None,
+    encoding: EncodingOption = "utf-8",
+) -> None:
+    """Explore a model in the browser: paint it, solve it step by step, and watch it being learned."""
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise ModelError('The workbench needs the "web" extra. In mdpkit\'s folder, run: pip install ".[web]"')
+    import webbrowser
+
+    from mdpkit.web.opening import opening
+    from mdpkit.web.rehearsal import rehearsing
+    from mdpkit.web.server import Server, listen
+
+    changes = parse_settings(settings) | ({} if discount is None else {"discount": parse_discount(discount)})
+    server = Server(opening(model, changes, encoding))
+    with listen(port) as listener, rehearsing(), suppress(KeyboardInterrupt):
+        print(address := "http://{}:{}/".format(*listener.getsockname()), flush=True)
+        print("The workbench is at this address. Press Ctrl-C to stop it.", file=sys.stderr)
+        if not no_browser:
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server.run([listener])

@@ -1,0 +1,71 @@
+// The sliders and switches that the server lists for a model.
+
+import { element, fill, find } from "./dom.js";
+import { remember, settings, update } from "./settings.js";
+import { fromTyped, knows, say, toTyped } from "./words.js";
+
+let layout;
+let showers = [];
+let moving = false; // one drag of a slider is one change to undo
+
+export function setParameter(name, value) {
+  if (!moving) remember();
+  update({ set: { ...settings.set, [name]: String(value) } });
+}
+
+// `current` is false while newer settings are on their way, and the controls are then left where the user has them.
+export function showParameters(model, current) {
+  find("#parameters").hidden = !model;
+  if (!model) return;
+  const { controls, minimize, arrangement } = model;
+  const wanted = JSON.stringify([settings.lang, minimize, controls.map(({ name, low, high }) => [name, low, high])]);
+  const rebuilt = wanted !== layout;
+  if (rebuilt) {
+    layout = wanted;
+    const made = controls.map((control) => {
+      const key = `parameter.${minimize && control.name === "step_reward" ? "step_cost" : control.name}`;
+      const ours = (arrangement.paintable || control.name === "discount") && knows(key);
+      return (control.choices ? menu : "checked" in control ? toggle : slider)(control, ours ? say(key) : control.name);
+    });
+    find("#controls").replaceChildren(...made.map(({ node }) => node));
+    showers = made.map(({ show }) => show);
+  }
+  if (current || rebuilt) controls.forEach((control, place) => showers[place](control));
+}
+
+function slider({ name, low, high, step }, title) {
+  const range = element("input", { type: "range", name, min: low, max: high, step, "aria-label": title });
+  const box = element("input", { class: "number", name: `${name}-typed`, placeholder: "?", autocomplete: "off" });
+  range.oninput = () => {
+    box.value = toTyped(range.value);
+    setParameter(name, range.value);
+    moving = true;
+  };
+  range.onchange = range.onblur = () => (moving = false);
+  box.onchange = () => setParameter(name, fromTyped(box.value));
+  return {
+    node: element("div", { class: "slider" }, field(title, box), range),
+    show({ value, text }) {
+      range.value = value ?? high;
+      fill(box, toTyped(text));
+    },
+  };
+}
+
+function menu({ name, choices }, title) {
+  const options = choices.map((value) => element("option", { value }, say(`choice.${value}`)));
+  const select = element("select", { name, onchange: () => setParameter(name, select.value) }, ...options);
+  return { node: field(title, select), show: ({ value }) => (select.value = value) };
+}
+
+function toggle({ name }, title) {
+  const box = element("input", { type: "checkbox", name, onchange: () => setParameter(name, box.checked) });
+  return { node: field(title, box), show: ({ checked }) => (box.checked = checked) };
+}
+
+const field = (title, input) => element("label", { class: "field" }, element("span", {}, title), input);
+
+find("#reset").onclick = () => {
+  remember();
+  update({ set: {} });
+};

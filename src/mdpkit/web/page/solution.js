@@ -1,0 +1,17 @@
+// The worked solution, as the library writes it.
+
+import { element, find } from "./dom.js";
+import { Channel } from "./server.js";
+import { settings, variant } from "./settings.js";
+
+const page = find("#solution");
+
+const channel = new Channel("solution", {
+  onReply: ({ html }) => (page.innerHTML = html), // in which the library has escaped the user's text
+  onError: (message) => page.replaceChildren(element("p", { class: "fault", role: "alert" }, message)),
+  onCancel: () => page.replaceChildren(),
+});
+
+export function refreshSolution() {
+  channel.request({ ...variant(), state: settings.state });
+}

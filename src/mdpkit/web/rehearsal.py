@@ -1,0 +1,45 @@
+"""Has the compiled kernels ready before a slider needs them.
+
+Compiling holds up every job in its process, so it is done in another, while small models here are still interpreted.
+This process then has only to load the result.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+from mdpkit.learning.agent import learn
+from mdpkit.models.grid import grid
+from mdpkit.planning.solve import solve
+from mdpkit.render.figures.snapshots import snapshot_of
+
+
+@contextmanager
+def rehearsing() -> Iterator[None]:
+    command = [sys.executable, "-P", "-m", __name__]  # -P, so that nothing is imported from the user's folder
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as compiler:
+        Thread(target=_load, args=[compiler], daemon=True).start()
+        try:
+            yield
+        finally:
+            compiler.kill()
+
+
+def _load(compiler: subprocess.Popen[bytes]) -> None:
+    if compiler.wait() == 0:
+        rehearse()
+
+
+def rehearse() -> None:
+    """What the page commonly asks for, on a grid large enough to be worth compiling."""
+    for side, discount in ((100, 0.99), (30, 0.9), (30, 1), (5, 0.9)):
+        mdp = grid((side, side), 0.8, -0.04, {(0, 0): 1}, discount, start=(side - 1, side - 1))
+        snapshot_of(solution := solve(mdp))
+        solution.path()
+    learn(mdp, steps=1000, seed=0)
+
+
+if __name__ == "__main__":
+    rehearse()

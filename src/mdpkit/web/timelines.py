@@ -1,0 +1,193 @@
+"""The solver's and the learners' own steps, kept so that the page can go forwards and backwards over them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import INDEX, NONE, Array
+from mdpkit.models.mdp import MDP
+from mdpkit.planning.bellman import Bellman
+from mdpkit.planning.evaluate import evaluate
+from mdpkit.planning.policy_iteration import policy_iteration
+from mdpkit.planning.problem import largest
+from mdpkit.planning.solution import Solution
+from mdpkit.planning.solve import solve
+from mdpkit.planning.value_iteration import value_iteration
+from mdpkit.render.figures.snapshots import Snapshot, live_span, of_q, snapshot_of
+from mdpkit.web.controls import Variant
+from mdpkit.web.jobs import counted
+from mdpkit.web.question import Question
+from mdpkit.web.training import Training, exploring_returns
+
+METHODS = ("optimum", "value-iteration", "policy-iteration", "learning")
+MOST_FRAMES = 1000
+MOST_KEPT = 10_000_000  # numbers in one timeline
+ENDLESS_SWEEPS = 100  # where some values are infinite, so that sweeps never settle
+SETTLED = 5e-5  # an error that four decimals do not show
+CHECKPOINTS = 50
+TIE = 1e-12  # of the largest Q
+
+
+class Frame(NamedTuple):
+    """One moment of a timeline."""
+
+    kind: str  # "optimum", "start", "sweep", "evaluation", "improvement" or "learning"
+    number: int  # of the sweep or the policy, or of the steps learned from
+    snapshot: Callable[[], Snapshot]  # made only when it is looked at
+    basis: Array | None  # the values that its Bellman backup starts from, with costs as costs
+    marked: Array | None = None  # whether each state's action has just changed or, for a learner, is wrong
+
+
+@dataclass
+class Timeline:
+    optimum: Solution
+    frames: list[Frame] = field(default_factory=list)
+    series: dict[str, list[float]] = field(default_factory=dict)  # a number for each frame
+    complete: bool = True  # false if it was cut off before it settled
+
+    def __post_init__(self) -> None:
+        self.mdp = self.optimum.mdp
+        self.problem = self.optimum.question.problem(self.mdp, exact=False)
+        self.finite = np.isfinite(self.optimum.values)
+        self.lowest, self.highest = self.optimum.values.copy(), self.optimum.values.copy()  # in any frame
+
+    def snapshot(self, frame: Frame) -> Snapshot:
+        return replace(frame.snapshot(), span=self.span)
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """One scale of colours for all frames. Values far beyond the optimal ones would flatten it, so it stops."""
+        low, high = live_span(self.mdp, self.optimum.values)
+        reach = max(-low, high) or np.inf
+        lowest, highest = live_span(self.mdp, self.lowest)[0], live_span(self.mdp, self.highest)[1]
+        return min(low, max(lowest, -reach)), max(high, min(highest, reach))
+
+    @cached_property
+    def optimal(self) -> Frame:
+        return Frame("optimum", 0, partial(snapshot_of, self.optimum), self.optimum.values)
+
+    def sweep(self) -> None:
+        """Value iteration from zero, until four decimals show no error."""
+        zeros, ends = self.problem.zeros(), self.finite.all()
+        most = self._room(2 * len(zeros)) if ends else ENDLESS_SWEEPS
+        settled = max(SETTLED * min(1, largest(self.optimum.values)), 2 * self.optimum.error_bound)
+        start = Frame("start", 0, partial(self._following, zeros, np.empty(0, INDEX)), None)
+        self._add(start, zeros, error=self._error(zeros), change=np.nan)
+        sweeps = islice(value_iteration(Bellman(self.problem), zeros, stride=1), most)
+        for number, step in enumerate(counted(sweeps, most), 1):
+            error, change = self._error(step.backed_up), max(step.high, -step.low)
+            frame = Frame("sweep", number, partial(self._backed_up, step.values), self._shown(step.values))
+            self._add(frame, self._shown(step.backed_up), error=error, change=change)
+            if not change or (ends and error <= settled):
+                return
+        self.complete = False
+
+    def improve(self) -> None:
+        """Policy iteration from each state's first action. A policy is evaluated in one frame, improved in the next."""
+        bellman, table = Bellman(self.problem), self.problem.table
+        if bellman.discount == 1 and not (self.finite & (table.terminal | (bellman.ending_policy != NONE))).all():
+            raise ModelError(
+                "At discount 1, policy iteration needs finite values and a way to end from every state."
+                " Lower the discount, or choose the optimum or value iteration."
+            )
+        first = np.where(table.terminal, NONE, table.offsets[:-1]).astype(INDEX)
+        most = self._room(2 * table.n_states) // 2
+        steps = islice(policy_iteration(bellman, self.problem.zeros(), first), most)
+        for number, step in enumerate(counted(steps, most)):
+            assert step.evaluated is not None
+            improved = bellman.proper(step.policy, step.evaluated)
+            changed, values = improved != step.evaluated, self._shown(step.values)
+            for kind, policy, marked in (("evaluation", step.evaluated, None), ("improvement", improved, changed)):
+                frame = Frame(kind, number, partial(self._following, step.values, policy), values, marked)
+                self._add(frame, values, error=self._error(step.values))
+            if not changed.any():
+                return
+        self.complete = False
+
+    def learn(self, training: Training) -> None:
+        """A learner's table at even stages, with what its greedy policy would truly earn at each.
+
+        A state is wrong while any of its greedy actions is not optimal, unless no learner could ever get there.
+        """
+        table, reachable = self.problem.table, _reachable(self.mdp)
+        for agent in training.checkpoints(self.mdp, min(CHECKPOINTS, self._room(len(table.rewards)))):
+            snapshot, wrong = of_q(self.mdp, agent.q_values), np.zeros(table.n_states, bool)
+            wrong[table.owners()[snapshot.chosen & ~self.optimum.best_rows]] = True
+            frame = Frame("learning", agent.steps, partial(replace, snapshot), snapshot.values, wrong & reachable)
+            earned = evaluate(self.mdp, agent.policy).start_value
+            self._add(frame, snapshot.values, greedy=earned, optimum=self.optimum.start_value)
+        self.series["exploring"] = exploring_returns(agent, [frame.number for frame in self.frames])
+
+    def _add(self, frame: Frame, values: Array, **numbers: float) -> None:
+        self.frames.append(frame)
+        self.lowest, self.highest = np.minimum(self.lowest, values), np.maximum(self.highest, values)
+        for name, number in numbers.items():
+            self.series.setdefault(name, []).append(number)
+
+    def _room(self, numbers_each: int) -> int:
+        """How many frames may be kept."""
+        return max(2, min(MOST_FRAMES, MOST_KEPT // max(numbers_each, 1)))
+
+    def _shown(self, numbers: Array) -> Array:
+        """The solver maximises rewards; the user reads costs as costs."""
+        return 0 - numbers if self.mdp.minimize else numbers
+
+    def _error(self, values: Array) -> float:
+        """The largest distance from the optimum, where that is finite."""
+        return float(abs(values - self.optimum.answer.values).max(where=self.finite, initial=0))
+
+    def _backed_up(self, values: Array) -> Snapshot:
+        q = self.problem.action_values(values)
+        return of_q(self.mdp, self._shown(q), slack=TIE * largest(q))
+
+    def _following(self, values: Array, policy: Array) -> Snapshot:
+        chosen = np.zeros(len(self.problem.table.rewards), bool)
+        chosen[policy[policy != NONE]] = True
+        q = self.problem.action_values(values) if len(policy) else np.full(len(chosen), np.nan)
+        return Snapshot(self.mdp, self._shown(values), chosen, partial(self._shown, q), self.span)
+
+
+def _reachable(mdp: MDP) -> Array:
+    """Whether some way from the start leads to each state."""
+    table, starts = mdp.table, np.flatnonzero(mdp.start_weights())
+    moves = csr_array((table.probabilities, table.successors, table.starts[table.offsets]), (table.n_states,) * 2)
+    return np.asarray(np.isfinite(dijkstra(moves, indices=starts, min_only=True, unweighted=True)))
+
+
+def training_of(question: Question) -> Training:
+    """By default, a power of ten that gives each action some hundreds of tries."""
+    steps = 10 ** len(str(100 * len(Variant.of(question).mdp.table.rewards)))
+    return Training.of(question, "q-learning", min(max(steps, 1000), 1_000_000))
+
+
+def moment(question: Question) -> tuple[Timeline, int]:
+    """The timeline that the page is on, and its place there."""
+    method = question.choice("method", METHODS)
+    timeline = _timeline(Variant.of(question), method, training_of(question) if method == "learning" else None)
+    return timeline, question.position("step", len(timeline.frames))
+
+
+@lru_cache(maxsize=4)
+def _timeline(variant: Variant, method: str, training: Training | None) -> Timeline:
+    timeline = Timeline(_optimum(variant))
+    if training:
+        timeline.learn(training)
+    elif method == "value-iteration":
+        timeline.sweep()
+    elif method == "policy-iteration":
+        timeline.improve()
+    else:
+        timeline.frames.append(timeline.optimal)
+    return timeline
+
+
+@lru_cache(maxsize=4)
+def _optimum(variant: Variant) -> Solution:
+    return solve(variant.mdp)

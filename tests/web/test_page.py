@@ -1,0 +1,353 @@
+"""Each task of the workbench, done in a real Chromium."""
+
+import re
+import threading
+import time
+
+import pytest
+
+import mdpkit as mk
+
+START_VALUE, CAPTION, STATE, STEP = "#certificate dd", "#boards figcaption", "#state .state", "#timeline .transport > b"
+MACHINE = """state;action;next state;probability;cost
+<b>new</b>;run;<b>new</b>;0,7;1
+<b>new</b>;run;worn;0,3;1
+worn;run;worn;1;5
+worn;mend;<b>new</b>;1;8
+"""
+
+
+def written(value):
+    return f"{value:.4f}".replace("-", "−")
+
+
+def start_value(mdp):
+    return written(mk.solve(mdp).start_value)
+
+
+def test_it_opens_on_the_textbook_grid(bench):
+    bench.open()
+    bench.shows(START_VALUE, "0.7053")
+    bench.page.mouse.move(*bench.cell(0, 2, (3, 4)))
+    bench.shows("#reading", "(0, 2) · 0.9178 · right")
+
+
+def test_values_and_picture_follow_each_slider(bench):
+    bench.open(model="twelve-cells")
+    changes = {}
+    for name, position, change in [
+        ("Discount γ", "0.5", {"discount": 0.5}),
+        ("Slip", "0.35", {"success": 0.65}),
+        ("Step reward", "-0.3", {"step_reward": -0.3}),
+    ]:
+        before = bench.pixels()
+        bench.page.get_by_role("slider", name=name).fill(position)
+        changes |= change
+        bench.shows(START_VALUE, start_value(mk.example("twelve-cells", **changes)))
+        assert bench.pixels() != before
+    bench.press("Reset")
+    bench.shows(START_VALUE, start_value(mk.example("twelve-cells")))
+
+
+def test_a_quick_drag_ends_on_its_last_position(bench):
+    bench.open(model="twelve-cells")
+    box = bench.page.locator("[name=discount]").bounding_box()
+    bench.page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + box["height"] / 2)
+    bench.page.mouse.down()
+    bench.page.mouse.move(box["x"] + 0.3 * box["width"], box["y"], steps=30)
+    bench.page.mouse.up()
+    bench.settle()
+    discount = float(bench.page.input_value("[name=discount]"))
+    assert 0.2 < discount < 0.4
+    bench.shows(START_VALUE, start_value(mk.example("twelve-cells", discount=discount)))
+    bench.press("Undo")
+    bench.expect("[name=discount-typed]").to_have_value("0.9")
+
+
+def test_painting_then_saving_gives_the_painted_model(bench, tmp_path):
+    bench.open()
+    bench.press("New grid")
+    bench.expect("#columns").to_have_value("8")
+    mouse, shape = bench.page.mouse, (6, 8)
+    bench.choose("Wall")
+    mouse.move(*bench.cell(1, 2, shape))
+    mouse.down()
+    mouse.move(*bench.cell(4, 2, shape))
+    mouse.up()
+    for brush, amount, cell in [
+        ("Terminal", "-2", (2, 6)),
+        ("Reward", "-1/2", (0, 3)),
+        ("Erase", "1", (3, 2)),
+        ("Start", "1", (3, 0)),
+    ]:
+        bench.choose(brush)
+        bench.page.fill("#amount", amount)
+        mouse.click(*bench.cell(*cell, shape))
+    plan = ["........", "..#.....", "..#.....", "........", "..#.....", "........"]
+    wanted = mk.grid(plan, 0.8, -0.04, {(0, 7): 1, (2, 6): -2}, 0.95, rewards={(0, 3): -0.5}, start=(3, 0))
+    bench.shows(START_VALUE, start_value(wanted))
+    assert list(mk.load(bench.download("Model", "TOML", tmp_path)).transitions()) == list(wanted.transitions())
+    bench.press("Undo")
+    bench.shows(START_VALUE, start_value(wanted.with_start((5, 0))))
+    bench.type("#columns", "10")
+    bench.shows("#certificate div:last-child dd", "57")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("bush-taxi", "V"),
+        ("gambler", "50"),
+        ("car-rental", "(0, 0)"),
+        ("happy-end", "start"),
+        ("windy-gridworld", "(3, 0)"),
+    ],
+)
+def test_every_kind_of_board_is_drawn_and_can_be_clicked(bench, name, text):
+    bench.open()
+    before = bench.pixels()
+    bench.page.select_option("#model", name)
+    bench.shows(START_VALUE, start_value(mk.example(name)))
+    bench.expect("#state b").to_have_text(text)
+    assert bench.pixels() != before
+    box = bench.page.locator(".selection").first.bounding_box()
+    bench.page.locator("#boards canvas").first.press("ArrowRight")
+    bench.expect("#state b").not_to_have_text(text)
+    bench.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    bench.expect("#state b").to_have_text(text)
+
+
+def test_a_spreadsheet_of_costs_asks_for_a_discount_and_its_labels_stay_text(bench, tmp_path):
+    (path := tmp_path / "machine.csv").write_text(MACHINE)
+    bench.open()
+    bench.upload("machine.csv", MACHINE)
+    bench.shows("#fault", "no discount")
+    bench.expect("#boards").to_be_hidden()
+    bench.press("γ = 0.9")
+    bench.shows("#certificate", f"Cost from the start{start_value(mk.load(path, 0.9))}")
+    bench.shows(STATE, "<b>new</b>")
+    bench.shows("#backup", "V(<b>new</b>)= min(")
+    saved = mk.load(bench.download("Model", "Excel", tmp_path), 0.9)
+    assert list(saved.transitions()) == list(mk.load(path).transitions())
+
+
+def test_infinite_values_are_shown_as_such(bench):
+    bench.open(model="harbour", discount=1)
+    bench.shows(START_VALUE, "∞")
+    bench.shows("#backup", "= ∞")
+    bench.choose("Policy iteration")
+    bench.shows("#fault", "needs finite values")
+    bench.choose("Value iteration")
+    bench.press("Last step")
+    bench.shows(CAPTION, "stopped before it settled")
+
+
+def test_value_iteration_goes_forwards_and_backwards_with_its_backups(bench):
+    bench.open(model="courier")
+    bench.choose("Value iteration")
+    bench.shows(STATE, "V1 = 0.7800")
+    bench.press("Step forward")
+    bench.shows(STATE, "V2 = 0.8412")
+    bench.page.mouse.click(*bench.cell(1, 0, (3, 2)))
+    bench.shows("#backup", "V(b)= max(0.5228,")
+    bench.shows("#backup", "0.7200 × 0.7800")
+    bench.press("Step back")
+    bench.shows(STATE, "V1 = −0.1000")
+    bench.press("First step")
+    bench.shows("#story", "starts at 0")
+    bench.press("Play")
+    bench.shows(STEP, "Sweep 2")
+    bench.press("Pause")
+    bench.press("Last step")
+    bench.shows(STEP, "Sweep 12")
+
+
+def test_policy_iteration_alternates_evaluation_and_improvement(bench):
+    bench.open(model="bush-taxi")
+    bench.choose("Policy iteration")
+    bench.shows(STATE, "10.0000")
+    bench.shows("#state .chosen", "wait")
+    bench.press("Step forward")
+    bench.shows(CAPTION, "actions changed: 1")
+    bench.shows("#state .chosen", "leave")
+    bench.page.get_by_role("slider", name="Timeline").fill("3")
+    bench.shows(CAPTION, "no change")
+    bench.shows(STATE, written(mk.solve(mk.example("bush-taxi")).value("V")))
+
+
+def test_a_learner_stands_beside_the_optimum(bench):
+    bench.open(model="cliff-walking", discount=0.9)
+    bench.choose("Learning")
+    bench.shows(CAPTION, "optimal in every state")
+    bench.shows("#boards .board:last-child figcaption", "The certified optimum")
+    bench.expect("#timeline .greedy polyline").to_have_attribute("points", re.compile(r"(\S+ ){50}\S+"))
+    bench.press("First step")
+    bench.shows(CAPTION, "states still wrong: 37")
+    bench.page.select_option("#learner [name=algorithm]", "sarsa")
+    bench.type("#learner [name=epsilon]", "0.2")
+    agent = mk.learn(mk.example("cliff-walking", discount=0.9), "sarsa", 100_000, seed=0, epsilon=0.2)
+    bench.shows(STATE, written(agent.value((3, 0))))
+    bench.shows(CAPTION, "states still wrong")
+
+
+def test_a_long_job_leaves_the_page_alive_and_can_be_cancelled(bench):
+    bench.open(model="twelve-cells", method="learning", algorithm="dyna-q", steps=100)
+    bench.page.select_option("#learner [name=steps]", "100000000")
+    bench.expect("#working").to_be_visible()
+    with bench.page.context.new_page() as other:
+        other.goto(f"{bench.address}#model=four-by-three")
+        other.get_by_text("0.7053").first.wait_for()
+    bench.press("Cancel")
+    bench.expect("#working").to_be_hidden()
+    bench.expect("#learner [name=steps]").to_have_value("100")
+    deadline = time.monotonic() + 20
+    while any(thread.name == "workbench job" for thread in threading.enumerate()):
+        assert time.monotonic() < deadline, "the job is still running"
+        time.sleep(0.05)
+
+
+def test_cartpole_is_played_with_the_arrow_keys(bench):
+    bench.open(view="cartpole")
+    bench.page.fill("#cart-speed", "1")
+    bench.page.focus("#cart")
+    for key, position, angle in (("ArrowRight", r"0\.\d\d m", r"−0\.2"), ("ArrowLeft", r"−0\.\d\d m", r"0\.2")):
+        bench.page.keyboard.down(key)
+        bench.expect("#cart-readings").to_have_text(re.compile(f"Position{position}.*Angle{angle}"))
+        bench.expect("#cart-message").to_have_text(re.compile(r"You lasted (8|9|10|11) steps"))
+        bench.page.keyboard.up(key)
+
+
+def test_a_cartpole_learner_is_trained_and_watched(bench):
+    bench.open(view="cartpole")
+    before = bench.pixels("#cart")
+    bench.press("Train and watch")
+    bench.shows("#cart-message", "The learner is playing")
+    bench.expect("#cart-readings dd").to_have_text(re.compile(r"^[1-5]\d\d$"))
+    assert bench.pixels("#cart") != before
+    assert float(bench.page.inner_text("#cart-timeline span.greedy b")) >= 475
+    bench.press("First step")
+    bench.expect("#cart-message").to_have_text(re.compile(r"The learner lasted \d\d? steps"))
+
+
+def test_the_worksheet_the_key_and_the_figure_follow_the_sliders(bench, tmp_path):
+    bench.open(model="courier")
+    bench.type("[name=discount-typed]", "1/2")
+    answer = f"{mk.solve(mk.example('courier', discount=0.5), horizon=2).value('a'):.4f}"
+    assert answer in bench.download("Answer key", "HTML", tmp_path).read_text()
+    worksheet = bench.download("Worksheet", "HTML", tmp_path).read_text()
+    assert "The courier" in worksheet
+    assert answer not in worksheet
+    assert bench.download("Figure", "PNG", tmp_path).read_bytes().startswith(b"\x89PNG")
+    bench.choose("Worked solution")
+    bench.shows("#solution", answer)
+
+
+def test_an_exercise_without_states_has_its_worked_solution(bench):
+    bench.open(model="sowing")
+    bench.press("Worked solution")
+    bench.expect("#solution .question").to_be_visible()
+
+
+def test_a_reload_and_a_copied_link_restore_everything(bench):
+    bench.open(model="courier")
+    bench.choose("Wall")
+    bench.page.mouse.click(*bench.cell(2, 0, (3, 2)))
+    bench.shows("#certificate div:last-child dd", "5")
+    bench.type("[name=failure-typed]", "1/3")
+    bench.choose("Inspect")
+    bench.page.mouse.click(*bench.cell(1, 0, (3, 2)))
+    bench.choose("Value iteration")
+    bench.press("Step forward")
+    bench.choose("Q")
+    bench.page.select_option("#lang", "fr")
+    bench.settle()
+    bench.press("Copier le lien")
+    bench.shows("#done", "Lien copié")
+    seen = bench.page.inner_text("#inspector"), bench.pixels()
+    link = bench.page.evaluate("navigator.clipboard.readText()")
+    for arrive in (bench.page.reload, lambda: (bench.page.goto("about:blank"), bench.page.goto(link))):
+        arrive()
+        bench.settle()
+        assert (bench.page.inner_text("#inspector"), bench.pixels()) == seen
+        bench.expect("[name=failure-typed]").to_have_value("1/3")
+
+
+@pytest.mark.parametrize(
+    ("lang", "caption", "value", "move"),
+    [
+        ("fr", "L’optimum certifié", "0,7053", "haut"),
+        ("zh", "经验证的最优解", "0.7053", "上"),
+        ("ja", "保証付きの最適解", "0.7053", "上"),
+    ],
+)
+def test_languages(bench, lang, caption, value, move):
+    bench.open()
+    bench.page.select_option("#lang", lang)
+    bench.shows(CAPTION, caption)
+    bench.shows(START_VALUE, value)
+    bench.shows("#state .chosen", move)
+    bench.shows("#backup .chosen", f"{move})")
+    bench.shows("#backup .chosen", value)
+
+
+@pytest.mark.parametrize(("width", "height"), [(1024, 768), (1280, 640), (1920, 1080)])
+def test_nothing_is_pushed_off_the_screen(bench, width, height):
+    bench.page.set_viewport_size({"width": width, "height": height})
+    overflowing = """() => [...document.querySelectorAll("html, header, aside, .stage")].filter((part) =>
+        part.scrollWidth > part.clientWidth || (!part.matches("aside") && part.scrollHeight > part.clientHeight)
+    ).map((part) => part.id || part.tagName)"""
+    bench.open(model="twelve-cells", method="learning")
+    for lang in ("en", "fr", "zh", "ja"):
+        bench.page.select_option("#lang", lang)
+        bench.settle()
+        assert bench.page.evaluate(overflowing) == []
+
+
+def test_the_keyboard_alone_is_enough(bench):
+    def tab_to(selector):
+        for _ in range(40):
+            keys.press("Tab")
+            if bench.page.evaluate("selector => document.activeElement.matches(selector)", selector):
+                return
+        pytest.fail(f"Tab never reaches {selector}")
+
+    keys = bench.page.keyboard
+    bench.open(model="twelve-cells")
+    tab_to("[name=discount]")
+    keys.press("ArrowLeft")
+    bench.shows(START_VALUE, start_value(mdp := mk.example("twelve-cells", discount=0.89)))
+    tab_to("#boards canvas")
+    keys.press("ArrowUp")
+    bench.shows(STATE, "(1, 0)")
+    keys.press("2")
+    keys.press("Enter")
+    bench.shows(START_VALUE, start_value(mdp.with_parameters(map="....\n##..\n....")))
+    keys.press("Control+z")
+    bench.shows(START_VALUE, start_value(mdp))
+    tab_to("[name=method]")
+    keys.press("ArrowRight")
+    bench.shows(STEP, "Sweep 1")
+    keys.press("PageDown")
+    bench.shows(STEP, "Sweep 2")
+
+
+def test_errors_appear_in_words_and_lose_nothing(bench):
+    bench.open(model="twelve-cells")
+    value = bench.page.inner_text(START_VALUE)
+    bench.upload("broken.csv", "state,action,next_state,probability,reward\na,go,b,0.5,1\n")
+    bench.shows("#error", "broken.csv")
+    bench.shows("#error", "0.5")
+    bench.press("Close")
+    bench.type("[name=discount-typed]", "1.5")
+    bench.shows("#fault", "1.5")
+    bench.expect(START_VALUE).to_be_hidden()
+    bench.press("Undo")
+    bench.expect(START_VALUE).to_be_visible()
+    bench.shows(START_VALUE, value)
+
+
+def test_a_link_with_bad_settings_has_a_way_out(bench):
+    bench.open(model="four-by-three", discount="much", step="x", method="guess", state=999, lang="tlh")
+    bench.shows("#fault", "much")
+    bench.press("Reset")
+    bench.shows(START_VALUE, "0.7053")
