@@ -10,7 +10,7 @@ import os
 import random
 import subprocess
 import sys
-from time import perf_counter
+from time import process_time
 
 import gymnasium as gym
 import numpy as np
@@ -71,14 +71,14 @@ def gymnax_rate(batch, steps=6_000_000):
 
 
 def rate(job, steps):
-    """Steps a second: the best of three runs, of which the first may compile."""
+    """Steps for each second of processor time: the best of three runs, of which the first may compile."""
     return steps / min(seconds(job) for _ in range(3))
 
 
 def seconds(job):
-    began = perf_counter()
+    began = process_time()
     job()
-    return perf_counter() - began
+    return process_time() - began
 
 
 def speed(gymnax_python=sys.executable):

@@ -213,7 +213,7 @@ class Agent(Displayable):
             from mdpkit.learning.agent_file import attach
             from mdpkit.learning.environments import remake
 
-            attach(self.run, open_task(remake(self.recipe), not callable(self.run.settings.get("features"))))
+            attach(self, open_task(remake(self.recipe), not callable(self.run.settings.get("features"))))
         return self.run.task
 
     def _greedy_rows(self) -> tuple[Array, Array]:

@@ -10,13 +10,14 @@ from mdpkit.errors import ModelError, check_count
 from mdpkit.formats.archive import Archive, refusing_damage
 from mdpkit.formats.files import FilePath, naming, replacing
 from mdpkit.formats.stored_labels import restored, stored
+from mdpkit.kernels.learning.loop import LARGEST
 from mdpkit.kernels.table import INDEX, Array, frozen
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.boxes import BoxCoding
 from mdpkit.learning.codings import MOST_ROWS, Coding, Discovered, Listed
 from mdpkit.learning.features import MOST_AXES, box_coding, choose_coding
 from mdpkit.learning.runs import Run
-from mdpkit.learning.settings import Settings, checked, find_algorithm
+from mdpkit.learning.settings import Settings, checked, find_algorithm, settle
 from mdpkit.learning.tasks import Task, open_task
 from mdpkit.models.labels import Labels
 
@@ -40,13 +41,14 @@ def write_agent(agent: Agent, path: FilePath) -> None:
         "pooled": log.pooled,
         **_describe(coding),
     }
-    arrays = {"rng": run.rng, "counts": log.counts[:3]} | {f"curve_{name}": getattr(log, name) for name in CURVE}
+    arrays = {"rng": run.rng, "counts": log.counts[:3], "largest_reward": log.score[LARGEST]}
+    arrays |= {f"curve_{name}": getattr(log, name) for name in CURVE}
     arrays |= {name: _numeric(array) for name, array in run.lasting_arrays().items()}
     if isinstance(coding, Listed) and coding.codes is not None:
         arrays |= {"offsets": coding.offsets(len(coding.states)), "action_codes": coding.codes}
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez(file, allow_pickle=False, mdpkit_agent_version=np.array(VERSION), header=text, **arrays)
+        np.savez(file, mdpkit_agent_version=np.array(VERSION), header=text, **arrays)
 
 
 def _numeric(array: Array) -> Array:
@@ -97,13 +99,19 @@ def read_agent(path: FilePath, env: Any, features: Function, behaviour: Function
             _restore_history(archive, agent.run, check_count("pooled", header["pooled"]))
             _restore_memory(archive, agent.run)
         if task:
-            attach(agent.run, task)
+            attach(agent, task)
     return agent
 
 
-def attach(run: Run, task: Task) -> None:
+def attach(agent: Agent, task: Task) -> None:
     """Let a loaded agent go on with a task, if that has the states and actions that it knows."""
-    if task.sign != run.sign or not _alike(run.coding, choose_coding(task, dict(run.settings))):
+    run = agent.run
+    try:
+        settings = settle(task, find_algorithm(agent.algorithm), run.settings, agent.algorithm)
+        fits = task.sign == run.sign and _alike(run.coding, choose_coding(task, settings))
+    except ModelError:
+        fits = False
+    if not fits:
         raise ModelError(f"The agent learned on other states or actions than those of {task.name}.")
     run.on(task)
 
@@ -162,6 +170,7 @@ def _alike(saved: Coding, fresh: Coding) -> bool:
 def _restore_history(archive: Archive, run: Run, pooled: int) -> None:
     log = run.history.log
     run.rng[:], log.counts[:3] = archive.read("rng", "u"), archive.read("counts", "i")
+    log.score[LARGEST] = archive.read("largest_reward", "f").item()
     ends, returns, lengths = (archive.read(f"curve_{name}", "if").astype(getattr(log, name).dtype) for name in CURVE)
     size = len(ends)
     if (

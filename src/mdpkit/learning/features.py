@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mdpkit.errors import ModelError
-from mdpkit.kernels.table import Array
+from mdpkit.kernels.table import Array, frozen
 from mdpkit.learning.boxes import BinCoding, SignCoding, TileCoding
 from mdpkit.learning.codings import Coding, Discovered, Listed
 from mdpkit.learning.settings import Settings
@@ -23,7 +23,7 @@ _OWN_FUNCTION = "Pass features=your_function, which turns an observation into a 
 def choose_coding(task: Task, settings: Settings, seed: int = 0) -> Coding:
     """The coding that the settings ask for. They gain the bins and ranges that were worked out for it."""
     if mdp := task.mdp:
-        return Listed(task.actions, mdp.states, mdp.table.offsets, mdp.action_codes())
+        return Listed(task.actions, mdp.states, frozen(mdp.table.offsets), mdp.action_codes())
     from gymnasium import spaces
 
     from mdpkit.learning.environments import is_countable

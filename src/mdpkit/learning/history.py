@@ -39,7 +39,7 @@ class History:
 
     def __init__(self, most_points: int = MOST_POINTS) -> None:
         self.most_points = most_points
-        self.log = Logbook(np.zeros(6, int), np.zeros(2), np.zeros(256, int), np.zeros(256), np.zeros(256, int), 0)
+        self.log = Logbook(np.zeros(6, int), np.zeros(3), np.zeros(256, int), np.zeros(256), np.zeros(256, int), 0)
 
     @property
     def steps(self) -> int:
@@ -52,6 +52,10 @@ class History:
     @property
     def cut_short(self) -> int:
         return int(self.log.counts[CUT_SHORT])
+
+    def recent_return(self) -> float | None:
+        returns = self.log.returns[: self.episodes >> self.log.pooled][-100:]
+        return float(returns.mean()) / 2**self.log.pooled if len(returns) else None
 
     def make_room(self) -> int:
         """The count of episodes that the log can now reach."""

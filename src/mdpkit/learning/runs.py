@@ -12,7 +12,7 @@ from mdpkit import engine, progress
 from mdpkit.errors import ConvergenceError, ModelError, check_count
 from mdpkit.kernels.learning.exploration import EpsilonGreedy, Explorer, Greedy, Softmax, Ucb
 from mdpkit.kernels.learning.features import Coder
-from mdpkit.kernels.learning.loop import EPISODES, STEPS, TIME, Plan, interact
+from mdpkit.kernels.learning.loop import EPISODES, LARGEST, STEPS, TIME, Plan, interact
 from mdpkit.kernels.learning.rules.common import Rule, Supplies
 from mdpkit.kernels.learning.values import Tabular
 from mdpkit.kernels.sampling import generator
@@ -44,13 +44,17 @@ class Run:
     seed: int
     sign: int = 1
     history: History = field(default_factory=History)
-    stream: str = "learning"
+    scoring: bool = False  # whether it only plays a policy
     task: Task = field(init=False)
 
     def __post_init__(self) -> None:
         initial = self.sign * self.settings.get("initial", 0) / self.coding.tilings
-        self.memory, self.rng = Memory(self.settings, initial=initial), generator(self.seed, self.stream)
+        self.memory, self.rng = Memory(self.settings, initial=initial), generator(self.seed, self.activity)
         self.prepare(coming=0)
+
+    @property
+    def activity(self) -> str:
+        return "scoring" if self.scoring else "learning"
 
     def on(self, task: Task) -> Self:
         self.task = task
@@ -92,8 +96,9 @@ class Run:
                     link, explorer, plan, min(size, until[STEPS] - self.history.steps), until[EPISODES], unpaid
                 )
                 size, unpaid = self._next_size(size, perf_counter() - began), 0 if clock == STEPS else work * size
-                unit = "steps" if clock == STEPS else "episodes"
-                progress.report(f"{self.stream.capitalize()}: {counts[clock]:,} of {plan.end:,} {unit}")
+                progress.report(self._status(plan))
+            if counts[clock] == plan.end and not self.scoring:  # not before, since a falling alpha may yet mend them
+                self._check_values()
             yield
 
     def _advance(self, link: Link, explorer: Explorer, plan: Plan, steps: int, until_episode: int, work: int) -> None:
@@ -101,9 +106,20 @@ class Run:
         until = self.history.steps + steps, min(until_episode, self.history.make_room())
         parts = link.world, coder, self._lean(self.memory.q), explorer, rule, plan, self.history.log
         engine.run(interact, *parts, np.zeros(len(self.task.actions)), self.rng, *until, work=work)
-        with np.errstate(all="ignore"):
-            if not abs(self.memory.q.weights.sum()) < 1e200:
-                raise ConvergenceError("The values grew without bound. Use a smaller alpha, or a discount below 1.")
+
+    def _check_values(self) -> None:
+        """Refuse values far beyond any that the rewards seen could add up to."""
+        settings, weights = self.settings, self.memory.q.weights
+        backups = (self.history.steps + 1) * (settings.get("planning", 0) + 1)
+        horizon = 1 / max(1 - settings["discount"], 1 / backups)
+        possible = abs(settings["initial"]) + horizon * float(self.history.log.score[LARGEST])
+        if not max(weights.max(initial=0), -weights.min(initial=0)) <= 100 * possible:
+            raise ConvergenceError("The values diverged. Use a smaller alpha, or shorter traces.")
+
+    def _status(self, plan: Plan) -> str:
+        unit, recent = "steps" if plan.clock == STEPS else "episodes", self.history.recent_return()
+        status = f"{self.activity.capitalize()}: {self.history.log.counts[plan.clock]:,} of {plan.end:,} {unit}"
+        return status if recent is None else f"{status}; recent episodes scored {0 + self.sign * recent:.4g}"
 
     def _lean(self, q: Any) -> Any:
         """The same values, with what is fixed about the task made known to the compiler."""
@@ -128,7 +144,7 @@ class Run:
         alphas, power = schedule("alpha", settings.get("alpha", 1))
         levels = schedule("level", settings[LEVELS[settings["exploration"]]] if "exploration" in settings else 1).points
         discount, starts = settings["discount"], settings.get("exploring_starts", False)
-        scoring = discount if self.task.mdp or self.stream == "scoring" else 1.0
+        scoring = discount if self.task.mdp or self.scoring else 1.0
         max_steps = min(settings["max_steps"], self.task.time_limit or ENDLESS)
         return Plan(
             clock,

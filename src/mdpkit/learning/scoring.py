@@ -67,7 +67,7 @@ def _play(task: Task, policy: Any, episodes: int, seed: int, settings: dict[str,
         coding = policy.run.coding
         if not coding.fits(task.space, task.actions):
             raise ModelError(f"The agent learned on {policy.name}, whose observations or actions {task.name} lacks.")
-    run = Run(coding, Watching.build, settings, seed, task.sign, History(ENDLESS), "scoring").on(task)
+    run = Run(coding, Watching.build, settings, seed, task.sign, History(ENDLESS), scoring=True).on(task)
     if isinstance(coding, BoxCoding):  # then the agent acts inside the loop
         run.memory.saved["q"], policy = policy.run.memory.q.weights, Greedy()
     for _ in run.slices(EPISODES, episodes, policy=policy):

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.kernels.learning.worlds import TableWorld, World
-from mdpkit.kernels.table import Array, frozen
+from mdpkit.kernels.table import Array, Table, frozen
 from mdpkit.models.checks import Numbers
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
@@ -74,8 +74,8 @@ class ModelTask(Task):
 
 def table_world(numbers: Numbers, ends: Array, starts: Array) -> TableWorld:
     payoffs = frozen(np.zeros(0) if numbers.payoffs is None else numbers.payoffs)
-    origins = np.flatnonzero(starts)
-    return TableWorld(np.zeros(1, int), numbers.table, payoffs, ends, starts[origins].cumsum(dtype=float), origins)
+    table, origins = Table.of(*numbers.table), np.flatnonzero(starts)  # read-only again, if it came by pickle
+    return TableWorld(np.zeros(1, int), table, payoffs, ends, starts[origins].cumsum(dtype=float), origins)
 
 
 def open_task(env: Any, compiled: bool = True) -> Task:

@@ -11,7 +11,7 @@ from mdpkit.kernels.parts import takes_parts
 from mdpkit.kernels.table import Array
 
 STEPS, EPISODES, CUT_SHORT, TIME, STATE, ACTION = range(6)
-RETURN, WEIGHT = range(2)
+RETURN, WEIGHT, LARGEST = range(3)
 UNCHOSEN = -1
 
 
@@ -34,7 +34,7 @@ class Logbook(NamedTuple):
     """Where a run stands, so that it can pause at any step, and how its episodes went."""
 
     counts: Array  # see STEPS and the rest; at TIME 0, no episode is under way
-    score: Array  # the RETURN of this episode so far, and the WEIGHT of its next reward
+    score: Array  # the RETURN of this episode so far, the WEIGHT of its next reward, and the LARGEST reward in size
     ends: Array  # the count of steps when each episode ended
     returns: Array
     lengths: Array
@@ -89,6 +89,7 @@ def interact(
         reward, terminated, truncated = world.step(rng, action)
         counts[STEPS] += 1
         counts[TIME] = time + 1
+        score[LARGEST] = max(score[LARGEST], abs(reward))
         score[RETURN] += score[WEIGHT] * reward
         score[WEIGHT] = score[WEIGHT] * plan.score_discount if score[WEIGHT] > 1e-200 else 0.0  # denormals are slow
         over = terminated or truncated or time + 1 == plan.max_steps
