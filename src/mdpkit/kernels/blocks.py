@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mdpkit.kernels.hints import any_order
-from mdpkit.kernels.linear import System, dot
+from mdpkit.kernels.linear import System, dot, multiply
 from mdpkit.kernels.parts import Callback, call
 from mdpkit.kernels.table import Array
 
@@ -57,7 +57,10 @@ class Peers(NamedTuple):
         total: float = self.term[0]
         return total
 
-    def couple(self, system: System, inverses: Array, upper: Array, lower: Array, result: Array) -> None:
+    def multiply(
+        self, system: System, inverses: Array, vector: Array, upper: Array, lower: Array, result: Array
+    ) -> None:
+        multiply(system, inverses, vector, upper, lower, result)
         for i in range(len(upper)):
             self.vector[i] = upper[i]
         call(self.exchange, 0)
