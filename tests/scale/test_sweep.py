@@ -22,14 +22,20 @@ import numpy as np
 import mdpkit as mk
 
 def work(executor):
+    class OddError(Exception):
+        def __init__(self, cannot_be, unpickled):
+            super().__init__(cannot_be + unpickled)
+
     def dense(seed, size):
+        if not size:
+            raise OddError("no ", "states")
         rng = np.random.default_rng(seed)
         return mk.MDP.from_arrays(rng.dirichlet(np.ones(size), (2, size)), rng.random(size), 0.9)
 
     courier = mk.example("courier")
     with warnings.catch_warnings(action="ignore"):
         solved = mk.sweep(courier, {"success": [0.7, 2, 0.9]}, measure=lambda s: s.action("d"), executor=executor)
-    random = mk.sweep(dense, {"size": [20, 30]}, seeds=2, executor=executor)
+        random = mk.sweep(dense, {"size": [0, 20, 30]}, seeds=2, executor=executor)
     learned = mk.sweep(courier, {"alpha": [0.1, 0.5]}, seeds=2, algorithm="q-learning", steps=2000, executor=executor)
     compared = mk.compare(courier, ["q-learning"], steps=2000, seeds=3, executor=executor)["q-learning"]
     return [solved.rows, random.rows, learned.rows, compared.scores.tolist(), compared.curves.tolist()]
@@ -130,6 +136,7 @@ def test_a_failed_point_keeps_the_others(tmp_path):
         ([0.7], {}, "must be"),
         ({"success": [0.7]}, {"success": 0.8}, "given once"),
         ({"success": range(2000), "discount": range(2000)}, {}, "up to 1,000,000 points"),
+        ({}, {"measure": lambda solution: {"error": 0.1}}, "is for failures"),
         ({}, {"seeds": 2}, "Solving takes no seed"),
         ({}, {"executor": 4}, "must be a concurrent.futures.Executor"),
     ],

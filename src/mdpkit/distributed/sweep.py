@@ -15,7 +15,7 @@ import numpy as np
 from mdpkit import engine
 from mdpkit.distributed.tidy import ERROR, Row, TidyTable
 from mdpkit.engine.dispatch import WORTH_COMPILING, compiled_if_worthwhile
-from mdpkit.engine.jobs import parcel, run_jobs
+from mdpkit.engine.jobs import parcel, portable, run_jobs
 from mdpkit.errors import ModelError, check_count
 from mdpkit.examples.sources import find_model, kind_of
 from mdpkit.kernels.bellman import backup
@@ -116,10 +116,19 @@ def _run_point(shared: MDP | None, common: bytes, point: bytes) -> Row:
     model, settings = shared or copied, options | pickle.loads(point)
     # Interpreted sums round differently, and which kind runs must not hang on what this worker did before.
     compiled_if_worthwhile(backup, (), WORTH_COMPILING)
-    with engine.using_threads(1):  # the other cores belong to other points
-        result, row = (_learned if "algorithm" in settings else _solved)(model, settings)
-        measured = measure(result) if measure else {}
-    return row | (dict(measured) if isinstance(measured, Mapping) else {"measure": measured})
+    try:
+        with engine.using_threads(1):  # the other cores belong to other points
+            result, row = (_learned if "algorithm" in settings else _solved)(model, settings)
+            return row | _columns(measure(result) if measure else {})
+    except Exception as error:
+        raise portable(error) from error  # one that cannot be unpickled would break a whole pool of processes
+
+
+def _columns(measured: Any) -> Row:
+    columns = dict(measured) if isinstance(measured, Mapping) else {"measure": measured}
+    if ERROR in columns:
+        raise ModelError(f"The column {ERROR!r} is for failures. Give the measure another name.")
+    return columns
 
 
 def _solved(model: Any, settings: Row) -> tuple[Any, Row]:

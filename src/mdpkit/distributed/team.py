@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from mdpkit.engine.jobs import portable
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array
 
@@ -121,7 +122,7 @@ class Team:
         return table
 
     def _raise_from(self, rank: int, own: Exception | None) -> NoReturn:
-        copy = self._comm.bcast(_portable(own, rank) if own is not None and rank == self.rank else None, rank)
+        copy = self._comm.bcast(_noted(own, rank) if own is not None and rank == self.rank else None, rank)
         error = own if own is not None and rank == self.rank else copy
         if self.rank:  # if nothing catches it, rank 0 alone reports it
             report = sys.excepthook
@@ -154,12 +155,9 @@ def _wait(requests: list[Any]) -> None:
         _give_way()
 
 
-def _portable(error: Exception, rank: int) -> Exception:
+def _noted(error: Exception, rank: int) -> Exception:
     """A copy that other ranks can raise, with a note of where it arose."""
-    try:
-        copy: Exception = pickle.loads(pickle.dumps(error))
-    except Exception:  # a user's exception may hold anything
-        copy = RuntimeError(repr(error))
+    copy = portable(error)
     if not isinstance(error, ModelError):
         copy.add_note(f"On rank {rank}:\n{''.join(traceback.format_tb(error.__traceback__))}".rstrip())
     return copy

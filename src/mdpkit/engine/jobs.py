@@ -1,5 +1,6 @@
 """Runs independent jobs on any executor."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -48,6 +49,15 @@ def parcel(thing: Any) -> bytes:
         return bytes(cloudpickle.dumps(thing))
     except Exception as error:  # an environment may hold anything
         raise ModelError(f"The environment cannot be copied ({error}). Pass a function that makes it.") from None
+
+
+def portable(error: Exception) -> Exception:
+    """A copy of an error that can be sent to another process."""
+    try:
+        copy: Exception = pickle.loads(pickle.dumps(error))
+    except Exception:  # a user's exception may hold anything
+        return RuntimeError(repr(error))
+    return copy
 
 
 @contextmanager
