@@ -46,6 +46,19 @@ def test_policy_iteration_starts_from_a_solved_policy(tmp_path, capsys):
     assert "Evaluations: 1." in run(capsys, "explain", "bush-taxi", "--policy", tmp_path / "policy.csv")[1]
 
 
+@pytest.mark.parametrize("command", ["explain", "sensitivity"])
+def test_the_model_is_never_overwritten(tmp_path, capsys, command):
+    (path := tmp_path / "mine.toml").write_text(MODEL)
+    status, shown = run(capsys, command, path, "--format", "text", "--output", path)
+    assert (status, path.read_text()) == (1, MODEL)
+    assert "would overwrite" in shown
+
+
+def test_an_exercise_without_a_figure_plots_its_model(tmp_path, capsys):
+    assert run(capsys, "explain", "harbour", "--plot", tmp_path / "map.svg")[0] == 0
+    assert "<svg" in (tmp_path / "map.svg").read_text("utf-8")
+
+
 def test_a_printed_example_can_be_changed_and_handed_out(tmp_path, capsys):
     copy, sheet, figure = tmp_path / "mine.toml", tmp_path / "sheet.tex", tmp_path / "lines.png"
     assert run(capsys, "examples", "sowing", "--output", copy)[0] == 0

@@ -54,6 +54,14 @@ def test_a_random_policy_is_evaluated():
     assert_shows(key, "V wait 1/3", "V^π(V) = 1/3 + 9/25 V^π(V) + 27/50 V^π(B)", "V 905/231")
 
 
+def test_a_solution_is_explained_as_what_it_is():
+    taxi = mk.example("bush-taxi")
+    assert_shows(mk.explain(mk.evaluate(taxi, {"V": "wait", "B": "return"})), "Policy evaluation", "B 9.5000")
+    assert_shows(mk.explain(mk.solve(taxi, horizon=2)), "... at horizon 2", "V wait 1.9000 1.9000 wait")
+    with pytest.raises(mk.ModelError, match="final values of 0"):
+        mk.explain(mk.solve(taxi, horizon=2, final_values={"V": 5, "B": 0}))
+
+
 def test_sarsa_looks_at_the_action_taken_next():
     key = mk.explain(COURIER, "sarsa", episodes=EPISODES, alpha=0.5, exact=True)
     assert_shows(key, "2 4 d up -1/10 b 0 -1/10 -1/20 -3/40", "5 b left -1/10 b -1/20 -29/200 0 -29/400")

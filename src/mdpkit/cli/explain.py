@@ -19,6 +19,7 @@ from mdpkit.cli.options import (
     parse_settings,
     parse_value,
 )
+from mdpkit.cli.output import check_output
 from mdpkit.render import explanation
 
 Words = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)]
@@ -85,6 +86,7 @@ def explain(
     epsilon
         Give the epsilon-greedy probabilities after a replay.
     """
+    check_output(output, model, policy or model)
     numeric = {"sweeps": sweeps, "values": values}
     options: dict[str, Any] = {name: parse_entries(text, True) for name, text in numeric.items() if text}
     options |= {name: parse_entries(text, False) for name, text in {"policy": policy, "stop": stop}.items() if text}

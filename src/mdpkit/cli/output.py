@@ -26,13 +26,20 @@ def chosen_format(format: Format | None, output: Path | None, *inputs: str | Pat
     """The format to write. Refuses, before any work is done, an output that cannot be written or is an input."""
     if output is None:
         return format or "table"
+    check_output(output, *inputs)
+    if (suffix := output.suffix.lower()) in (".xlsx", ".npz"):
+        raise ModelError(f"Results are not written as {suffix}. Choose .csv, which spreadsheets open, or .json.")
+    return format or ("json" if suffix == ".json" else "csv" if suffix == ".csv" else "table")
+
+
+def check_output(output: Path | None, *inputs: str | Path) -> None:
+    """Refuse an output that cannot be written, or that is one of the inputs."""
+    if output is None:
+        return
     if not output.parent.is_dir():
         raise ModelError(f"There is no folder {output.parent} to write {output.name} in.")
     if output.is_file() and any(Path(name).is_file() and output.samefile(name) for name in inputs):
         raise ModelError(f"The output would overwrite {output}, which is being read. Choose another name.")
-    if (suffix := output.suffix.lower()) in (".xlsx", ".npz"):
-        raise ModelError(f"Results are not written as {suffix}. Choose .csv, which spreadsheets open, or .json.")
-    return format or ("json" if suffix == ".json" else "csv" if suffix == ".csv" else "table")
 
 
 def print_solution(

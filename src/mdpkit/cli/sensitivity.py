@@ -21,6 +21,7 @@ from mdpkit.cli.options import (
     open_model,
     parse_value,
 )
+from mdpkit.cli.output import check_output
 from mdpkit.errors import check_choice
 from mdpkit.kernels.table import Number
 from mdpkit.render import figures
@@ -75,6 +76,7 @@ def sensitivity(
     """
     format = format or ("json" if output and output.suffix.lower() == ".json" else None)
     check_choice("format", format or "text", [*FORMATS, "pdf", "json"])
+    check_output(output, model)
     if plot is not None:
         figures.check_file(plot)
     result = parametric.sensitivity(

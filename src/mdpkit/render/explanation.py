@@ -15,7 +15,7 @@ from mdpkit.models.mdp import MDP
 from mdpkit.render.documents.style import Style
 from mdpkit.render.documents.writer import Writer
 from mdpkit.render.figures import check_file, write_picture
-from mdpkit.worked.document import Document, Figure
+from mdpkit.worked.document import Document
 from mdpkit.worked.sources import document_of
 
 if TYPE_CHECKING:
@@ -61,11 +61,11 @@ class Explanation:
             write_picture(path.with_name(name), picture)
 
     def save_figure(self, path: FilePath) -> None:
-        """Draw the document's last figure as a .png, .svg or .pdf file."""
+        """Draw the first figure of the answers, or else the problem, as a .png, .svg or .pdf file."""
         format = check_file(path)
-        if not (figures := [block for block in self.document.blocks if isinstance(block, Figure)]):
-            raise ModelError("This document has no figure to plot.")
-        write_picture(path, self._writer("text").picture(figures[-1], format))
+        if (subject := self.document.main_figure()) is None:
+            raise ModelError("This document has nothing to plot.")
+        write_picture(path, self._writer("text").picture(subject, format))
 
     def _writer(self, format: str, stem: str | None = None) -> Writer:
         check_choice("format", format, FORMATS)

@@ -83,6 +83,7 @@ class Document:
     title: Inline
     blocks: list[Block]
     names: Mapping[object, Phrase] = field(default_factory=dict)  # what labels are called in other languages
+    subject: object = None  # the problem itself, to draw if there is no figure
 
     def worksheet(self) -> "Document":
         """The same document with its answers left out."""
@@ -90,6 +91,11 @@ class Document:
         for block in self.blocks:
             blocks += [left for left in _without_answers(block) if blocks[-1:] != [left] or left != Space()]
         return replace(self, blocks=blocks)
+
+    def main_figure(self) -> object:
+        """What to draw, if only one thing is: the first figure of the answers, or else the problem."""
+        answers = (block.subject for block in self.blocks if isinstance(block, Figure) and not block.given)
+        return next(answers, self.subject)
 
     def last_section(self) -> "Document":
         """What follows the last heading, with no title."""

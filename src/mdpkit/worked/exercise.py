@@ -64,7 +64,8 @@ class Exercise:
                 blocks += self._answer(
                     question, _showing(subject, question.states if states is None else states), found
                 )
-        return Document(title, blocks, move_names(problem) | dict(self.names))
+        drawn = problem.mdp if isinstance(problem, Model) else problem
+        return Document(title, blocks, move_names(problem) | dict(self.names), drawn)
 
     def _statement(self, problem: Problem, facts: Facts) -> Iterator[Block]:
         with naming("The statement"):

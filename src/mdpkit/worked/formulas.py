@@ -53,7 +53,7 @@ def q_of(model: Model, state: int, row: int, symbol: Inline = "Q") -> Inline:
     return formula("{Q}({s}, {a})", Q=symbol, s=Name(model.mdp.states[state]), a=Name(model.action(row)))
 
 
-def collected(model: Model, table: Table, row: int, term: Callable[[int], Inline]) -> Inline:
+def _collected(model: Model, table: Table, row: int, term: Callable[[int], Inline]) -> Inline:
     """A row's backup with like terms added up: 0.78 + 0.09 V(b) + 0.09 V(c). `term` writes a state's value."""
     linear = action_value(table, model.discount, cast(Array, _Unknowns(table)), row)
     multiples = sorted(linear.multiples.items())
@@ -62,7 +62,7 @@ def collected(model: Model, table: Table, row: int, term: Callable[[int], Inline
 
 
 def in_values(model: Model, table: Table, row: int, symbol: Inline = "V") -> Inline:
-    return collected(model, table, row, lambda state: [" ", value_of(model, state, symbol)])
+    return _collected(model, table, row, lambda state: [" ", value_of(model, state, symbol)])
 
 
 def with_numbers(model: Model, row: int, values: Array) -> Inline:
@@ -70,11 +70,11 @@ def with_numbers(model: Model, row: int, values: Array) -> Inline:
     result = model.shown(action_value(model.table, model.discount, values, row))
     if not model.discount or not any(map(model.rows, model.successors(row))):
         return cast(Inline, result)
-    terms = collected(model, model.table, row, lambda state: [" × ", Factor(model.shown(values[state]))])
+    terms = _collected(model, model.table, row, lambda state: [" × ", Factor(model.shown(values[state]))])
     return [terms, " = ", result]
 
 
-def by_outcome(model: Model, state: int, row: int, symbol: Inline = "V") -> Inline:
+def _by_outcome(model: Model, state: int, row: int) -> Inline:
     """A row's backup with a term for each outcome: 0.8 [1 + 0.9 V(M)] + ..."""
     outcomes = model.mdp.outcomes(model.mdp.states[state], model.action(row), model.exact)
     discount: Inline = "" if model.discount == 1 else [Given(model.discount), " "]
@@ -85,12 +85,20 @@ def by_outcome(model: Model, state: int, row: int, symbol: Inline = "V") -> Inli
             Given(reward),
             " + ",
             discount,
-            value_of(model, model.mdp.states.index(successor), symbol),
+            value_of(model, model.mdp.states.index(successor)),
             "]",
         ]
         for successor, chance, reward in outcomes[:MOST_TERMS]
     ]
     return joined(terms + ["…"] * (len(outcomes) > MOST_TERMS), " + ")
+
+
+def backed_up(model: Model, state: int, row: int, values: Array | None) -> Equation:
+    """Q(s, a) outcome by outcome, then with like terms added up, then with any values put in."""
+    numbers = [] if values is None else [with_numbers(model, row, values)]
+    return Equation(
+        q_of(model, state, row), [_by_outcome(model, state, row), in_values(model, model.table, row), *numbers]
+    )
 
 
 def optimality(model: Model, new: Inline = "", old: Inline = "") -> list[Equation]:

@@ -75,10 +75,8 @@ class Model:
 
     @property
     def readable(self) -> bool:
-        return (
-            self.mdp.table.n_states - int(self.mdp.table.terminal.sum()) <= MOST_STATES
-            and len(self.mdp.table.rewards) <= MOST_PAIRS
-        )
+        table = self.mdp.table
+        return len(table.rewards) <= MOST_PAIRS and int(np.count_nonzero(~table.terminal)) <= MOST_STATES
 
     @cached_property
     def states(self) -> list[int]:
@@ -93,9 +91,7 @@ class Model:
         states = [state for state in self._chosen or range(len(terminal)) if not terminal[state]]
         if not states:
             raise ModelError("The states to show are all terminal: their value is 0, and they have no working.")
-        if len(states) > MOST_STATES or (
-            len(states) > 1 and sum(len(self.rows(state)) for state in states) > MOST_PAIRS
-        ):
+        if len(states) > MOST_STATES or (len(states) > 1 and sum(map(len, map(self.rows, states))) > MOST_PAIRS):
             raise ModelError(f"A document shows up to {MOST_STATES} states and {MOST_PAIRS} state-action pairs.")
         return states
 

@@ -50,6 +50,13 @@ def document_of(
                 return exercise.asking(show, options).document(states)
         problem, changes = find_model(name, changes, encoding), {}
     given = dict(changes) if problem is None else {}
+    if isinstance(problem, Solution):
+        if problem.stages and (problem.stages.final.any() or problem.stages.plan is not None):
+            raise ModelError("A finite horizon is explained from final values of 0, for the optimum or a fixed policy.")
+        if problem.weights is not None:  # a policy that was evaluated
+            given, show = {"policy": problem}, show or "evaluation"
+        own = {"horizon": problem.horizon} if problem.stages else {"criterion": problem.criterion}
+        problem, settings = problem.mdp, {**own, **settings}
     subject = None if problem is None else _subject(problem, settings, changes)
     return Exercise(lambda _: subject, given=given).asking(show, options).document(states)
 
@@ -65,9 +72,6 @@ def _toml(name: str, encoding: str) -> dict[str, Any] | None:
 
 
 def _subject(problem: Any, settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Problem:
-    if isinstance(problem, Solution):
-        own = {"horizon": problem.horizon} if problem.horizon is not None else {"criterion": problem.criterion}
-        problem, settings = problem.mdp, {**own, **settings}
     if isinstance(problem, MDP):
         return Model(problem.with_parameters(**changes), **settings)
     if not isinstance(problem, Decision | Descent):

@@ -103,7 +103,7 @@ class HtmlWriter(Writer):
         return "\n".join(['<figure><table class="board">', *(f"<tr>{row}</tr>" for row in rows), "</table></figure>"])
 
     def figure(self, figure: Figure) -> str:
-        source = f"data:image/svg+xml;base64,{b64encode(self.picture(figure, 'svg')).decode()}"
+        source = f"data:image/svg+xml;base64,{b64encode(self.picture(figure.subject, 'svg')).decode()}"
         image = f'<img alt="{escape(plain(figure.caption, self.document, self.style))}" src="{source}">'
         return f"<figure>{image}<figcaption>{self.inline(figure.caption)}</figcaption></figure>"
 

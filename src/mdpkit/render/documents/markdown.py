@@ -8,7 +8,8 @@ from mdpkit.render.documents.writer import Writer, numeric_columns
 from mdpkit.worked.document import Board, Cell, Equations, Figure, Table
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-_ACTIVE = re.compile(r"[\\`*_\[\]|~$#^&<>@]|:(?=//)|(?<=www)\.")
+# Escaping the closing bracket is enough to stop a link, and some viewers would take \[ to open a formula.
+_ACTIVE = re.compile(r"[\\`*_\]|~$#^&<>@]|:(?=//)|(?<=www)\.")
 _LIST_MARK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 
 

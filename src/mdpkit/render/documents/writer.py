@@ -134,19 +134,19 @@ class Writer(ABC):
         for row in [table.header, *table.rows]:
             yield [self.inline(cell) for cell in row]
 
-    def picture(self, figure: Figure, format: str) -> bytes:
+    def picture(self, subject: object, format: str) -> bytes:
         from mdpkit.render.documents.text import plain
         from mdpkit.render.figures import picture
 
         names = {label: plain(Name(label), self.document, self.style) for label in self.document.names}
-        return picture(figure.subject, format, lang=self.style.lang, names=names)
+        return picture(subject, format, lang=self.style.lang, names=names)
 
     def picture_file(self, figure: Figure, format: str) -> str | None:
         """The name of a new file, beside the document, that holds the picture."""
         if self.stem is None:
             return None
         name = f"{self.stem}-figure-{len(self.files) + 1}.{format}"
-        self.files[name] = self.picture(figure, format)
+        self.files[name] = self.picture(figure.subject, format)
         return name
 
     @abstractmethod

@@ -12,7 +12,7 @@ from mdpkit.kernels.table import NONE, Number
 from mdpkit.planning.graph import reach
 from mdpkit.rational import fraction
 from mdpkit.worked import formulas, tables
-from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
+from mdpkit.worked.document import Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Facts, Working, given_facts
 from mdpkit.worked.inline import Given, Inline, Name, formula, joined, names
 from mdpkit.worked.language import say
@@ -141,6 +141,4 @@ def equations(model: Model, pairs: Any = None, values: Any = None) -> Working:
     if model.table.terminal.any():
         yield Paragraph(say("model.terminal-value"), given=True)
     for state, row in _pairs(model, pairs):
-        rights = [formulas.by_outcome(model, state, row), formulas.in_values(model, model.table, row)]
-        numbers = [] if known is None else [formulas.with_numbers(model, row, known)]
-        yield Equations([Equation(formulas.q_of(model, state, row), rights + numbers)])
+        yield Equations([formulas.backed_up(model, state, row, known)])

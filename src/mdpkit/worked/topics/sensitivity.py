@@ -47,7 +47,7 @@ class Report:
             if len(self.now) == 1:
                 yield Paragraph(say("sensitivity.holds", range=self._range(self.now[0])))
             yield from self._changes()
-            yield Figure(result, say("sensitivity.policies"))
+            yield Figure(result, say("sensitivity.figure"))
         yield from self._policies()
         if result.parameter.kind != "discount":
             yield self._values()

@@ -12,13 +12,14 @@ from mdpkit.kernels.table import Array, Number
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Found, Working
-from mdpkit.worked.inline import Inline, Listing, Name, Precise, Script, formula
+from mdpkit.worked.inline import Given, Inline, Listing, Name, Precise, Script, formula
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model, best_rows
 from mdpkit.worked.topics.model import MOST_SWEEPS, optimal_rows
 
 MOST_SPELLED_OUT = 8  # Q values whose arithmetic is shown; where there are more, one stands for all
 MOST_Q_TABLES = 20
+MOST_USED = 40
 
 
 def chosen_sweeps(sweeps: Any) -> list[int]:
@@ -97,39 +98,30 @@ def _backup_table(
 def backup(model: Model, values: Any) -> Working:
     known, word = model.values(values), "min" if model.mdp.minimize else "max"
     q = {state: model.q(state, known) for state in model.states}
-    if len(q) > 1:
+    first, *others = q
+    if others:
         yield _used_values(model, known, given=not isinstance(values, str))
     yield Equations(formulas.optimality(model)[:1], given=True)
-    pairs = _spelled_out(model) if len(q) > 1 else [(state, row) for state in q for row in q[state]]
-    for state, row in pairs:
-        rights = [formulas.by_outcome(model, state, row), formulas.in_values(model, model.table, row)]
-        yield Equations(
-            [Equation(formulas.q_of(model, state, row), [*rights, formulas.with_numbers(model, row, known)])]
-        )
-    if len(q) > 1:
+    for state, row in _spelled_out(model) if others else [(first, row) for row in q[first]]:
+        yield Equations([formulas.backed_up(model, state, row, known)])
+    if others:
         yield _backup_table(model, q, formula("Q"), formula(f"{word} Q"), say("sweeps.backup"))
         return
-    for state, rows in q.items():
-        choice = formula(
-            f"{word}({{q}}) = {{v}}", q=Listing([*map(model.shown, rows.values())]), v=model.shown(max(rows.values()))
-        )
-        yield Equations([Equation(formulas.value_of(model, state), [choice])])
-        yield Paragraph(say("sweeps.best", actions=tables.action_names(model, best_rows(rows))))
+    choices, best = Listing([*map(model.shown, q[first].values())]), model.shown(max(q[first].values()))
+    yield Equations([Equation(formulas.value_of(model, first), [[f"{word}(", choices, ") = ", best]])])
+    yield Paragraph(say("sweeps.best", actions=tables.action_names(model, best_rows(q[first]))))
 
 
 def _used_values(model: Model, values: Array, given: bool) -> Table:
-    """The given values: of the states shown and, if they are few, of those that they lead to."""
+    """The values of the states shown and, if they are few, of those that they lead to."""
     used = set(model.states).union(*(model.successors(row) for state in model.states for row in model.rows(state)))
-    states = [state for state in sorted(used) if model.rows(state)] if len(used) <= 40 else model.states
+    states = [state for state in sorted(used) if model.rows(state)] if len(used) <= MOST_USED else model.states
+    number: Callable[[Number], Inline] = Given if given else lambda value: value
+    rows = [[tables.state_name(model, state), number(model.shown(values[state]))] for state in states]
+    header: list[Inline] = [say("column.state"), formula("V")]
     if len(states) <= tables.MOST_COLUMNS:
-        header = [say("column.state"), *(tables.state_name(model, state) for state in states)]
-        return Table(
-            header,
-            [[formula("V"), *(model.shown(values[state]) for state in states)]],
-            given=len(header) if given else 1,
-        )
-    rows = [[tables.state_name(model, state), model.shown(values[state])] for state in states]
-    return Table([say("column.state"), formula("V")], rows, given=1 + given)
+        header, *rows = map(list, zip(header, *rows, strict=True))
+    return Table(header, rows, given=len(header) if given else 1)
 
 
 def optimum(model: Model) -> Working:
