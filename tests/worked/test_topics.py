@@ -154,6 +154,7 @@ def test_one_backup_alone():
         ({"tolerance": F(1, 100), "stop": "value-bound", "criterion": "total"}, "discount below 1"),
         ({"states": ["M"]}, "all terminal"),
         ({"lang": "de"}, "Choose from: en, fr, zh, ja"),
+        ({"horizon": "long"}, "horizon must be a whole number"),
         ({"digits": 99}, "at most 30"),
     ],
 )

@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from mdpkit.algebra.given import listed, number
-from mdpkit.errors import ConvergenceError, ModelError, check_choice
+from mdpkit.errors import ConvergenceError, ModelError, check_choice, check_count
 from mdpkit.kernels.bellman import action_value
 from mdpkit.kernels.table import Array, Number, Table
 from mdpkit.models.effort import is_quick_in_fractions
@@ -41,6 +41,7 @@ class Model:
     def __init__(self, mdp: MDP, criterion: str | None = None, horizon: int | None = None, exact: bool = False) -> None:
         if criterion is not None:
             check_choice("criterion", criterion, ("discounted", "total", "average"))
+        horizon = None if horizon is None else check_count("The horizon", horizon, 1)
         self.mdp, self.criterion, self.horizon, self.forced_exact = mdp, criterion, horizon, exact
         self.exact = exact or is_quick_in_fractions(mdp, EXACT_MICROSECONDS)
         self._chosen: list[int] | None = None
