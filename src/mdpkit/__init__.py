@@ -6,9 +6,29 @@ from typing import TYPE_CHECKING, Any
 from mdpkit import display
 
 if TYPE_CHECKING:
+    from mdpkit import classroom as classroom
+    from mdpkit import distributed as distributed
+    from mdpkit.decisions import Decision as Decision
+    from mdpkit.distributed.sweep import sweep as sweep
     from mdpkit.errors import ConvergenceError as ConvergenceError
     from mdpkit.errors import ModelError as ModelError
+    from mdpkit.examples import example as example
+    from mdpkit.formats import load as load
+    from mdpkit.formats import save as save
+    from mdpkit.learning import Agent as Agent
+    from mdpkit.learning import compare as compare
+    from mdpkit.learning import learn as learn
+    from mdpkit.learning import predict as predict
+    from mdpkit.learning import rollout as rollout
+    from mdpkit.models.environment import to_gymnasium as to_gymnasium
+    from mdpkit.models.grid import grid as grid
     from mdpkit.models.mdp import MDP as MDP
+    from mdpkit.parametric import sensitivity as sensitivity
+    from mdpkit.planning.evaluate import evaluate as evaluate
+    from mdpkit.planning.solution import Solution as Solution
+    from mdpkit.planning.solve import solve as solve
+    from mdpkit.render.explanation import explain as explain
+    from mdpkit.render.figures import plot as plot
 
 # Each public name is imported on first use, so that a small job starts quickly.
 _HOMES = {
@@ -40,6 +60,8 @@ display.to_html = lambda thing: import_module("mdpkit.render.notebook").to_html(
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("classroom", "distributed"):
+        return import_module(f"mdpkit.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mdpkit' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"mdpkit.{_HOMES[name]}"), name)
