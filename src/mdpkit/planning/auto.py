@@ -13,7 +13,7 @@ from mdpkit.planning.linear import DENSE_STATES
 from mdpkit.planning.modified_policy_iteration import modified_policy_iteration
 from mdpkit.planning.policy_iteration import policy_iteration
 
-SLOWEST = 0.7  # the share of the residual that a sweep may leave before sweeping counts as slow
+SLOWEST = 0.8  # the share of the residual that a sweep may leave before sweeping counts as slow
 PARTS = 16  # no component may hold more than one in this many states, to be worth solving alone
 FAR = 10  # moves from a goal, beyond which the order of the sweeps matters
 

@@ -18,6 +18,7 @@ def inexact_policy_iteration(bellman: Bellman, step: Step) -> Iterator[Step]:
     # Without an end, a constant added to all values changes nothing that matters, and values near 0 round less.
     floating = bellman.discount < 1 and not any(pooled(bellman.table.terminal.any()))
     policy, fruitless, best, loosest = None, 0, np.inf, LOOSEST
+    earlier = np.inf
     while fruitless < FRUITLESS:
         last, policy = policy, bellman.proper(step.policy, policy)
         backed_up = step.backed_up if policy is step.policy else bellman.follow(policy, step.values)[0]
@@ -27,7 +28,8 @@ def inexact_policy_iteration(bellman: Bellman, step: Step) -> Iterator[Step]:
         residual = bellman.residual(step.low, step.high)
         best, loosest = (residual, loosest) if residual < best else (best, loosest * TIGHTENING)
         needed = max(bellman.goal, step.noise) / (residual or 1) / 10
-        reduction = min(loosest, max(needed, useful_reduction(bellman, step)))
+        reduction = min(loosest, max(needed, _forcing(bellman, step, residual / earlier)))
+        earlier = residual or np.inf
         values = step.values + bellman.accumulate(policy, changes, reduction)
         if floating:
             values -= (max(pooled(values.max(initial=-np.inf))) + min(pooled(values.min(initial=np.inf)))) / 2
@@ -36,3 +38,11 @@ def inexact_policy_iteration(bellman: Bellman, step: Step) -> Iterator[Step]:
         yield step
         unchanged = last is not None and all(pooled(np.array_equal(last, policy)))
         fruitless = fruitless + 1 if unchanged and bellman.residual(step.low, step.high) > residual / 2 else 0
+
+
+def _forcing(bellman: Bellman, step: Step, progress: float) -> float:
+    """The share of its residual that an evaluation may leave, given the share that the last step left."""
+    if any(bellman.problem.pooled(bool(bellman.problem.sharing))):  # many actions for each state, so backups cost more than evaluations
+        return useful_reduction(bellman, step) / 100
+    # Eisenstat and Walker's rule: going deeper than Newton's method is converging is wasted.
+    return max(useful_reduction(bellman, step), progress**2 if step.switched else 0)

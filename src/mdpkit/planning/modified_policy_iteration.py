@@ -6,7 +6,7 @@ from mdpkit.kernels.table import Array
 from mdpkit.planning.bellman import Bellman, Step
 
 MAX_SWEEPS = 200
-WINDOW = 3  # sweeps over which the rate of convergence is measured
+WINDOW = 4  # sweeps over which the rate of convergence is measured
 
 
 def modified_policy_iteration(
