@@ -66,20 +66,25 @@ def _prefetch_ahead(table: Table, order: Array, position: int) -> None:
     prefetch_row(table, table.offsets[order[position + 6]])
 
 
-def solve_out_loops(
-    first: int, last: int, table: Table, discount: float, leak: float, weights: Array, rewards: Array
-) -> None:
-    """Rewrite each row as repeating its action until the state changes, with the discount in its weights."""
-    for state in range(first, last):
+def renumber(table: Table, discount: float, leak: float, order: Array, rank: Array, result: Table) -> None:
+    """Copy the states in `order`. Each row then repeats its action until the state changes, and holds the discount."""
+    n_rows = n_entries = 0
+    for position in range(len(order)):
+        if position + 16 < len(order):
+            _prefetch_ahead(table, order, position)
+        state = order[position]
         for row in range(table.offsets[state], table.offsets[state + 1]):
-            leaving = 0.0
+            first, leaving = n_entries, leak
             for entry in range(table.starts[row], table.starts[row + 1]):
-                weights[entry] = discount * table.probabilities[entry] if table.successors[entry] != state else 0.0
-                leaving += weights[entry]
-            repeats = 1 / (leak + leaving) if leak + leaving > 0 else 0.0
-            rewards[row] = table.rewards[row] * repeats if repeats else -inf
-            for entry in range(table.starts[row], table.starts[row + 1]):
-                weights[entry] *= repeats
+                weight, moves = discount * table.probabilities[entry], table.successors[entry] != state
+                result.successors[n_entries], result.probabilities[n_entries] = rank[table.successors[entry]], weight
+                n_entries, leaving = n_entries + moves, leaving + weight * moves
+            if leaving > 0:
+                for entry in range(first, n_entries):
+                    result.probabilities[entry] /= leaving
+                result.rewards[n_rows], result.starts[n_rows + 1] = table.rewards[row] / leaving, n_entries
+                n_rows += 1
+        result.offsets[position + 1] = n_rows
 
 
 @any_order

@@ -48,12 +48,13 @@ def _from_structure(bellman: Bellman, step: Step) -> Array | None:
     table = bellman.table
     if found := graph.components(table, limit=max(min(DENSE_STATES, table.n_states // 2), table.n_states // PARTS)):
         bellman.notes.append(f"{int(found.label.max()) + 1:,} components in turn, as none leads back to an earlier one")
-        bellman.order = found.order
+        bellman.reorder(found.order)
         return by_components(bellman, found, step.backed_up, auto)
     if not bellman.warm and (goals := goal_states(bellman, step)) is not None:
         reach = graph.reach(table, goals)
         if (distance := int(reach.distance[reach.order[-1]])) >= FAR:
             bellman.notes.append(f"Gauss-Seidel outwards from the best states, as some are {distance:,} moves away")
             return from_goal(bellman, reach)
-    bellman.order = graph.local_order(table, step.policy)
+    if (order := graph.local_order(table, step.policy)) is not None:
+        bellman.reorder(order)
     return None

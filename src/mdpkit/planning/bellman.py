@@ -42,7 +42,7 @@ class Bellman:
         self.policy = np.full(self.table.n_states, NONE, INDEX) if policy is None else policy
         self.goal = 0.0  # the residual that would end the solve: no method need aim lower
         self.notes: list[str] = []  # what was done, and why
-        self.order: Array | None = None  # of the states in linear solves, where their own is poor
+        self._order: Array | None = None
         self._packed: PolicySystem | None = None
         self._shortcuts = ShortcutKeeper(self.problem)
 
@@ -87,9 +87,12 @@ class Bellman:
 
     @property
     def equations(self) -> PolicySystem:
-        if not self._packed or self._packed.order is not self.order:
-            self._packed = PolicySystem(self.problem, self.order)
+        self._packed = self._packed or PolicySystem(self.problem, self._order)
         return self._packed
+
+    def reorder(self, order: Array) -> None:
+        """Take the states in this order in linear solves, as it suits them better than their own."""
+        self._order, self._packed = order, None
 
     def proper(self, policy: Array, fallback: Array | None = None) -> Array:
         """At discount 1, the policy with its endless parts replaced by those of a policy that ends."""

@@ -3,12 +3,11 @@
 import numpy as np
 
 from mdpkit import engine, progress
-from mdpkit.kernels.ordered import solve_out_loops, sweep_wave
-from mdpkit.kernels.table import INDEX, Array, Table, boundaries, ranks, spans
+from mdpkit.kernels.ordered import renumber, sweep_wave
+from mdpkit.kernels.table import INDEX, Array, Table, boundaries, ranks
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.graph import Reach
 from mdpkit.planning.problem import Problem
-from mdpkit.planning.subtables import rebuild
 
 FEW = 0.02  # the share of the states that may count as the goal
 PASSES = 80  # over each state reached: beyond this, the wave is not travelling and sweeps are the wrong tool
@@ -29,7 +28,8 @@ def from_goal(bellman: Bellman, reach: Reach) -> Array:
     """Values close to the optimum, if the best moves mostly lead towards the goal."""
     problem = bellman.problem
     # The states that cannot reach the goal depend on no other, so they come first.
-    bellman.order = order = np.append(np.flatnonzero(~reach.found), reach.order).astype(INDEX)
+    order = np.append(np.flatnonzero(~reach.found), reach.order).astype(INDEX)
+    bellman.reorder(order)
     table = _renumbered(problem, order, rank := ranks(order))
     layers = boundaries(np.append(len(order) - len(reach.order), np.bincount(reach.distance[reach.order])))
     # From below, one good move corrects a value at once; from above, it would sink a step at a time.
@@ -47,9 +47,7 @@ def from_goal(bellman: Bellman, reach: Reach) -> Array:
 
 
 def _renumbered(problem: Problem, order: Array, rank: Array) -> Table:
-    offsets = problem.table.offsets
-    table = rebuild(problem.table, spans(offsets, order), boundaries(np.diff(offsets)[order]), rank)
-    weights, rewards = np.empty_like(table.probabilities), np.empty_like(table.rewards)
-    arguments = table, problem.discount, problem.leak, weights, rewards
-    engine.run_split(solve_out_loops, table.offsets, *arguments, work=table.size)
-    return Table.of(*table[:3], weights, rewards)
+    table = problem.table
+    result = Table._make([*map(np.zeros_like, table[:2]), *map(np.empty_like, table[2:])])
+    engine.run(renumber, table, problem.discount, problem.leak, order, rank, result, work=table.size)
+    return result

@@ -42,7 +42,9 @@ def inexact_policy_iteration(bellman: Bellman, step: Step) -> Iterator[Step]:
 
 def _forcing(bellman: Bellman, step: Step, progress: float) -> float:
     """The share of its residual that an evaluation may leave, given the share that the last step left."""
-    if any(bellman.problem.pooled(bool(bellman.problem.sharing))):  # many actions for each state, so backups cost more than evaluations
+    if any(
+        bellman.problem.pooled(bool(bellman.problem.sharing))
+    ):  # many actions for each state, so backups cost more than evaluations
         return useful_reduction(bellman, step) / 100
     # Eisenstat and Walker's rule: going deeper than Newton's method is converging is wasted.
     return max(useful_reduction(bellman, step), progress**2 if step.switched else 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, spans
 from mdpkit.planning import graph
 from mdpkit.planning.graph import EndComponents
 from mdpkit.planning.problem import Answer, Problem
@@ -18,22 +18,26 @@ class Reduction:
     original: Table
     ends: EndComponents
     problem: Problem
-    node: Array  # the merged state of each state
-    rows: Array  # the original of each row; NONE for "stay"
+    node: Array | None = None  # the merged state of each state, unless they keep their numbers
+    rows: Array | None = None  # likewise the original of each row; NONE for "stay"
+
+    def spread(self, numbers: Array) -> Array:
+        """A number for each original state, from those of the merged ones."""
+        return numbers[: self.original.n_states] if self.node is None else numbers[self.node]
 
     def carry(self, values: Array | None) -> Array | None:
         """Values of the original states as a guess at those of the merged ones."""
         if values is None:
             return None
         guess = self.problem.zeros()
-        guess[self.node] = values
+        guess[slice(len(values)) if self.node is None else self.node] = values
         return np.where(self.problem.table.terminal, 0.0, guess)
 
     def lift(self, answer: Answer, staying: Array | None = None) -> Answer:
         """The answer on the original states. Those that stay in their component take their rows from `staying`."""
         table, inside = self.original, self.ends.label != NONE
-        policy = pick(self.rows, answer.policy, NONE)[self.node]
-        if inside.any():
+        policy = self.spread(answer.policy if self.rows is None else pick(self.rows, answer.policy, NONE))
+        if inside.any() and self.node is not None:
             owners = table.owners()
             if staying is None:
                 staying = np.full(table.n_states, NONE, INDEX)
@@ -43,15 +47,17 @@ class Reduction:
             if (walks := leaves & ~door).any():
                 policy[walks] = graph.towards(table, door, self.ends.rows)[walks]
             policy = np.where(inside & ~leaves, staying, policy)
-        return Answer(answer.values[self.node], policy, answer.bound)
+        return Answer(self.spread(answer.values), policy, answer.bound)
 
 
 def reduce(problem: Problem, ends: EndComponents, stay: Array | None = None, allowed: Array | None = None) -> Reduction:
     """Merge the components, and keep only the allowed rows. `stay` is what each pays for staying in it for ever."""
-    table, n = problem.table, problem.table.n_states
+    table = problem.table
     if not ends.number and (allowed is None or allowed.all()):
-        return Reduction(table, ends, problem, np.arange(n), np.arange(len(table.rewards), dtype=INDEX))
+        return Reduction(table, ends, problem)
     members = np.flatnonzero(ends.label != NONE)
+    if len(members) == ends.number and stay is not None and allowed is None:
+        return Reduction(table, ends, problem.on(_loops_as_exits(table, ends, stay)))
     leaders = members[np.unique(ends.label[members], return_index=True)[1]]
     kept = np.append(ends.label == NONE, True)  # the last is a new end state, for staying
     kept[leaders] = True
@@ -70,3 +76,13 @@ def reduce(problem: Problem, ends: EndComponents, stay: Array | None = None, all
         rewards[rows == NONE] = stay[order[rows == NONE]]
         merged = merged.paying(rewards)
     return Reduction(table, ends, problem.on(merged), node[:-1], rows)
+
+
+def _loops_as_exits(table: Table, ends: EndComponents, stay: Array) -> Table:
+    """Components of one state need no merging: their loops lead to a new end state, and most arrays are shared."""
+    successors, rewards = table.successors.copy(), table.rewards
+    if stay.any():
+        rewards = rewards.copy()
+        rewards[ends.rows] = stay[ends.label[successors[table.starts[ends.rows]]]]
+    successors[spans(table.starts, ends.rows)] = table.n_states
+    return Table.of(np.append(table.offsets, table.offsets[-1]), table.starts, successors, table.probabilities, rewards)

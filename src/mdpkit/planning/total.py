@@ -39,7 +39,7 @@ def solve_total(problem: Problem, run: Run, start: Array | None = None) -> Answe
     try:
         return merged.lift(_solve_without_idling(merged.problem, run, merged.carry(start)))
     except UndefinedError as error:
-        raise UndefinedError(str(error), error.states[merged.node]) from None
+        raise UndefinedError(str(error), merged.spread(error.states)) from None
 
 
 def _solve_without_idling(problem: Problem, run: Run, start: Array | None) -> Answer:
