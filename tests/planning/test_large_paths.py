@@ -1,7 +1,9 @@
 """The courses that `auto` takes on larger models, against a dense policy iteration in NumPy."""
 
+import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 from more_workloads import epidemic, harvest, job_search, pendulum, perishable, shuffled, shuffled_queue
 from scipy import optimize, sparse
 from workloads import inventory, pack, random_sparse, replacement, savings, slippery_maze, staged, tandem_queue
@@ -170,3 +172,29 @@ def test_average_reward_where_ties_may_dawdle():
     assert solution.error_bound < 1e-8
     assert abs(solution.values[0]) <= solution.error_bound
     assert solution.values[-1] > 0.1
+
+
+def test_a_long_fair_walk_is_solved_as_a_band():
+    n = 20_001
+    state = np.arange(n)
+    successors = np.stack([state + 1, state - 1], 1)
+    successors[0], successors[-1] = 0, n - 1
+    solution = mk.solve(mk.MDP.from_sparse(*pack(successors, [0.5, 0.5], (state == n - 2) / 2, np.ones(n, int), 1.0)))
+    assert abs(solution.values - state / (n - 1))[:-1].max() <= solution.error_bound <= 1e-8
+
+
+def test_sure_moves_in_no_order():
+    rng, n = np.random.default_rng(0), 5000
+    work = pack(rng.integers(n, size=(3 * n, 1)), [1.0], rng.random(3 * n), np.full(n, 3), 0.999)
+    values = mk.solve(mk.MDP.from_sparse(*work)).values
+    assert (work.rewards + 0.999 * (work.transitions @ values)).reshape(n, 3).max(1) == pytest.approx(values, abs=2e-9)
+
+
+def test_a_lake_on_which_the_best_policy_dawdles(monkeypatch):
+    lake = gymnasium.make("FrozenLake-v1", desc=generate_random_map(30, 0.9, seed=1))
+    mdp = mk.MDP.from_gymnasium(lake, discount=1)
+    truth = mk.solve(mdp, exact=True).values.astype(float)
+    monkeypatch.setattr("mdpkit.planning.criteria.RESCUE_SIZE", 0)
+    solution = mk.solve(mdp)
+    assert abs(solution.values - truth).max() <= solution.error_bound < 1e-5
+    assert (truth - mk.evaluate(mdp, solution, exact=True).values).max() <= 2 * solution.error_bound

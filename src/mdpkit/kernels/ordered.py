@@ -88,28 +88,37 @@ def renumber(table: Table, discount: float, leak: float, order: Array, rank: Arr
 
 
 @any_order
-def sweep_wave(table: Table, layers: Array, wave: Array, goal: float, budget: int, values: Array) -> int:
-    """Sweep only the layers `wave[0]:wave[1]`, which trail behind a front that moves on by a layer each sweep.
+def sweep_wave(
+    table: Table, layers: Array, restless: Array, wave: Array, goal: float, budget: int, values: Array
+) -> int:
+    """Sweep the layers `wave[0]:wave[1]`, whose front moves on by a layer each sweep and whose tail drops the calm.
 
-    A layer drops out once it and all before it change by at most `goal`. Stops after about `budget` backups, and
-    gives their number.
+    A layer is skipped while neither it nor a neighbour changes by more than `goal`: `restless[k + 1]` says that of
+    layer k. Stops after about `budget` backups, and gives their number.
     """
     n_layers, done = len(layers) - 1, 0
     while wave[0] < n_layers and done < budget:
-        wave[1] = min(wave[1] + 1, n_layers)
-        first, last = layers[wave[0]], layers[wave[1]]
-        restless = last + 0
-        for state in range(first, last):
-            if table.offsets[state] < table.offsets[state + 1]:
-                best = -inf
-                for row in range(table.offsets[state], table.offsets[state + 1]):
-                    best = max(best, action_value(table, 1.0, values, row))
-                if abs(best - values[state]) > goal:
-                    restless = min(restless, state + 0)
-                values[state] = best
-        done += last - first
-        while wave[0] < wave[1] and layers[wave[0] + 1] <= restless:
-            wave[0] += 1
-        if restless < last:
-            wave[0] = max(wave[0] - 1, 0)  # the layer before depends on this one too
+        if wave[1] < n_layers:
+            wave[1] += 1
+            restless[wave[1]] = True
+        tail = wave[1]
+        for layer in range(wave[0], wave[1]):
+            done += 1
+            if restless[layer] or restless[layer + 1] or restless[layer + 2]:
+                restless[layer + 1] = _sweep_layer(table, layers[layer], layers[layer + 1], values) > goal
+                done += layers[layer + 1] - layers[layer]
+                tail = min(tail, max(layer - 1, 0)) if restless[layer + 1] else tail
+        wave[0] = tail
     return done
+
+
+@any_order
+def _sweep_layer(table: Table, first: int, last: int, values: Array) -> float:
+    change = 0.0
+    for state in range(first, last):
+        if table.offsets[state] < table.offsets[state + 1]:
+            best = -inf
+            for row in range(table.offsets[state], table.offsets[state + 1]):
+                best = max(best, action_value(table, 1.0, values, row))
+            change, values[state] = max(change, abs(best - values[state])), best
+    return change

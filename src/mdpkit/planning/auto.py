@@ -8,10 +8,10 @@ from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.by_components import by_components
 from mdpkit.planning.from_goal import from_goal, goal_states
 from mdpkit.planning.in_one_call import SMALL, in_one_call
-from mdpkit.planning.inexact_policy_iteration import inexact_policy_iteration
 from mdpkit.planning.linear import DENSE_STATES
 from mdpkit.planning.modified_policy_iteration import modified_policy_iteration
 from mdpkit.planning.policy_iteration import policy_iteration
+from mdpkit.planning.relaxation import with_sweeps
 
 SLOWEST = 0.8  # the share of the residual that a sweep may leave before sweeping counts as slow
 PARTS = 16  # no component may hold more than one in this many states, to be worth solving alone
@@ -35,26 +35,31 @@ def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
     notes.append("modified policy iteration, as the model mixes fast")
     step = yield from modified_policy_iteration(bellman, values, SLOWEST)
     notes.pop()
-    if (guess := _from_structure(bellman, step)) is not None:
+    guess = _from_components(bellman, step)
+    if guess is not None or (guess := _from_goal(bellman, step)) is not None:
         yield (step := bellman.backup(guess))
         notes.append("then policy iteration with BiCGSTAB")
     else:
         notes.append("policy iteration with BiCGSTAB, as the model mixes slowly")
-    yield from inexact_policy_iteration(bellman, step)
+        if (order := graph.local_order(bellman.table, step.policy)) is not None:
+            bellman.reorder(order)
+    yield from with_sweeps(bellman, step)
 
 
-def _from_structure(bellman: Bellman, step: Step) -> Array | None:
-    """Far better values, if the graph shows a way to them. Also picks the order of the states for linear solves."""
-    table = bellman.table
-    if found := graph.components(table, limit=max(min(DENSE_STATES, table.n_states // 2), table.n_states // PARTS)):
-        bellman.notes.append(f"{int(found.label.max()) + 1:,} components in turn, as none leads back to an earlier one")
-        bellman.reorder(found.order)
-        return by_components(bellman, found, step.backed_up, auto)
-    if not bellman.warm and (goals := goal_states(bellman, step)) is not None:
-        reach = graph.reach(table, goals)
-        if (distance := int(reach.distance[reach.order[-1]])) >= FAR:
-            bellman.notes.append(f"Gauss-Seidel outwards from the best states, as some are {distance:,} moves away")
-            return from_goal(bellman, reach)
-    if (order := graph.local_order(table, step.policy)) is not None:
-        bellman.reorder(order)
-    return None
+def _from_components(bellman: Bellman, step: Step) -> Array | None:
+    n = bellman.table.n_states
+    if not (found := graph.components(bellman.table, limit=max(min(DENSE_STATES, n // 2), n // PARTS))):
+        return None
+    bellman.notes.append(f"{int(found.label.max()) + 1:,} components in turn, as none leads back to an earlier one")
+    bellman.reorder(found.order)
+    return by_components(bellman, found, step.backed_up, auto)
+
+
+def _from_goal(bellman: Bellman, step: Step) -> Array | None:
+    if bellman.warm or (goals := goal_states(bellman, step)) is None:
+        return None
+    reach = graph.reach(bellman.table, goals)
+    if (distance := int(reach.distance[reach.order[-1]])) < FAR:
+        return None
+    bellman.notes.append(f"Gauss-Seidel outwards from the best states, as some are {distance:,} moves away")
+    return from_goal(bellman, reach)

@@ -42,7 +42,7 @@ class Bellman:
         self.policy = np.full(self.table.n_states, NONE, INDEX) if policy is None else policy
         self.goal = 0.0  # the residual that would end the solve: no method need aim lower
         self.notes: list[str] = []  # what was done, and why
-        self._order: Array | None = None
+        self.order: Array | None = None  # see `reorder`
         self._packed: PolicySystem | None = None
         self._shortcuts = ShortcutKeeper(self.problem)
 
@@ -87,12 +87,12 @@ class Bellman:
 
     @property
     def equations(self) -> PolicySystem:
-        self._packed = self._packed or PolicySystem(self.problem, self._order)
+        self._packed = self._packed or PolicySystem(self.problem, self.order)
         return self._packed
 
-    def reorder(self, order: Array) -> None:
+    def reorder(self, order: Array | None) -> None:
         """Take the states in this order in linear solves, as it suits them better than their own."""
-        self._order, self._packed = order, None
+        self.order, self._packed = order, None
 
     def proper(self, policy: Array, fallback: Array | None = None) -> Array:
         """At discount 1, the policy with its endless parts replaced by those of a policy that ends."""

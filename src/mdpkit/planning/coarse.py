@@ -14,7 +14,7 @@ from mdpkit.kernels.table import INDEX, NONE, Array
 from mdpkit.planning.krylov import converge
 
 CLUSTERS = 8  # times the square root of the number of states: few enough that factorising their chain is cheap
-MOST_CLUSTERS = 50_000
+MOST_CLUSTERS = 40_000
 OVERSHOOT = 1.5  # a correction that is flat on each cluster falls short
 
 
@@ -22,7 +22,12 @@ def factorised(diagonal: Array, sources: Array, targets: Array, weights: Array) 
     """The sparse LU of `diagonal - weights`, or nothing if it is singular. It needs no pivoting."""
     links = sparse.coo_array((weights, (sources, targets)), shape=2 * diagonal.shape)
     try:
-        return splu((sparse.diags_array(diagonal) - links).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
+        return splu(
+            (sparse.diags_array(diagonal) - links).tocsc(),
+            permc_spec="MMD_AT_PLUS_A",
+            diag_pivot_thresh=0,
+            options={"SymmetricMode": True},
+        )
     except RuntimeError:
         return None
 

@@ -10,9 +10,9 @@ from mdpkit.planning.graph import Reach
 from mdpkit.planning.problem import Problem
 
 FEW = 0.02  # the share of the states that may count as the goal
-PASSES = 80  # over each state reached: beyond this, the wave is not travelling and sweeps are the wrong tool
-BATCH = 1_000_000  # backups between looks at the progress
-HURRIED_PASSES = 4
+PASSES = 200  # over each state: beyond this, sweeps are the wrong tool
+FEW_RESTLESS = 0.2  # once only this share of the states still changes,
+LINGERING = 10  # it gets so many passes' worth of sweeps, and then a linear solve is quicker
 
 
 def goal_states(bellman: Bellman, step: Step) -> Array | None:
@@ -36,13 +36,14 @@ def from_goal(bellman: Bellman, reach: Reach) -> Array:
     steps = min(1 / problem.leak if problem.leak else np.inf, 10 * len(layers))
     values = np.where(table.terminal, 0.0, min(problem.table.rewards.min(), 0) * steps)
     goal = max(bellman.goal / 2, problem.noise(-values.min()))
-    wave, done, batch = np.zeros(2, np.int64), 0, min(BATCH, 2 * len(order))
-    while wave[0] < len(layers) - 1 and done <= PASSES * int(layers[wave[1]]):
-        progress.report(f"sweeping outwards from the goal: {layers[wave[0]]:,} of {len(order):,} states settled")
-        done += engine.run(sweep_wave, table, layers, wave, goal, batch, values, work=2 * table.size)
-    if wave[1] < len(layers) - 1:  # give the rest at least a direction
-        everything = np.array([layers[wave[0]], len(order)], INDEX)
-        engine.run(sweep_wave, table, everything, 0 * wave, goal, HURRIED_PASSES * len(order), values, work=table.size)
+    n_layers, n = len(layers) - 1, len(order)
+    restless, wave, done, lingering = np.zeros(n_layers + 2, bool), np.zeros(2, np.int64), 0, 0
+    while wave[0] < n_layers and done < PASSES * n and lingering < LINGERING:
+        progress.report(f"sweeping outwards from the goal: {layers[wave[1]]:,} of {n:,} states reached")
+        if done > PASSES * n / 2 and wave[1] < n_layers:  # no time to wait for the front
+            restless[wave[1] + 1 : -1], wave[1] = True, n_layers
+        done += engine.run(sweep_wave, table, layers, restless, wave, goal, n, values, work=table.size)
+        lingering += wave[1] == n_layers and np.diff(layers)[restless[1:-1]].sum() < FEW_RESTLESS * n
     return np.asarray(values[rank])
 
 

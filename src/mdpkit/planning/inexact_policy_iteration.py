@@ -1,9 +1,10 @@
 """Policy iteration that evaluates each policy only as well as the next improvement needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from mdpkit.kernels.table import Array
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.modified_policy_iteration import useful_reduction
 
@@ -12,11 +13,13 @@ TIGHTENING = 0.7  # of that share after each step without progress, since rough 
 FRUITLESS = 6  # solves for an unchanged policy that fail to halve the residual
 
 
-def inexact_policy_iteration(bellman: Bellman, step: Step) -> Iterator[Step]:
-    """Newton's method on the Bellman equation, from a step already taken."""
+def inexact_policy_iteration(
+    bellman: Bellman, step: Step, aid: Callable[[Array], Array] | None = None
+) -> Iterator[Step]:
+    """Newton's method on the Bellman equation, from a step already taken. `aid` improves each policy's values."""
     pooled = bellman.problem.pooled
     # Without an end, a constant added to all values changes nothing that matters, and values near 0 round less.
-    floating = bellman.discount < 1 and not any(pooled(bellman.table.terminal.any()))
+    floating = bellman.discount < 1 and not aid and not any(pooled(bellman.table.terminal.any()))
     policy, fruitless, best, loosest = None, 0, np.inf, LOOSEST
     earlier = np.inf
     while fruitless < FRUITLESS:
@@ -34,7 +37,7 @@ def inexact_policy_iteration(bellman: Bellman, step: Step) -> Iterator[Step]:
         if floating:
             values -= (max(pooled(values.max(initial=-np.inf))) + min(pooled(values.min(initial=np.inf)))) / 2
         bellman.policy = policy
-        step = bellman.backup(values)
+        step = bellman.backup(aid(values) if aid and step.switched else values)
         yield step
         unchanged = last is not None and all(pooled(np.array_equal(last, policy)))
         fruitless = fruitless + 1 if unchanged and bellman.residual(step.low, step.high) > residual / 2 else 0

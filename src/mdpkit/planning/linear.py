@@ -6,6 +6,7 @@ from mdpkit import engine
 from mdpkit.kernels import linear as kernels
 from mdpkit.kernels.linear import System
 from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, boundaries, ranks
+from mdpkit.planning import graph
 from mdpkit.planning.elimination import eliminate
 from mdpkit.planning.krylov import iterate
 from mdpkit.planning.problem import Problem, RoundingError
@@ -14,6 +15,8 @@ from mdpkit.planning.subtables import row_lengths
 
 DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any other
 CLUSTER_STATES = 4000  # from here, clusters repay their setting up
+FACTORISED_STATES = 10_000  # beyond, a sparse LU might fill the memory
+BAND = 5  # diagonals on either side, up to which a system counts as banded
 ROUNDING = 1e-13  # about the most that one solve in floats can reduce a residual
 UNFILLED = NONE - 1
 
@@ -68,7 +71,7 @@ class LinearSolver:
             return eliminate(system, constants)
         if not constants.any():
             return np.zeros(len(constants))
-        means = (_dense,) if len(constants) <= DENSE_STATES else (_quickly, _with_clusters, iterate, _factorised)
+        means = (_dense,) if len(constants) <= DENSE_STATES else MEANS
         while self.failures < len(means) and system.diagonal.all():
             solution = means[self.failures](system, constants, max(reduction, ROUNDING))
             if solution is not None and np.isfinite(solution).all():
@@ -139,7 +142,48 @@ def _dense(system: System, constants: Array, reduction: float) -> Array | None:
 
 
 def _quickly(system: System, constants: Array, reduction: float) -> Array | None:
-    return iterate(system, constants, reduction, hurried=len(constants) >= CLUSTER_STATES)
+    large = len(constants) >= CLUSTER_STATES
+    if large and len(system.weights) <= len(constants):  # sure moves make paths, which only the right order solves
+        return None
+    return iterate(system, constants, reduction, hurried=large)
+
+
+def _downstream_first(system: System, constants: Array, reduction: float) -> Array | None:
+    """Where the policy makes only small cycles, one sweep in the order of its components all but solves it."""
+    n = len(constants)
+    links = Table.of(np.arange(n + 1), system.starts, system.columns, system.weights, constants)
+    if not (found := graph.components(links, limit=n // 4)):
+        return None
+    rank = ranks(found.order)
+    ordered = system_of(Problem(links, 1.0), found.order, rank)._replace(diagonal=system.diagonal[found.order])
+    solution = iterate(ordered, constants[found.order], reduction, hurried=True)
+    return None if solution is None else solution[rank]
+
+
+def _banded(system: System, constants: Array, reduction: float) -> Array | None:
+    """Where no move goes far in the order of the states, as in one queue, elimination makes no new entries."""
+    n = len(constants)
+    middle = system.columns[system.starts[n // 2] : system.starts[n // 2 + 1]]
+    if n < CLUSTER_STATES or len(middle) > 2 * BAND or np.count_nonzero(abs(middle.astype(int) - n // 2) > BAND) > 1:
+        return None
+    equations = _equations(system).astype(int)
+    # An end state is known at once, so it may lie anywhere.
+    known = (system.lows == system.starts[:-1]) & (system.highs == system.starts[1:])
+    offsets = np.where(known[system.columns], 0, equations - system.columns)
+    below, above = int(offsets.max(initial=0)), -int(offsets.min(initial=0))
+    if max(below, above) > BAND:
+        return None
+    from scipy.linalg import solve_banded
+
+    ends = np.where(known, constants / system.diagonal, 0)
+    band = -np.bincount((above + offsets) * n + system.columns, system.weights, (below + above + 1) * n).reshape(-1, n)
+    band[above] = system.diagonal
+    try:
+        return np.asarray(
+            ends + solve_banded((below, above), band, residual(system, ends, constants), overwrite_ab=True)
+        )
+    except np.linalg.LinAlgError:
+        return None
 
 
 def _with_clusters(system: System, constants: Array, reduction: float) -> Array | None:
@@ -151,7 +195,12 @@ def _with_clusters(system: System, constants: Array, reduction: float) -> Array 
 
 
 def _factorised(system: System, constants: Array, reduction: float) -> Array | None:
+    if len(constants) > FACTORISED_STATES:
+        return None
     from mdpkit.planning.coarse import factorised
 
     factors = factorised(system.diagonal, _equations(system), system.columns, system.weights)
     return np.asarray(factors.solve(constants)) if factors else None
+
+
+MEANS = (_banded, _quickly, _downstream_first, _with_clusters, iterate, _factorised)

@@ -37,7 +37,9 @@ class Reduction:
         """The answer on the original states. Those that stay in their component take their rows from `staying`."""
         table, inside = self.original, self.ends.label != NONE
         policy = self.spread(answer.policy if self.rows is None else pick(self.rows, answer.policy, NONE))
-        if inside.any() and self.node is not None:
+        if self.node is None and staying is not None:
+            policy = np.where(np.isin(policy, self.ends.rows), staying, policy)
+        elif self.node is not None and inside.any():
             owners = table.owners()
             if staying is None:
                 staying = np.full(table.n_states, NONE, INDEX)
@@ -79,10 +81,10 @@ def reduce(problem: Problem, ends: EndComponents, stay: Array | None = None, all
 
 
 def _loops_as_exits(table: Table, ends: EndComponents, stay: Array) -> Table:
-    """Components of one state need no merging: their loops lead to a new end state, and most arrays are shared."""
+    """Components of one state need no merging: their inner rows lead to a new end state, and most arrays are shared."""
     successors, rewards = table.successors.copy(), table.rewards
     if stay.any():
         rewards = rewards.copy()
-        rewards[ends.rows] = stay[ends.label[successors[table.starts[ends.rows]]]]
+        rewards[ends.rows] = stay[ends.label[table.owners()[ends.rows]]]
     successors[spans(table.starts, ends.rows)] = table.n_states
     return Table.of(np.append(table.offsets, table.offsets[-1]), table.starts, successors, table.probabilities, rewards)
