@@ -14,8 +14,9 @@ from mdpkit.errors import ConvergenceError
 from mdpkit.kernels.table import Array, Table
 from mdpkit.parametric.result import Interval
 from mdpkit.parametric.rewards import MOST_IMPROVEMENTS, switched
-from mdpkit.planning.linear import LinearSolver, system_of
+from mdpkit.planning.linear import LinearSolver
 from mdpkit.planning.problem import Problem, expectations, largest
+from mdpkit.planning.systems import system_of
 
 DEGREE = 20
 REACH = 0.2  # of 1 - discount: each term of the series is then at most this share of the one before

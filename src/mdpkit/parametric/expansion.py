@@ -10,9 +10,10 @@ from typing import NamedTuple
 from mdpkit.kernels.table import Array, Number
 from mdpkit.planning import graph
 from mdpkit.planning.chains import Chain
-from mdpkit.planning.linear import LinearSolver, system_of
+from mdpkit.planning.linear import LinearSolver
 from mdpkit.planning.problem import Problem, expectations, largest
 from mdpkit.planning.subtables import chain_of, pick
+from mdpkit.planning.systems import system_of
 
 
 class Term(NamedTuple):

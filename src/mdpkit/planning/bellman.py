@@ -10,7 +10,8 @@ from mdpkit import engine
 from mdpkit.kernels import bellman as kernels
 from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, frozen
 from mdpkit.planning import graph
-from mdpkit.planning.linear import ROUNDING, PolicySystem
+from mdpkit.planning.linear import ROUNDING
+from mdpkit.planning.policy_system import PolicySystem
 from mdpkit.planning.problem import Problem, largest
 from mdpkit.planning.shortcuts import ShortcutKeeper
 

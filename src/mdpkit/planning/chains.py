@@ -7,9 +7,10 @@ import numpy as np
 from mdpkit.kernels.linear import System
 from mdpkit.kernels.table import INDEX, NONE, Array, Table, spans
 from mdpkit.planning import graph
-from mdpkit.planning.linear import residual, solve_system, system_of, transposed
+from mdpkit.planning.linear import solve_system
 from mdpkit.planning.problem import Problem, RoundingError, largest
 from mdpkit.planning.subtables import pick
+from mdpkit.planning.systems import residual, system_of, transposed
 
 ACCURACY = 1e-6  # relative: a second solve that changes more than this shows that floats are not enough
 

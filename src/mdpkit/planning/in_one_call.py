@@ -8,8 +8,8 @@ from mdpkit.kernels.newton import newton
 from mdpkit.kernels.table import INDEX, Array
 from mdpkit.planning.bellman import Bellman
 from mdpkit.planning.krylov import ALONE
-from mdpkit.planning.linear import UNFILLED, empty_system, room_for_any_policy
 from mdpkit.planning.shortcuts import NO_SHORTCUTS
+from mdpkit.planning.systems import UNFILLED, empty_system, room_for_any_policy
 
 SMALL = 100_000  # transitions
 PASSES = 100  # about the work of a solve

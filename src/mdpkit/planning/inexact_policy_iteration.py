@@ -41,6 +41,8 @@ def inexact_policy_iteration(
         yield step
         unchanged = last is not None and all(pooled(np.array_equal(last, policy)))
         fruitless = fruitless + 1 if unchanged and bellman.residual(step.low, step.high) > residual / 2 else 0
+        if fruitless > 1:
+            bellman.equations.solver.distrust()
 
 
 def _forcing(bellman: Bellman, step: Step, progress: float) -> float:

@@ -15,7 +15,7 @@ from mdpkit.planning.problem import Answer, Problem, RoundingError
 from mdpkit.planning.run import Run
 from mdpkit.planning.subtables import isolate
 
-TOLL = 8  # for each step, in allowances for rounding
+TOLLS = (8, 1e3, 1e5)  # for each step, in allowances for rounding, as tried in turn
 NEARLY = (
     1e-9,
     1e-7,
@@ -31,9 +31,12 @@ def squeeze(problem: Problem, run: Run, optimise: Callable[[Problem, Run], Answe
     if cost < 0 or not prize:
         return None
     # Below: a toll on every step makes the policy hurry, and outweighs the residual, so it earns at least `lower`.
-    toll = TOLL * problem.noise(prize)
-    step = Run().approach(Bellman(problem.paying(problem.table.rewards - toll)), toll / 4)
-    if step.low - step.noise <= -toll:
+    for toll in np.multiply(TOLLS, problem.noise(prize)).tolist():
+        with suppress(RoundingError):
+            step = Run().approach(Bellman(problem.paying(problem.table.rewards - toll)), toll / 4)
+            if step.low - step.noise > -toll:
+                break
+    else:
         return None
     lower, acting = step.values, ~problem.table.terminal
     # Above: no value exceeds the prize, so granting it to the states that nearly have it can only raise the rest.
