@@ -117,6 +117,17 @@ FASTEST = {
     "tandem_queue": [(quantecon, "pi")],
     "replacement": [(storm, "sinkmin:vi"), (storm, "sinkmin:pi")],
     "staged": [(storm, "sink:topo")],
+    "pendulum": [(quantecon, "mpi:20")],
+    "epidemic": [(quantecon, "pi"), (storm, "sinkmin:pi")],
+    "perishable": [(quantecon, "mpi:20"), (quantecon, "mpi:5")],
+    "harvest": [(quantecon, "mpi:100"), (quantecon, "mpi:20")],
+    "shuffled_queue": [(quantecon, "pi"), (quantecon, "mpi:500")],
+    "job_search": [(storm, "sinkmin:pi"), (quantecon, "mpi:100")],
+    "road_network": [(storm, "sinkmin:pi"), (quantecon, "pi")],
+    "fleet": [(quantecon, "mpi:20"), (quantecon, "mpi:100")],
+    "battery": [(quantecon, "pi"), (quantecon, "mpi:100")],
+    "maze_at_discount_1": [(storm, "goal:ovi")],
+    "thousand_small_models": [(quantecon, "mpi:20"), (quantecon, "mpi:5")],
 }
 
 EVERY_SETTING = [

@@ -175,7 +175,7 @@ def test_average_reward_where_ties_may_dawdle():
 
 
 def test_a_long_fair_walk_is_solved_as_a_band():
-    n = 20_001
+    n = 100_001
     state = np.arange(n)
     successors = np.stack([state + 1, state - 1], 1)
     successors[0], successors[-1] = 0, n - 1

@@ -112,13 +112,12 @@ def sweep_repeatedly(table: Table, discount: Number, values: Array, spare: Array
 
 
 def advantages(
-    first: int, last: int, table: Table, discount: Number, leak: Number, values: Array, result: Array
-) -> Number:
-    """Q(s, a) - V(s) for each row, where `leak` is 1 - discount; gives the largest sum of the terms' sizes.
+    first: int, last: int, table: Table, discount: Number, leak: Number, values: Array, result: Array, sizes: Array
+) -> None:
+    """Q(s, a) - V(s) for each row, and the sum of the sizes of its terms; `leak` is 1 - discount.
 
     Working from differences of values keeps the digits that Q itself would round away.
     """
-    largest = 0
     for state in range(first, last):
         for row in range(table.offsets[state], table.offsets[state + 1]):
             expected, size = 0, leak * abs(values[state])
@@ -127,5 +126,4 @@ def advantages(
                 expected += term
                 size += abs(term)
             result[row] = table.rewards[row] + discount * expected - leak * values[state]
-            largest = max(largest, size)
-    return largest
+            sizes[row] = size

@@ -16,7 +16,7 @@ from mdpkit.planning.bounds import DiscountedBound, TotalBound
 from mdpkit.planning.policy_iteration import policy_iteration
 from mdpkit.planning.problem import Answer, Problem, RoundingError
 from mdpkit.planning.run import SWEEPING, Run
-from mdpkit.planning.squeeze import squeeze
+from mdpkit.planning.squeeze import between_roundings, squeeze
 from mdpkit.planning.tolerance import ABSOLUTE
 
 REFINEMENTS = 3
@@ -37,6 +37,9 @@ def optimise(problem: Problem, run: Run, start: Array | None = None) -> Answer:
     with suppress(RoundingError):
         answer = _refined(problem, run, start)
     target = run.tolerance.target(problem.largest(answer.values), problem.reward_scale)
+    if 100 * target < answer.bound < math.inf:
+        with suppress(RoundingError):
+            answer = min(answer, between_roundings(problem, run, answer, _refined), key=lambda each: each.bound)
     if answer.bound > 100 * target and (squeezed := squeeze(problem, run, _refined)) and squeezed.bound < answer.bound:
         run.note("then squeezed between two problems that end sooner")
         return squeezed

@@ -84,11 +84,16 @@ class Problem:
 
     def relative_to(self, values: Array) -> "Problem":
         """The problem whose optimum is this one's minus `values`: each row pays its advantage."""
-        table, rewards = self.table, np.empty_like(self.table.rewards)
-        arguments = table, self.discount, self.leak, values, rewards
-        size = max(engine.run_split(advantages, table.offsets, *arguments, work=table.size))
-        error = 0.0 if table.exact else self.reward_error + 2 * self.roundoff * size
-        return replace(self, table=table.paying(rewards), reward_error=error)
+        rewards, errors = self.advantages(values)
+        error = 0.0 if self.table.exact else float(errors.max(initial=0))
+        return replace(self, table=self.table.paying(rewards), reward_error=error)
+
+    def advantages(self, values: Array) -> tuple[Array, Array]:
+        """Q(s, a) - V(s) for each row, and its error apart from a share `roundoff` of its own size."""
+        table, (rewards, errors) = self.table, np.empty((2, len(self.table.rewards)), self.table.rewards.dtype)
+        arguments = table, self.discount, self.leak, values, rewards, errors
+        engine.run_split(advantages, table.offsets, *arguments, work=table.size)
+        return rewards, errors if table.exact else self.reward_error + 2 * self.roundoff * errors
 
 
 def expectations(table: Table, values: Array) -> Array:
