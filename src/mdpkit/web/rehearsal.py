@@ -13,7 +13,7 @@ from threading import Thread
 from mdpkit.learning.agent import learn
 from mdpkit.models.grid import grid
 from mdpkit.planning.solve import solve
-from mdpkit.render.figures.snapshots import snapshot_of
+from mdpkit.web.timelines import Timeline
 
 
 @contextmanager
@@ -33,11 +33,14 @@ def _load(compiler: subprocess.Popen[bytes]) -> None:
 
 
 def rehearse() -> None:
-    """What the page commonly asks for, on a grid large enough to be worth compiling."""
-    for side, discount in ((100, 0.99), (30, 0.9), (30, 1), (5, 0.9)):
-        mdp = grid((side, side), 0.8, -0.04, {(0, 0): 1}, discount, start=(side - 1, side - 1))
-        snapshot_of(solution := solve(mdp))
-        solution.path()
+    """What the page commonly asks for, after a grid large enough to be worth compiling."""
+    solve(grid((200, 200), 0.8, -0.04, {(0, 0): 1}, 0.99))
+    for side, success, discount in ((30, 0.8, 0.9), (30, 0.7, 1), (30, 1, 0.99), (5, 0.8, 0.9)):
+        mdp = grid((side, side), success, -0.04, {(0, 0): 1}, discount, start=(side - 1, side - 1))
+        timeline = Timeline(solve(mdp))
+        timeline.optimal.snapshot()
+        timeline.optimum.path()
+        timeline.improve()
     learn(mdp, steps=1000, seed=0)
 
 

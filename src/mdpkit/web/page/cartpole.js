@@ -87,7 +87,10 @@ function show(moment) {
   const message = say(moment.message, { number: count(moment.score) });
   if (find("#cart-message").textContent !== message) find("#cart-message").textContent = message;
   const reading = ([name, unit], axis) => [say(`cart.${name}`), `${decimal(moment.observation[axis], 2)} ${unit}`];
-  const scores = [[say("cart.score"), count(moment.score)], [say("cart.best"), count(best)]];
+  const scores = [
+    [say("cart.score"), count(moment.score)],
+    [say("cart.best"), count(best)],
+  ];
   listFigures(find("#cart-readings"), [...scores, ...Object.entries(READINGS).map(reading)]);
 }
 

@@ -16,7 +16,8 @@ export function drawChart(svg, { numbers, series, step }) {
   const finite = Object.values(series).flat().filter(Number.isFinite);
   const axis = "error" in series ? logarithmic(finite) : linear(telling(finite, series));
   const x = (place) => left + ((right - left) * place) / last;
-  const y = (value) => bottom - (bottom - top) * clamp(axis.share(Number(value)), 0, 1);
+  const y = (value, lowest = 0) => bottom - (bottom - top) * clamp(axis.share(Number(value)), lowest, 1 - lowest);
+  const overrun = "error" in series ? 0 : -3; // returns may leave the chart; an error of 0 lies along its floor
 
   const levels = axis.ticks.flatMap((value) => [
     drawn("line", { class: "level", x1: left, x2: right, y1: y(value), y2: y(value) }),
@@ -29,11 +30,13 @@ export function drawChart(svg, { numbers, series, step }) {
       const anchor = place === last ? "end" : "middle";
       return drawn("text", { x: x(place), y: height - em / 5, "text-anchor": anchor }, count(numbers[place]));
     });
-  const lines = Object.entries(series).reverse().map(([name, values]) => {
-    const points = values.flatMap((value, place) => (value === "NaN" ? [] : [`${x(place)},${y(value)}`]));
-    const dot = values[step] !== "NaN" && drawn("circle", { cx: x(step), cy: y(values[step]), r: em / 3.5 });
-    return drawn("g", { class: name }, drawn("polyline", { points: points.join(" ") }), dot);
-  });
+  const lines = Object.entries(series)
+    .reverse()
+    .map(([name, values]) => {
+      const points = values.flatMap((value, place) => (value === "NaN" ? [] : [`${x(place)},${y(value, overrun)}`]));
+      const dot = values[step] !== "NaN" && drawn("circle", { cx: x(step), cy: y(values[step]), r: em / 3.5 });
+      return drawn("g", { class: name }, drawn("polyline", { points: points.join(" ") }), dot);
+    });
   const now = drawn("line", { class: "now", x1: x(step), x2: x(step), y1: top, y2: bottom });
   svg.replaceChildren(...levels, ...marks, now, ...lines);
   return (distance) => Math.round((last * (distance - left)) / (right - left));
@@ -42,7 +45,7 @@ export function drawChart(svg, { numbers, series, step }) {
 // A learner's first returns can be so bad that the rest would look flat beside them. Those run off the chart.
 function telling(values, series) {
   const ends = Object.values(series).map((numbers) => Math.abs(numbers.at(-1)));
-  const reach = 4 * Math.max(0, ...ends.filter(Number.isFinite)) || Infinity;
+  const reach = 10 * Math.max(0, ...ends.filter(Number.isFinite)) || Infinity;
   return values.map((value) => clamp(value, -reach, reach));
 }
 

@@ -5,6 +5,7 @@ import { Channel } from "./server.js";
 import { moment } from "./settings.js";
 import { count, decimal, say } from "./words.js";
 
+const CROWD = 8; // among more actions than this, only the chosen one is written out at first
 const models = new WeakMap(); // that each question is about
 
 const channel = new Channel("backup", {
@@ -40,7 +41,7 @@ function show(backup, model) {
   find("#backup").innerHTML = working ?? ""; // in which the library has escaped the user's text
   // After the general formula comes a block for each action. The first chosen is shown in full.
   const blocks = [...find("#backup").querySelectorAll(".equations")].slice(1, 1 + actions.length);
-  for (const block of blocks) block.classList.add("action");
+  for (const block of blocks) block.classList.add("action", blocks.length > CROWD ? "crowded" : "listed");
   blocks[chosen.indexOf(true)]?.classList.add("chosen");
 }
 

@@ -5,9 +5,11 @@ import { Colours } from "./boards/colours.js";
 import { element, find, listFigures } from "./dom.js";
 import { isPainting, paint } from "./painting.js";
 import { update } from "./settings.js";
-import { brief, count, decimal, say } from "./words.js";
+import { brief, count, decimal, say, writerFor } from "./words.js";
 
-const boards = [...document.querySelectorAll("#boards .board")].map((figure) => new Board(figure, { point, press, move }));
+const boards = [...document.querySelectorAll("#boards .board")].map(
+  (figure) => new Board(figure, { point, press, move }),
+);
 let shape = [1, 1]; // of one board: its height and width, in any unit
 
 export function showStage({ model, pictures, scale, ...scene }, show) {
@@ -15,7 +17,10 @@ export function showStage({ model, pictures, scale, ...scene }, show) {
   find("#certificate").hidden = pictures?.[0].kind !== "optimum";
   if (!pictures) return;
   const ends = new Set(model.terminal);
-  const colours = new Colours(scale, pictures.flatMap(({ values }) => values.filter((_, state) => !ends.has(state))));
+  const colours = new Colours(
+    scale,
+    pictures.flatMap(({ values }) => values.filter((_, state) => !ends.has(state))),
+  );
   const { kind, shape: cells } = model.arrangement;
   shape = kind === "grid" ? cells : [3, 4];
   boards[1].figure.hidden = pictures.length < 2;
@@ -38,7 +43,9 @@ export function selectState(state) {
 }
 
 function caption({ kind, number, marked }, { training, timeline }) {
-  const title = say(kind === "learning" ? `algorithm.${training.algorithm}` : `board.${kind}`, { number: count(number) });
+  const title = say(kind === "learning" ? `algorithm.${training.algorithm}` : `board.${kind}`, {
+    number: count(number),
+  });
   const tally = { improvement: "changed", learning: "wrong" }[kind];
   const note = tally && say(`board.${tally}${marked.length ? "" : ".none"}`, { number: count(marked.length) });
   const unsettled = !timeline.complete && timeline.step === timeline.numbers.length - 1;
@@ -51,8 +58,11 @@ function caption({ kind, number, marked }, { training, timeline }) {
 
 function showLegend({ minimize }, colours) {
   const ramp = element("i", { style: `background: ${colours.gradient}` });
-  const end = (value, beyond) => element("span", {}, beyond, brief(value));
-  const ends = [end(colours.low, colours.least < colours.low && "≤ "), end(colours.high, colours.most > colours.high && "≥ ")];
+  const end = (value, beyond) => element("span", {}, beyond, writerFor(Math.max(-colours.low, colours.high), 3)(value));
+  const ends = [
+    end(colours.low, colours.least < colours.low && "≤ "),
+    end(colours.high, colours.most > colours.high && "≥ "),
+  ];
   find("#legend").hidden = colours.unused;
   find("#legend").replaceChildren(element("b", {}, say(minimize ? "cost" : "value")), ends[0], ramp, ends[1]);
 }
@@ -73,7 +83,8 @@ function point(board, spot) {
     const { model, picture } = board.view;
     const state = model.arrangement.states[spot];
     const actions = picture.actions[state]?.map((action) => model.actions[action]).join(", ");
-    if (state >= 0) reading = [model.states[state], decimal(picture.values[state]), actions].filter(Boolean).join(" · ");
+    if (state >= 0)
+      reading = [model.states[state], decimal(picture.values[state]), actions].filter(Boolean).join(" · ");
     else if (model.arrangement.kind === "grid") reading = say("brush.wall");
   }
   find("#reading").textContent = reading;

@@ -24,7 +24,12 @@ export class TrainingFields {
 
   show({ algorithms, algorithm, steps, seed, usual = {}, rates = {} }) {
     offer(this.algorithm, algorithms, algorithm, (name) => say(`algorithm.${name}`));
-    offer(this.steps, [...new Set([...STEPS, steps])].sort((a, b) => a - b), steps, count);
+    offer(
+      this.steps,
+      [...new Set([...STEPS, steps])].sort((a, b) => a - b),
+      steps,
+      count,
+    );
     fill(this.seed, seed);
     for (const input of this.rates) {
       input.parentElement.hidden = !(input.name in usual);

@@ -86,7 +86,10 @@ export class Board {
     const [fromX, fromY] = this.#stroke;
     const pieces = Math.ceil(Math.hypot(x - fromX, y - fromY) / 2);
     for (let piece = 1; piece <= pieces; piece++) {
-      const spot = this.#geometry.spotAt(fromX + ((x - fromX) * piece) / pieces, fromY + ((y - fromY) * piece) / pieces);
+      const spot = this.#geometry.spotAt(
+        fromX + ((x - fromX) * piece) / pieces,
+        fromY + ((y - fromY) * piece) / pieces,
+      );
       if (spot !== undefined && spot !== this.#cursor) this.handlers.press(this, (this.#cursor = spot), false);
     }
     this.#stroke = [x, y];
@@ -94,7 +97,10 @@ export class Board {
 
   #key(event) {
     if (!this.view || event.altKey || event.ctrlKey || event.metaKey) return;
-    const { shape: [rows, columns], states } = this.view.model.arrangement;
+    const {
+      shape: [rows, columns],
+      states,
+    } = this.view.model.arrangement;
     if (!(this.#cursor < states.length)) this.#cursor = Math.max(0, states.indexOf(this.#state));
     if (event.key in KEYS) {
       const [down, across] = KEYS[event.key];

@@ -13,7 +13,12 @@ export function drawCart(pen, rules, { observation: [position, , angle], action,
   pen.box(box(0, -0.03, 2 * rules.track + 0.6, 0.03), LINE, 3);
   for (const across of [-rules.track, -2, -1, 0, 1, 2, rules.track]) {
     const limit = Math.abs(across) === rules.track;
-    pen.line([at(across, limit ? 0.45 : -0.03), at(across, -0.08)], limit ? BAD : QUIET, limit ? 2 : 1, limit ? [2, 6] : []);
+    pen.line(
+      [at(across, limit ? 0.45 : -0.03), at(across, -0.08)],
+      limit ? BAD : QUIET,
+      limit ? 2 : 1,
+      limit ? [2, 6] : [],
+    );
     pen.text(`${brief(across)} m`, at(across, -0.18), 0.9 * pen.em, limit ? BAD : QUIET, { room: 0.39 * metre });
   }
 

@@ -15,7 +15,8 @@ export function drawDiagram(pen, view) {
   const size = boxes[0][3];
   const joined = new Set(edges.map(([source, target]) => `${source} ${target}`));
   const routes = edges.map(([source, target, chances]) => {
-    const points = source === target ? loop(boxes, source, edges) : arc(boxes, source, target, joined.has(`${target} ${source}`));
+    const points =
+      source === target ? loop(boxes, source, edges) : arc(boxes, source, target, joined.has(`${target} ${source}`));
     const taken = view.picture.actions[source].filter((action) => action in chances);
     return { points, chances: [...new Set(taken.map((action) => brief(chances[action])))] };
   });
@@ -27,7 +28,11 @@ export function drawDiagram(pen, view) {
   }
   boxes.forEach((box, state) => drawNode(pen, view, box, state));
   const spotAt = (x, y) => boxes.findIndex((box) => holds(box, [x, y]));
-  return { radius: size / 5, boxOf: (spot) => boxes[spot], spotAt: (x, y) => (spotAt(x, y) < 0 ? undefined : spotAt(x, y)) };
+  return {
+    radius: size / 5,
+    boxOf: (spot) => boxes[spot],
+    spotAt: (x, y) => (spotAt(x, y) < 0 ? undefined : spotAt(x, y)),
+  };
 }
 
 const holds = ([left, top, width, height], [x, y]) => x >= left && x <= left + width && y >= top && y <= top + height;
@@ -44,7 +49,7 @@ function nodeBoxes(pen, places, edges) {
     const scales = fits.map((fit) => Math.min(fit, STRETCH * Math.min(...fits)));
     const corner = (at, axis) => rim + rooms[axis] / 2 + (at - lows[axis] - spans[axis] / 2) * scales[axis];
     const boxes = places.map((place) => [...place.map(corner), width, size]);
-    const near = (a, b) => a !== b && Math.abs(a[0] - b[0]) < width + 0.6 * size && Math.abs(a[1] - b[1]) < 1.7 * size;
+    const near = (a, b) => a !== b && Math.abs(a[0] - b[0]) < width + size && Math.abs(a[1] - b[1]) < 1.7 * size;
     if (size < 24 || !boxes.some((a) => boxes.some((b) => near(a, b)))) return boxes;
   }
 }
@@ -54,7 +59,12 @@ function curve(controls, ends) {
   const at = (points, share) =>
     points.length === 1
       ? points[0]
-      : at(points.slice(1).map((point, place) => point.map((to, axis) => points[place][axis] * (1 - share) + to * share)), share);
+      : at(
+          points
+            .slice(1)
+            .map((point, place) => point.map((to, axis) => points[place][axis] * (1 - share) + to * share)),
+          share,
+        );
   const points = Array.from({ length: SAMPLES + 1 }, (_, sample) => at(controls, sample / SAMPLES));
   return points.filter((point) => !ends.some((box) => holds(inset(box, -3), point)));
 }
@@ -73,8 +83,11 @@ function arc(boxes, source, target, twoWay) {
 // A loop goes on the side that is furthest from the node's other edges.
 function loop(boxes, node, edges) {
   const [x, y] = within(boxes[node]);
-  const neighbours = edges.filter(([a, b]) => a !== b && (a === node || b === node)).map(([a, b]) => within(boxes[a + b - node]));
-  const crowding = (angle) => Math.max(-1, ...neighbours.map(([toX, toY]) => Math.cos(Math.atan2(toY - y, toX - x) - angle)));
+  const neighbours = edges
+    .filter(([a, b]) => a !== b && (a === node || b === node))
+    .map(([a, b]) => within(boxes[a + b - node]));
+  const crowding = (angle) =>
+    Math.max(-1, ...neighbours.map(([toX, toY]) => Math.cos(Math.atan2(toY - y, toX - x) - angle)));
   const [side] = [-1, 1, 2, 0].map((quarter) => (quarter * Math.PI) / 2).sort((a, b) => crowding(a) - crowding(b));
   const reach = boxes[node][3] * (Math.abs(Math.sin(side)) > 0.5 ? 1.7 : 2);
   const pull = (turn) => [x + reach * Math.cos(side + turn), y + reach * Math.sin(side + turn)];
@@ -86,16 +99,26 @@ function drawEdge(pen, points, colour, size) {
   const length = Math.max(8, size / 7);
   const tip = points.at(-1);
   const distance = ([x, y]) => Math.hypot(tip[0] - x, tip[1] - y);
-  const neck = Math.max(0, points.findLastIndex((point) => distance(point) > 0.8 * length));
+  const neck = Math.max(
+    0,
+    points.findLastIndex((point) => distance(point) > 0.8 * length),
+  );
   pen.line(points.slice(0, neck + 1), colour, Math.max(1.5, size / 50));
-  pen.head(tip, tip.map((to, axis) => (to - points[neck][axis]) / distance(points[neck])), length, colour, 0.42);
+  pen.head(
+    tip,
+    tip.map((to, axis) => (to - points[neck][axis]) / distance(points[neck])),
+    length,
+    colour,
+    0.42,
+  );
 }
 
 function drawNode(pen, view, box, state) {
   const { model, picture, colours } = view;
   const [size, radius, ends] = [box[3], box[3] / 5, model.terminal.includes(state)];
   const { fill, ink } = ends ? { fill: "#e4e8ec", ink: INK } : colours.of(picture.values[state]);
-  const line = (text, down, share, weight) => pen.text(text, within(box, 0.5, down), size * share, ink, { weight, room: 0.88 * box[2] });
+  const line = (text, down, share, weight) =>
+    pen.text(text, within(box, 0.5, down), size * share, ink, { weight, room: 0.88 * box[2] });
   pen.box(box, fill, radius);
   pen.frame(box, QUIET, 1, radius);
   if (ends) {

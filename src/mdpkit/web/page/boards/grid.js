@@ -7,7 +7,7 @@ import { drawMark } from "./marks.js";
 import { actionList, inset, within } from "./pen.js";
 
 // The least size of a cell, in pixels, that has room for each.
-const ROOM = { arrows: 8, reward: 17, value: 38, labels: 56, q: 72 };
+const ROOM = { arrows: 8, reward: 17, shafts: 26, value: 38, q: 72 };
 
 export function drawGrid(pen, view) {
   const { model, picture, colours } = view;
@@ -21,10 +21,16 @@ export function drawGrid(pen, view) {
   const triangles = picture.q && model.arrangement.moves.every((move) => !move || Math.hypot(...move) === 1);
 
   states.forEach((state, spot) => {
-    const fill = state < 0 ? WALL : ends.has(state) ? tone(model, terminal[spot]) : colours.of(picture.values[state]).fill;
+    const fill =
+      state < 0 ? WALL : ends.has(state) ? tone(model, terminal[spot]) : colours.of(picture.values[state]).fill;
     pen.box(cells.boxOf(spot), fill, radius);
   });
-  if (picture.path && !figures && !triangles) drawPath(pen, cells, picture.path.map((state) => states.indexOf(state)));
+  if (picture.path && !figures && !triangles)
+    drawPath(
+      pen,
+      cells,
+      picture.path.map((state) => states.indexOf(state)),
+    );
   states.forEach((state, spot) => {
     if (state < 0) return;
     const box = cells.boxOf(spot);
@@ -48,7 +54,9 @@ function tone({ minimize }, reward) {
 // The unit vector of each chosen move, or null for one that stays put.
 function ways({ model, picture, state }) {
   const moves = picture.actions[state].map((action) => model.arrangement.moves[action]).filter(Boolean);
-  return moves.map(([down, across]) => (down || across ? [across, down].map((part) => part / Math.hypot(down, across)) : null));
+  return moves.map(([down, across]) =>
+    down || across ? [across, down].map((part) => part / Math.hypot(down, across)) : null,
+  );
 }
 
 function along(box, [across, down], share) {
@@ -62,12 +70,16 @@ function drawEnd({ pen, model, picture, box, size, radius, spot, state, ink, wri
   const text = !paidOnEntry ? write(picture.values[state]) : reward === undefined ? name : signed(reward);
   if (size >= ROOM.arrows) pen.frame(inset(box, size / 14), ink, Math.max(1, size / 60), radius / 2);
   const share = size < ROOM.value ? 0.5 : paidOnEntry ? 0.28 : 0.19;
-  if (size >= (paidOnEntry ? ROOM.reward : ROOM.value)) pen.text(text, within(box), size * share, ink, { weight: 600, room: 0.8 * size });
+  if (size >= (paidOnEntry ? ROOM.reward : ROOM.value))
+    pen.text(text, within(box), size * share, ink, { weight: 600, room: 0.8 * size });
 }
 
 function drawValue(cell) {
   const { pen, picture, box, size, state, ink, write } = cell;
-  pen.text(write(picture.values[state]), within(box), Math.max(11, size * 0.19), ink, { weight: 600, room: 0.64 * size });
+  pen.text(write(picture.values[state]), within(box), Math.max(11, size * 0.19), ink, {
+    weight: 600,
+    room: 0.64 * size,
+  });
   const chosen = ways(cell);
   for (const way of chosen) {
     if (way) pen.head(along(box, way, 0.47), way, size * 0.105, ink, 0.8);
@@ -81,7 +93,8 @@ function drawArrows(cell) {
   const chosen = ways(cell);
   for (const way of chosen) {
     if (!way) pen.disc(within(box), size * 0.1, ink);
-    else if (chosen.length === 1 && size < 26) pen.head(along(box, way, 0.3), way, size * 0.52, ink, 0.42);
+    else if (size < ROOM.shafts && chosen.length > 1) pen.head(along(box, way, 0.42), way, size * 0.3, ink, 0.5);
+    else if (size < ROOM.shafts) pen.head(along(box, way, 0.3), way, size * 0.52, ink, 0.42);
     else {
       const [tail, head] = chosen.length === 1 ? [-0.24, 0.22] : [0, 0.16];
       pen.line([along(box, way, tail), along(box, way, 0.15)], ink, Math.max(1, size / 22));
@@ -104,15 +117,22 @@ function drawTriangles({ pen, model, picture, colours, box, size, state }) {
     pen.line(outline, "white", Math.max(0.5, size / 100));
     const place = along(box, [across, down], across ? 0.3 : 0.34);
     if (size >= ROOM.q) pen.text(write(q), place, size * 0.115, ink, { weight: best ? 700 : 400, room: 0.36 * size });
-    if (best) pen.head(along(box, [across, down], size >= ROOM.q ? 0.12 : 0.4), [across, down], size * (size >= ROOM.q ? 0.08 : 0.2), ink, 0.8);
+    if (best)
+      pen.head(
+        along(box, [across, down], size >= ROOM.q ? 0.12 : 0.4),
+        [across, down],
+        size * (size >= ROOM.q ? 0.08 : 0.2),
+        ink,
+        0.8,
+      );
   });
 }
 
 // The cell's name, its own reward, and the start.
-function drawLabels({ pen, model, box, size, spot, state, ink }, ends) {
+function drawLabels({ pen, model, picture, box, size, spot, state, ink }, ends) {
   const { names, rewards = {}, terminal = {} } = model.arrangement;
   const small = Math.max(10, size * 0.115);
-  const roomy = size >= ROOM.labels;
+  const roomy = !picture.q && pen.measure(say("start"), small, 600) < 0.4 * size;
   if (spot in names && size >= ROOM.value && (!ends || spot in terminal)) {
     const edge = ends ? 0.13 : 0.07;
     pen.text(names[spot], within(box, edge, edge + 0.07), small * 1.1, ink, { align: "left", room: 0.36 * size });
@@ -126,8 +146,8 @@ function drawLabels({ pen, model, box, size, spot, state, ink }, ends) {
     } else pen.shape([within(box, 1, 1), within(box, 0.55, 1), within(box, 1, 0.55)], fill);
   }
   if (state !== model.start) return;
-  if (roomy) pen.text(say("start"), within(box, 0.06, 0.89), small, ink, { align: "left", weight: 600, room: 0.34 * size });
-  else pen.disc(within(box, 0.18, 0.82), Math.max(2, size * 0.1), INK);
+  if (roomy) pen.text(say("start"), within(box, 0.06, 0.89), small, ink, { align: "left", weight: 600 });
+  else pen.disc(within(box, 0.16, 0.84), Math.max(2.5, size * 0.07), INK);
 }
 
 function drawPath(pen, cells, spots) {

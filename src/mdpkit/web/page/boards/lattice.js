@@ -15,7 +15,8 @@ export function lattice(pen, [rows, columns], aspect = 1, margin = 0) {
   return {
     size: down,
     radius: down >= 36 ? down / 14 : 0,
-    boxOf: (spot) => inset([left + (spot % columns) * across, top + Math.floor(spot / columns) * down, across, down], gap),
+    boxOf: (spot) =>
+      inset([left + (spot % columns) * across, top + Math.floor(spot / columns) * down, across, down], gap),
     spotAt(x, y) {
       const [row, column] = [Math.floor((y - top) / down), Math.floor((x - left) / across)];
       return row >= 0 && row < rows && column >= 0 && column < columns ? row * columns + column : undefined;

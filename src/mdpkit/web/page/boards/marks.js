@@ -10,5 +10,12 @@ export function drawMark(pen, box, radius) {
   const [x, y] = within(inner, 1, 0);
   const corner = Math.max(size / 5, Math.min(size / 2, 7));
   pen.frame(inner, MARK, thickness, [radius, 0, radius, radius]);
-  pen.shape([[x, y], [x - corner, y], [x, y + corner]], MARK);
+  pen.shape(
+    [
+      [x, y],
+      [x - corner, y],
+      [x, y + corner],
+    ],
+    MARK,
+  );
 }

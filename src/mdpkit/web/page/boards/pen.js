@@ -47,7 +47,14 @@ export class Pen {
   // An arrowhead with its tip at a point, facing along a unit vector.
   head([x, y], [across, down], length, fill, breadth = 0.62) {
     const [backX, backY, half] = [x - across * length, y - down * length, breadth * length];
-    this.shape([[x, y], [backX - down * half, backY + across * half], [backX + down * half, backY - across * half]], fill);
+    this.shape(
+      [
+        [x, y],
+        [backX - down * half, backY + across * half],
+        [backX + down * half, backY - across * half],
+      ],
+      fill,
+    );
   }
 
   // Text that is made smaller, and then cut short, if it is wider than `room`. Gives its width.

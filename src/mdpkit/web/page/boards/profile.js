@@ -12,7 +12,14 @@ export function drawProfile(pen, { model, picture, colours }) {
   const pitch = (right - left) / states.length;
   const x = (spot) => left + (spot + 0.5) * pitch;
   const level = (text, y) => {
-    pen.line([[left, y], [right, y]], LINE, 1);
+    pen.line(
+      [
+        [left, y],
+        [right, y],
+      ],
+      LINE,
+      1,
+    );
     pen.text(text, [left - em / 2, y], 0.85 * em, QUIET, { align: "right", room: left - em });
   };
   const title = (key, y) => pen.text(say(key), [left, y], 0.9 * em, INK, { align: "left", weight: 600 });
@@ -40,11 +47,14 @@ export function drawProfile(pen, { model, picture, colours }) {
   const dot = clamp(Math.min(pitch, lane) / 2, 2, em / 2.5);
   states.forEach((state, spot) => {
     if (marked.has(state)) pen.box([x(spot) - bar / 2, bottom, bar, em / 3], MARK);
-    for (const action of picture.actions[state]) pen.disc([x(spot), actionHeight(action)], dot, marked.has(state) ? MARK : INK);
+    for (const action of picture.actions[state])
+      pen.disc([x(spot), actionHeight(action)], dot, marked.has(state) ? MARK : INK);
   });
 
   const stride = Math.ceil(round((4 * em) / pitch));
-  states.forEach((state, spot) => spot % stride === 0 && pen.text(model.states[state], [x(spot), bottom + em], 0.85 * em, QUIET));
+  states.forEach(
+    (state, spot) => spot % stride === 0 && pen.text(model.states[state], [x(spot), bottom + em], 0.85 * em, QUIET),
+  );
   return {
     radius: 2,
     boxOf: (spot) => [x(spot) - pitch / 2 - 1, valuesTop, pitch + 2, bottom - valuesTop],

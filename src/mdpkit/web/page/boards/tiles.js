@@ -21,7 +21,11 @@ export function drawTiles(pen, view) {
     pen.box(box, fill, cells.radius);
     if (ends.has(state)) pen.frame(inset(box, Math.min(3, cells.size / 6)), ink, 1, cells.radius / 2);
     // The most telling lines come last, and are the last to be left out.
-    const lines = [!axes && [model.states[state], 400], [write(picture.values[state]), 600], [actionList(view, state), 400]];
+    const lines = [
+      !axes && [model.states[state], 400],
+      [write(picture.values[state]), 600],
+      [actionList(view, state), 400],
+    ];
     const shown = lines.filter(Boolean).slice(-Math.floor(cells.size / 15));
     const size = Math.min(1.1 * pen.em, cells.size / (1.4 * shown.length + 0.4));
     if (cells.size >= 15) {
