@@ -13,7 +13,7 @@ from time import perf_counter
 
 import mdpkit as mk
 
-REPEATS = 2  # the best time counts, so that neither loading nor compiling the kernels does
+REPEATS = 3  # the best time counts, so that neither loading nor compiling the kernels does
 
 
 def best_of(job):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpkit import engine
 from mdpkit.distributed.team import Team
-from mdpkit.kernels.blocks import mark_ghosts, renumber
+from mdpkit.kernels.blocks import mark_ghosts, renumber, renumber_range
 from mdpkit.kernels.table import INDEX, Array, Table, boundaries
 
 
@@ -51,8 +51,13 @@ def _localise(successors: Array, first: int, last: int, n_states: int) -> Array:
     """Renumber the successors, and list the ghosts. This takes two bits for each state of the whole model."""
     marks, work = np.zeros(n_states // 32 + 1, INDEX), 2 * len(successors)
     engine.run(mark_ghosts, successors, first, last, marks, work=work)
-    before = boundaries(np.bitwise_count(marks))
-    engine.run_split(renumber, len(successors), successors, first, last, marks, before, work=work)
     words = np.flatnonzero(marks).astype(INDEX)
     bits = np.unpackbits(marks[words].astype("<u4").view(np.uint8), bitorder="little").view(bool)
-    return np.asarray((32 * words[:, None] + np.arange(32, dtype=INDEX)).ravel()[bits])
+    ghosts: Array = (32 * words[:, None] + np.arange(32, dtype=INDEX)).ravel()[bits]
+    lowest, highest = int(ghosts.min(initial=first)), int(ghosts.max(initial=max(last - 1, 0)))
+    if highest + 1 - lowest == last - first + len(ghosts):
+        engine.run(renumber_range, successors, first, last, lowest, work=work)
+    else:
+        before = boundaries(np.bitwise_count(marks))
+        engine.run_split(renumber, len(successors), successors, first, last, marks, before, work=work)
+    return ghosts
