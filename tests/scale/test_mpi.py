@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 import zlib
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 import mdpkit as mk
 from mdpkit.cli import main
 from mdpkit.distributed.checksums import Checksum, joined
+from mdpkit.distributed.halo import _localise
 
 # Leaves its process id where the test can find it, and then is the command.
 NAMED = "import os, sys, mdpkit.cli; from mpi4py import MPI; from pathlib import Path; "
@@ -143,6 +145,13 @@ def test_a_killed_job_resumes_on_other_ranks(jobs, blow):
     assert os.listdir("saved") == ["values.checkpoint"]
 
 
+def test_the_manuals_builder(jobs):
+    page = (Path(__file__).parents[2] / "docs" / "scale.md").read_text("utf-8")
+    job = jobs.run(2, "-c", re.search(r"# file: engine.py\n(.*?)```", page, re.DOTALL)[1], 200_000)
+    assert job.stdout.startswith("A new engine is worth"), job.stderr
+    assert len(Path("values.csv").read_text().splitlines()) == 200_001
+
+
 def test_a_checkpoint_needs_mpi(capsys):
     assert main(["solve", "courier", "--checkpoint", "saved"]) == 1
     assert "--checkpoint needs --mpi" in capsys.readouterr().err
@@ -152,3 +161,15 @@ def test_a_checkpoint_needs_mpi(capsys):
 def test_checksums_join(pieces):
     whole = b"".join(pieces)
     assert joined(Checksum.of(np.frombuffer(piece, np.uint8)) for piece in pieces) == (zlib.crc32(whole), len(whole))
+
+
+@pytest.mark.usefixtures("either_engine")
+@pytest.mark.parametrize("seed", range(6))
+def test_ghosts_follow_the_blocks_own_states(seed):
+    rng = np.random.default_rng(seed)
+    first, last = sorted(rng.integers(20, 100, 2).tolist())
+    given = rng.integers(10, 110, 2000 if seed % 2 else 60, np.uint32)  # all of a range, or some of it
+    renumbered = given.copy()
+    ghosts = _localise(renumbered, first, last, 120).tolist()
+    assert ghosts == sorted(set(given.tolist()) - set(range(first, last)))
+    assert np.array_equal(np.array([*range(first, last), *ghosts])[renumbered], given)
