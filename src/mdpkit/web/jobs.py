@@ -15,7 +15,7 @@ from mdpkit.web.question import Reply
 Item = TypeVar("Item")
 
 HEARTBEAT = 0.2  # seconds between two reports to the page
-MOST_JOBS = 16
+MOST_JOBS = 16  # at once; more wait their turn
 
 _places = BoundedSemaphore(MOST_JOBS)
 
@@ -54,8 +54,9 @@ class Job:
             self._cancelled = True
 
     def _outcome(self) -> str:
-        if not _places.acquire(blocking=False):
-            return _line(error="The workbench is busy with too many jobs. Try again in a moment.")
+        while not _places.acquire(timeout=HEARTBEAT):
+            if self._cancelled:
+                return ""
         try:
             with progress.listening(self._hear):
                 return _line(reply=self._work())
