@@ -72,17 +72,14 @@ def proven_error(work, values):
 
 def compare(case, every_setting):
     works = built if isinstance(built := case(), list) else [built]
-    close = measure(lambda: lambda: [ours(work, "auto", TOLERANCE / 1000)() for work in works], list, 1, LIMIT).result
-    slack = max(map(proven_error, works, close))
-    assert slack < TOLERANCE / 5, f"the reference for {case.__name__} is only good to {slack:.1e}"
+    mine = run_side(ours, "auto", works, LIMIT)
+    error = max(map(proven_error, works, mine.result))
+    assert error <= TOLERANCE, f"mdpkit's answer to {case.__name__} is only proved to {error:.1e}"
 
     def right(measured):
-        return (
-            max(abs(got - truth).max() for got, truth in zip(measured.result, close, strict=True)) <= TOLERANCE + slack
-        )
+        pairs = zip(measured.result, mine.result, strict=True)
+        return max(abs(theirs - checked).max() for theirs, checked in pairs) <= TOLERANCE + error
 
-    mine = run_side(ours, "auto", works, LIMIT)
-    assert right(mine), f"mdpkit is wrong on {case.__name__}"
     results = {}
     for side, setting in dict.fromkeys(peers.FASTEST[case.__name__] + peers.EVERY_SETTING * every_setting):
         limit = min([LIMIT, *(2 * measured.seconds + 0.1 for measured in results.values())])
