@@ -1,5 +1,6 @@
 """Runs one measurement in a process of its own, so that it can be stopped and its memory counted. Needs Linux."""
 
+import ctypes
 import multiprocessing
 import re
 import time
@@ -38,6 +39,7 @@ def measure(prepare: Callable[[], Callable], warm_up: Callable, repeats: int, li
 
 def _work(sender, prepare, warm_up, repeats):
     warm_up()
+    ctypes.CDLL(None).malloc_trim(0)  # or memory freed by the warm-up would be used again unseen
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     held, job = _megabytes("VmRSS"), prepare()
     sender.send(True)

@@ -53,7 +53,11 @@ def run_split(kernel: Callable[..., Result], items: int | Array, *args: Any, wor
         return [run(kernel, 0, count, *args, work=0 if parts > 1 else work)]
     mine, *others = pairwise(_cuts(items, parts))
     pending = [_pool(thread_count() - 1).submit(native, first, last, *args) for first, last in others]
-    return [native(*mine, *args), *(job.result() for job in pending)]
+    results = [native(*mine, *args)]
+    # On a busy machine a thread may be slow to wake, so take back the parts that none has begun.
+    return results + [
+        native(*part, *args) if job.cancel() else job.result() for part, job in zip(others, pending, strict=True)
+    ]
 
 
 def _cuts(items: int | Array, parts: int) -> list[int]:
