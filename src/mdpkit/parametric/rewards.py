@@ -138,7 +138,7 @@ class Walk:
 def _just_past(lines: Line) -> Array:
     """Numbers with the signs that the lines have just past 0."""
     exact = lines.intercept.dtype.hasobject
-    return np.where(lines.intercept == 0, lines.slope, lines.intercept) if exact else np.asarray(lines.intercept)
+    return np.asarray(np.where(lines.intercept == 0, lines.slope, lines.intercept) if exact else lines.intercept)
 
 
 def _first_rise(lines: Line, noise: Number) -> Rise:

@@ -9,12 +9,13 @@ from mdpkit.planning.by_components import by_components
 from mdpkit.planning.from_goal import from_goal, goal_states
 from mdpkit.planning.in_one_call import SMALL, in_one_call
 from mdpkit.planning.linear import DENSE_STATES
-from mdpkit.planning.modified_policy_iteration import modified_policy_iteration
+from mdpkit.planning.modified_policy_iteration import modified_policy_iteration, while_restless
 from mdpkit.planning.policy_iteration import policy_iteration
 from mdpkit.planning.relaxation import with_sweeps
 
 SLOWEST = 0.8  # the share of the residual that a sweep may leave before sweeping counts as slow
 PARTS = 16  # no component may hold more than one in this many states, to be worth solving alone
+RESTLESS = 0.1  # the share of the states that change their action, from which a policy is soon outdated
 FAR = 10  # moves from a goal, beyond which the order of the sweeps matters
 
 
@@ -35,11 +36,17 @@ def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
     notes.append("modified policy iteration, as the model mixes fast")
     step = yield from modified_policy_iteration(bellman, values, SLOWEST)
     notes.pop()
-    guess = _from_components(bellman, step)
-    if guess is not None or (guess := _from_goal(bellman, step)) is not None:
+    guess, restless = _from_components(bellman, step), False
+    if guess is None and not bellman.warm:
+        ahead = bellman.backup(step.backed_up)
+        guess, restless = _from_goal(bellman, ahead), ahead.switched > RESTLESS * len(values)
+    if guess is not None:
         yield (step := bellman.backup(guess))
         notes.append("then policy iteration with BiCGSTAB")
     else:
+        if restless and not bellman.problem.sharing:
+            notes.append("modified policy iteration, as the policy changes faster than the values settle")
+            step = yield from while_restless(bellman, ahead)
         notes.append("policy iteration with BiCGSTAB, as the model mixes slowly")
         if (order := graph.local_order(bellman.table, step.policy)) is not None:
             bellman.reorder(order)
@@ -56,7 +63,7 @@ def _from_components(bellman: Bellman, step: Step) -> Array | None:
 
 
 def _from_goal(bellman: Bellman, step: Step) -> Array | None:
-    if bellman.warm or (goals := goal_states(bellman, step)) is None:
+    if (goals := goal_states(bellman, step)) is None:
         return None
     reach = graph.reach(bellman.table, goals)
     if (distance := int(reach.distance[reach.order[-1]])) < FAR:

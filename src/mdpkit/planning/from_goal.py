@@ -16,8 +16,8 @@ LINGERING = 10  # it gets so many passes' worth of sweeps, and then a linear sol
 
 
 def goal_states(bellman: Bellman, step: Step) -> Array | None:
-    """The few states that two backups find far better than the usual one, if value is so concentrated."""
-    table, values = bellman.table, bellman.backup(step.backed_up).backed_up
+    """The few states that the first backups find far better than the usual one, if value is so concentrated."""
+    table, values = bellman.table, step.backed_up
     acting = values[~table.terminal]
     usual, best = np.median(acting[:: max(1, len(acting) // 1000)]), acting.max()
     goals = (values > (usual + best) / 2) & ~table.terminal

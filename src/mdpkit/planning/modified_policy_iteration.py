@@ -6,6 +6,9 @@ from mdpkit.kernels.table import Array
 from mdpkit.planning.bellman import Bellman, Step
 
 MAX_SWEEPS = 200
+ROUGH_ROUNDS, ROUGH_SWEEPS = 30, 20
+CALM = 0.001  # the share of the states that may still change their action, for a policy to be worth solving for
+BRISK = 0.6  # but rough rounds go on while each leaves no more than this share of the residual
 WINDOW = 4  # sweeps over which the rate of convergence is measured
 
 
@@ -19,18 +22,35 @@ def modified_policy_iteration(
     """
     rounds: list[float] = []
     while True:
-        step = bellman.backup(values)
-        yield step
-        values, residuals = step.backed_up, [bellman.residual(step.low, step.high)]
-        rounds.append(residuals[0])
+        yield (step := bellman.backup(values))
+        rounds.append(bellman.residual(step.low, step.high))
         if _too_slow(rounds, slowest and slowest**2):
             return step
-        enough = max(bellman.goal / 2, step.noise / 2, residuals[0] * useful_reduction(bellman, step))
-        while len(residuals) <= MAX_SWEEPS and (len(residuals) == 1 or residuals[-1] > enough):
-            values, residual = bellman.follow(step.policy, values)
-            residuals.append(residual)
-            if _too_slow(residuals, slowest):
-                return step
+        values, slow = _followed(bellman, step, MAX_SWEEPS, slowest)
+        if slow:
+            return step
+
+
+def while_restless(bellman: Bellman, step: Step) -> Generator[Step, None, Step]:
+    """A policy that is about to change is not worth solving for: a few sweeps tell as much. Returns the last step."""
+    for _ in range(ROUGH_ROUNDS):
+        earlier = bellman.residual(step.low, step.high)
+        yield (step := bellman.backup(_followed(bellman, step, ROUGH_SWEEPS)[0]))
+        if step.switched < CALM * len(step.values) and bellman.residual(step.low, step.high) > BRISK * earlier:
+            break
+    return step
+
+
+def _followed(bellman: Bellman, step: Step, sweeps: int, slowest: float | None = None) -> tuple[Array, bool]:
+    """The values after following the step's policy for up to so many sweeps, and whether they were too slow."""
+    values, residuals = step.backed_up, [bellman.residual(step.low, step.high)]
+    enough = max(bellman.goal / 2, step.noise / 2, residuals[0] * useful_reduction(bellman, step))
+    for _ in range(sweeps):
+        values, residual = bellman.follow(step.policy, values)
+        residuals.append(residual)
+        if residual <= enough or _too_slow(residuals, slowest):
+            break
+    return values, residuals[-1] > enough and _too_slow(residuals, slowest)
 
 
 def _too_slow(residuals: list[float], rate: float | None) -> bool:
