@@ -15,8 +15,7 @@ from mdpkit.models.mdp import MDP
 from mdpkit.planning.solution import Solution
 from mdpkit.render.columns import lined_up
 from mdpkit.render.figures.cells import Cells
-from mdpkit.render.terminal import WALL, few
-from mdpkit.render.terminal import _shown as shown
+from mdpkit.render.terminal import WALL, few, shown
 
 ACTION_NAMES = {  # Gymnasium only numbers them
     "Acrobot": ("left", "rest", "right"),

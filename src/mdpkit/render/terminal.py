@@ -75,7 +75,7 @@ def _value_grid(solution: "Solution", layout: Layout, places: int) -> list[str]:
     def cell(row: int, column: int) -> list[str]:
         if (state := layout.states.item(row, column)) < 0:
             return ["", WALL * 3, ""]
-        name, value = _shown(layout.names.get((row, column), "")), solution.values.item(state)
+        name, value = shown(layout.names.get((row, column), "")), solution.values.item(state)
         moves = _arrows(layout, _best(solution, state)) or END
         return [name, numeral(value) if solution.exact else _decimal(value, places), moves]
 
@@ -87,7 +87,7 @@ def _value_grid(solution: "Solution", layout: Layout, places: int) -> list[str]:
 
 
 def _arrows(layout: Layout, actions: list[Any]) -> str:
-    return "".join(ARROWS.get(layout.moves.get(action, (0, 0))) or _shown(action) for action in actions)
+    return "".join(ARROWS.get(layout.moves.get(action, (0, 0))) or shown(action) for action in actions)
 
 
 def _best(solution: "Solution", state: int) -> list[Any]:
@@ -114,13 +114,13 @@ def _table(solution: "Solution", columns: Columns, places: int, optimum: "Soluti
         if name == "action" and optimum is not None:
             chances = solution.action_probabilities(states[state])
             return (
-                _shown(entry) if len(chances) == 1 else few([f"{_shown(a)} {float(p):.0%}" for a, p in chances.items()])
+                shown(entry) if len(chances) == 1 else few([f"{shown(a)} {float(p):.0%}" for a, p in chances.items()])
             )
-        own, *ties = map(_shown, _best(optimum or solution, state) if small else [entry])
+        own, *ties = map(shown, _best(optimum or solution, state) if small else [entry])
         return f"{own} (or {few(ties)})" if ties else own
 
     rows = [["state", *(name.replace("_", " ") for name in columns)]]
-    rows += [[_shown(states[state]), *(cell(name, state) for name in columns)] for state in listed]
+    rows += [[shown(states[state]), *(cell(name, state) for name in columns)] for state in listed]
     lines = lined_up(rows, [False, *(not name.endswith("action") for name in columns)])
     if small:
         return lines
@@ -153,19 +153,19 @@ def summary_lines(
     mdp, start = solution.mdp, solution.mdp.start or {}
     ends = np.flatnonzero(mdp.table.terminal)
     n_states, n_ends = counts or (len(mdp.states), len(ends))
-    origin = f"state {_shown(*start)}" if len(start) == 1 else "the start" if start else "a random state"
+    origin = f"state {shown(*start)}" if len(start) == 1 else "the start" if start else "a random state"
     against = f" (optimum {number_text(optimum.start_value, places)})" if optimum else ""
     yield f"From {origin}: {number_text(solution.start_value, places)}{against}"
     if optimum:
         within = "" if solution.exact else ", within the error bound"
         losing, worst = np.count_nonzero(columns["loss"]), int(columns["loss"].argmax())
-        most = f"at most {number_text(columns['loss'].item(worst), places)}, in {_shown(mdp.states[worst])}"
+        most = f"at most {number_text(columns['loss'].item(worst), places)}, in {shown(mdp.states[worst])}"
         yield f"Loses in {losing:,} of {n_states:,} states: {most}" if losing else f"The policy is optimal{within}."
     elif n_states > MOST_LISTED:
         low, high = (number_text(value, places) for value in (solution.values.min(), solution.values.max()))
         yield f"Values: from {low} to {high}"
     if n_ends:
-        names = [_shown(mdp.states[end]) for end in ends[:MOST_ENDS].tolist()]
+        names = [shown(mdp.states[end]) for end in ends[:MOST_ENDS].tolist()]
         yield f"Terminal states: {few(names, MOST_ENDS, n_ends)}"
     if mdp.time_limit and solution.horizon is None:
         yield f"Step limit: Gymnasium's {mdp.time_limit} is not counted; --horizon {mdp.time_limit} counts it"
@@ -181,7 +181,7 @@ def few(texts: list[str], most: int = 4, count: int | None = None) -> str:
     return ", ".join(texts[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _shown(label: Any) -> str:
+def shown(label: Any) -> str:
     """A label's text, with nothing in it that a terminal would obey."""
     return text if (text := str(label)).isprintable() else repr(text)[1:-1]
 

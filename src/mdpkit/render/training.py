@@ -13,7 +13,7 @@ from mdpkit.learning.settings import describe
 from mdpkit.planning.simulation import Episodes
 from mdpkit.render import results
 from mdpkit.render.columns import lined_up
-from mdpkit.render.terminal import MOST_DRAWN, _shown, arrow_grid
+from mdpkit.render.terminal import MOST_DRAWN, arrow_grid, shown
 
 MOST_LISTED = 30
 WIDTH = 100
@@ -79,9 +79,9 @@ class Report(NamedTuple):
             return []
         rows = [("state", "action", "learned value", "optimal action", "optimal value")]
         for state in filter(learned.mdp.actions, learned.mdp.states):
-            mine = _shown(learned.action(state)), f"{self.agent.value(state):.4f}"
-            best = " or ".join(map(_shown, optimal.best_actions(state))), f"{optimal.value(state):.4f}"
-            rows.append((_shown(state), *mine, *best))
+            mine = shown(learned.action(state)), f"{self.agent.value(state):.4f}"
+            best = " or ".join(map(shown, optimal.best_actions(state))), f"{optimal.value(state):.4f}"
+            rows.append((shown(state), *mine, *best))
         return lined_up(rows, [False, False, True, False, True])
 
     def _scores(self) -> Iterator[str]:
