@@ -210,3 +210,26 @@ def test_bad_policies(run, tmp_path, rows, message):
 def test_evaluate_reads_what_solve_writes(run, model):
     run(f"solve {model} --discount 0.9 -o policy.csv")
     assert "The policy is optimal" in run(f"evaluate {model} --discount 0.9 --policy policy.csv")
+
+
+def test_a_policy_goes_to_a_workbook_and_back(run):
+    from openpyxl import load_workbook
+
+    def rows():
+        return list(load_workbook("policy.xlsx").active.values)
+
+    mk.save(mk.MDP.from_transitions([("=A1", "01", "end", 1, 0.5), ("loop", "stay", "loop", 1, 1)]), "model.xlsx")
+    run("solve model.xlsx --discount 1 --output policy.xlsx")
+    header, *records = rows()
+    assert header == ("state", "value", "action")
+    assert {state: rest for state, *rest in records} == {
+        "=A1": [pytest.approx(0.5), "01"],
+        "end": [0, None],
+        "loop": ["inf", "stay"],
+    }
+    assert load_workbook("policy.xlsx").active["A2"].data_type == "s"
+    assert "The policy is optimal" in run("evaluate model.xlsx --discount 0.5 --policy policy.xlsx")
+    run("evaluate model.xlsx --discount 0.5 --policy uniform --exact --output policy.xlsx")
+    assert rows()[1] == ("=A1", "1/2", "01", "1/2", "01", "0")
+    assert "would overwrite" in run("solve model.xlsx --discount 1 --output model.xlsx", fails=True)
+    assert "leave out --format" in run("solve courier --format csv --output policy.xlsx", fails=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mdpkit.cli import options
-from mdpkit.cli.output import DigitsOption, FormatOption, chosen_format, print_solution
+from mdpkit.cli.output import DigitsOption, FormatOption, print_solution, solution_format
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.engine import using_threads
 from mdpkit.formats.policies import read_policy
@@ -40,12 +40,12 @@ def evaluate(
     threads: options.ThreadsOption = None,
 ) -> None:
     """Find what a given policy earns in each state, and what it loses against the optimum."""
-    format = chosen_format(format, output, model, policy)
+    chosen = solution_format(format, output, model, policy)
     check_plot(plot, figure)
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding)
         choices = policy if policy == "uniform" else read_policy(policy, mdp, encoding)
         earned = evaluate_policy(mdp, choices, tolerance, criterion, horizon, exact)
         optimum = solve(mdp, "auto", tolerance, criterion, horizon, exact)
-        print_solution(earned, format, output, digits, optimum)
+        print_solution(earned, chosen, output, digits, optimum)
         draw_plot(earned, plot, figure)

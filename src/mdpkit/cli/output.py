@@ -28,8 +28,18 @@ def chosen_format(format: Format | None, output: Path | None, *inputs: str | Pat
         return format or "table"
     check_output(output, *inputs)
     if (suffix := output.suffix.lower()) in (".xlsx", ".npz"):
-        raise ModelError(f"Results are not written as {suffix}. Choose .csv, which spreadsheets open, or .json.")
+        raise ModelError(f"These results are not written as {suffix}. Choose a text file, such as .json.")
     return format or ("json" if suffix == ".json" else "csv" if suffix == ".csv" else "table")
+
+
+def solution_format(format: Format | None, output: Path | None, *inputs: str | Path) -> Format | Literal["xlsx"]:
+    """As `chosen_format`, for a whole solution, which may also go to a workbook."""
+    if output is None or output.suffix.lower() != ".xlsx":
+        return chosen_format(format, output, *inputs)
+    if format is not None:
+        raise ModelError(f"{output.name} names a workbook, so leave out --format {format}.")
+    check_output(output, *inputs)
+    return "xlsx"
 
 
 def check_output(output: Path | None, *inputs: str | Path) -> None:
@@ -44,7 +54,7 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
 
 def print_solution(
     solution: "Solution",
-    format: Format,
+    format: Format | Literal["xlsx"],
     output: Path | None,
     digits: int | None = None,
     optimum: "Solution | None" = None,
@@ -57,7 +67,10 @@ def print_solution(
         emit(as_text(solution, optimum, digits, width), output)
         return
     states, columns = solution.mdp.states, results.columns_of(solution, optimum)
-    if format == "json":
+    if format == "xlsx":
+        assert output is not None
+        results.save_workbook(output, states, columns)
+    elif format == "json":
         emit(results.as_json(results.summary_of(solution, optimum), results.json_records(states, columns)), output)
     else:
         emit(chain([results.csv_header(columns)], results.csv_records(states, columns)), output)

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mdpkit.cli import options
-from mdpkit.cli.output import DigitsOption, FormatOption, chosen_format, print_solution
+from mdpkit.cli.output import DigitsOption, FormatOption, print_solution, solution_format
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.cli.status import interruptible
 from mdpkit.engine import using_threads
@@ -47,11 +47,11 @@ def solve(
         return
     if checkpoint:
         raise ModelError("--checkpoint needs --mpi, which also runs as a single process, without mpiexec.")
-    format = chosen_format(format, output, model)
+    chosen = solution_format(format, output, model)
     check_plot(plot, figure)
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding)
         with interruptible(method):
             solution = solve_model(mdp, method, tolerance, criterion, horizon, exact)
-        print_solution(solution, format, output, digits)
+        print_solution(solution, chosen, output, digits)
         draw_plot(solution, plot, figure)

@@ -1,8 +1,8 @@
-"""A solution as JSON or CSV, in pieces, with a record for every state."""
+"""A solution as JSON or CSV, in pieces, or as a workbook, with a record for every state."""
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mdpkit.errors import ModelError
 from mdpkit.formats.cells import CHUNK, csv_cells, csv_lines
+from mdpkit.formats.files import FilePath, replacing
 from mdpkit.formats.numerals import format_floats
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
@@ -91,6 +93,20 @@ def csv_records(states: Iterable[Label], columns: Columns) -> Iterator[str]:
         yield from csv_lines(texts)
 
 
+def save_workbook(path: FilePath, states: Collection[Label], columns: Columns) -> None:
+    """A row for each state. Labels, fractions and infinities are text."""
+    from mdpkit.formats.workbook import MAX_ROWS, write_workbook
+
+    if len(states) >= MAX_ROWS:
+        raise ModelError(f"A workbook holds at most {MAX_ROWS:,} rows. Write this solution as .csv or .json.")
+    cells = [
+        map(_action_text if name.endswith("action") else _workbook_number, column.tolist())
+        for name, column in columns.items()
+    ]
+    with replacing(path) as draft:
+        write_workbook(draft, ["state", *columns], zip(map(str, states), *cells, strict=True))
+
+
 def numeral(number: Number) -> str:
     """A float with all its digits, or a fraction of any length."""
     if isinstance(number, float):
@@ -120,6 +136,14 @@ def _json_numbers(column: Array) -> list[str]:
 def _each_once(column: Array, text: Any) -> list[str]:
     labels = column.tolist()
     return list(map({label: text(label) for label in set(labels)}.__getitem__, labels))
+
+
+def _action_text(action: Label) -> str:
+    return "" if action is None else str(action)
+
+
+def _workbook_number(number: Number) -> str | float:
+    return number if isinstance(number, float) and math.isfinite(number) else numeral(number)
 
 
 def _csv_action(action: Label) -> str:
