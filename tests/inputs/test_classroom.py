@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import mdpkit as mk
 from mdpkit.classroom import (
     Action,
     Environment,
@@ -119,3 +120,14 @@ def test_gamma_1_where_waiting_is_free(kind):
     env = Environment([[0, -1]], move_prob=1)
     env.default_reward = 0
     assert kind(env).plan(gamma=1) == [[0, 0]]
+
+
+def test_an_environment_becomes_a_labelled_model():
+    solution = mk.solve(GridWorld(3, (1, 2)).to_mdp())
+    assert solution.value((0, 0)) == pytest.approx(-2)
+    assert solution.action((1, 0)) == (0, 1)
+
+
+def test_an_agent_given_a_class_says_so():
+    with pytest.raises(mk.ModelError, match=r"write GridWorld\(\.\.\.\)"):
+        PolicyAgent(GridWorld)

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from mdpkit.errors import ModelError
 from mdpkit.examples.grids import treasure as treasure_hunt
 from mdpkit.kernels.table import Array
+from mdpkit.models.labels import Label
 from mdpkit.models.layout import MOVES, Cell
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.solve import solve
@@ -49,6 +51,22 @@ class MdpEnv(ABC):
         states, actions = range(len(self.get_state_space())), range(len(self.get_action_space()))
         return np.array([[self.get_immediate_return(i, k) for k in actions] for i in states], float)
 
+    def to_mdp(self) -> MDP:
+        """The same problem for `mk.solve`, `mk.plot`, `mk.explain` and `mk.learn`. Lists become tuples, as labels."""
+        states, actions = map(_label, self.get_state_space()), map(_label, self.get_action_space())
+        return _model(self.getP(), self.getR(), self.get_gamma(), states=states, actions=actions)
+
+
+def _label(item: Any) -> Label:
+    item = item.tolist() if isinstance(item, np.ndarray | np.generic) else item
+    return tuple(map(_label, item)) if isinstance(item, list) or type(item) is tuple else item
+
+
+def _model(P: Array, R: Array, gamma: float, **labels: Any) -> MDP:
+    # A state that leads nowhere and pays nothing is how some environments mark the end.
+    ended = ~np.any(P, axis=(0, 2)) & ~np.any(R, axis=1)
+    return MDP.from_arrays(P, np.where(ended[:, None], -np.inf, R), gamma, layout="ass", **labels)
+
 
 class GridWorld(MdpEnv):
     """The treasure hunt on an n x n grid. A move pays -1, but 0 if it finds the treasure, which then absorbs."""
@@ -84,6 +102,8 @@ class MdpAgent(ABC):
     """Define `train`. `Policy[i, k]` is the probability of action `k` in state `i`, uniform at first."""
 
     def __init__(self, env: MdpEnv) -> None:
+        if isinstance(env, type):
+            raise ModelError(f"An agent takes an environment, not its class: write {env.__name__}(...).")
         self.env = env
         self.S, self.A = env.get_state_space(), env.get_action_space()
         self.P, self.R = env.getP(), env.getR()
@@ -104,10 +124,7 @@ class _SolvingAgent(MdpAgent):
     V: Array  # the optimal values, once trained
 
     def train(self) -> Array:
-        # A state that leads nowhere and pays nothing is how some environments mark the end.
-        ended = ~np.any(self.P, axis=(0, 2)) & ~np.any(self.R, axis=1)
-        mdp = MDP.from_arrays(self.P, np.where(ended[:, None], -np.inf, self.R), self.env.get_gamma(), layout="ass")
-        solution = solve(mdp, self.method)
+        solution = solve(_model(self.P, self.R, self.env.get_gamma()), self.method)
         self.V = solution.values.copy()
         self.Policy = np.eye(self.nA)[[action or 0 for action in solution.policy]]
         return self.Policy

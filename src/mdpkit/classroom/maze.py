@@ -16,6 +16,8 @@ ORDINARY, BLOCKED, ENDS = 0, 9, (1, -1)
 
 @dataclass(unsafe_hash=True)
 class State:
+    """A cell of the maze, counted from 0 at the top left."""
+
     row: int = -1
     column: int = -1
 
@@ -24,6 +26,8 @@ class State:
 
 
 class Action(Enum):
+    """`UP`, `DOWN`, `LEFT` or `RIGHT`."""
+
     UP = 1
     DOWN = -1
     LEFT = 2
