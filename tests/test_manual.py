@@ -1,0 +1,59 @@
+"""The API reference and the page of limits agree with the code."""
+
+import re
+import runpy
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+
+import mdpkit as mk
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+# Each limit's constant, and the words that state it.
+LIMITS = {
+    "models.checks:MAX_ENTRIES": "transitions in a model | {:,}",
+    "models.exploration:MAX_STATES": "explores | {:,}",
+    "models.exploration:MAX_OUTCOMES": "for one state | {:,}",
+    "models.maps:MAX_CELLS": "cells in a grid | {:,}",
+    "models.histories:MOST_MOVES": "`happy-end`: {} moves",
+    "examples.games:MOST_CAPITAL": "a goal of {:,}",
+    "examples.operations:MOST_CARS": "{} cars",
+    "examples.operations:MOST_STOCK": "a capacity of {:,}",
+    "examples.operations:MOST_AGES": "{:,} ages",
+    "formats.documents:MAX_DEPTH": "nested {} levels",
+    "formats.delimited:MAX_ROWS": "GiB and {:,} rows",
+    "formats.sheets:HEADER_ROWS": "the first {} rows",
+    "formats.workbook:MAX_CELLS": "{:,} cells in a sheet",
+    "formats.workbook:MAX_ROWS": "writes | {:,} rows",
+    "formats.numerals:LONGEST": "a formula | {:,} characters",
+    "planning.criteria:RESCUE_SIZE": "up to {:,} transitions, fractions",
+    "planning.run:MAX_STEPS": "iterations | {:,} steps",
+    "learning.environments:MOST_ACTIONS": "at most {:,} in all",
+    "learning.features:MOST_AXES": "at most {} axes",
+    "worked.model:MOST_PAIRS": "100 and {}",
+    "worked.exercise_file:MOST_QUESTIONS": "up to {} questions",
+    "worked.topics.policies:MOST_POLICIES": "policy iteration | {}",
+    "descent.objectives:MOST_WEIGHTS": "{} weights",
+    "render.terminal:MOST_LISTED": "a model with up to {},",
+    "render.figures.diagram:MOST_NODES": "{} states and actions together",
+    "classroom.planners:MOST_SWEEPS": "after {:,} sweeps",
+}
+
+
+def text_of(name):
+    return (DOCS / name).read_text(encoding="utf-8")
+
+
+def test_the_api_reference_is_current():
+    assert text_of("api.md") == runpy.run_path(str(DOCS / "make_api.py"))["page"](), "Run python docs/make_api.py"
+
+
+def test_the_api_reference_has_every_public_name():
+    assert set(re.findall(r"^### `mk\.(\w+)`", text_of("api.md"), re.MULTILINE)) == set(mk.__all__)
+
+
+@pytest.mark.parametrize("constant", LIMITS)
+def test_a_limit_is_stated_as_the_code_has_it(constant):
+    assert LIMITS[constant].format(resolve_name(f"mdpkit.{constant}")) in text_of("limits.md")
