@@ -233,3 +233,9 @@ def test_a_policy_goes_to_a_workbook_and_back(run):
     assert rows()[1] == ("=A1", "1/2", "01", "1/2", "01", "0")
     assert "would overwrite" in run("solve model.xlsx --discount 1 --output model.xlsx", fails=True)
     assert "leave out --format" in run("solve courier --format csv --output policy.xlsx", fails=True)
+
+
+def test_a_start_that_mixes_infinities_is_called_undefined(run):
+    mk.save(mk.MDP.from_transitions([("a", "stay", "a", 1, 1), ("b", "stay", "b", 1, -1)], 1), "model.toml")
+    assert "From a random state: undefined (it mixes inf and -inf)\n" in run("solve model.toml")
+    assert "nan" not in run("evaluate model.toml --policy uniform --exact")

@@ -154,8 +154,8 @@ def summary_lines(
     ends = np.flatnonzero(mdp.table.terminal)
     n_states, n_ends = counts or (len(mdp.states), len(ends))
     origin = f"state {shown(*start)}" if len(start) == 1 else "the start" if start else "a random state"
-    against = f" (optimum {number_text(optimum.start_value, places)})" if optimum else ""
-    yield f"From {origin}: {number_text(solution.start_value, places)}{against}"
+    against = f" (optimum {_start_text(optimum, places)})" if optimum else ""
+    yield f"From {origin}: {_start_text(solution, places)}{against}"
     if optimum:
         within = "" if solution.exact else ", within the error bound"
         losing, worst = np.count_nonzero(columns["loss"]), int(columns["loss"].argmax())
@@ -174,6 +174,15 @@ def summary_lines(
         "0 (exact)" if solution.exact else f"{float(Context(2, ROUND_CEILING).create_decimal(bound)):.2g}"
     )
     yield f"Method: {solution.note}"
+
+
+def _start_text(solution: "Solution", places: int) -> str:
+    value = solution.start_value
+    return (
+        "undefined (it mixes inf and -inf)"
+        if isinstance(value, float) and math.isnan(value)
+        else number_text(value, places)
+    )
 
 
 def few(texts: list[str], most: int = 4, count: int | None = None) -> str:
