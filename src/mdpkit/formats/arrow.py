@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,10 +17,36 @@ from mdpkit.kernels.interning import intern, text_keys
 from mdpkit.kernels.table import INDEX, Array
 
 BLOCK = 2**22  # bytes parsed at a time
+MOST_FILLING = 4  # separators added for each byte, beyond which Python's reader takes less memory
+
+
+def versions(path: FilePath, encoding: str, separator: str, width: int) -> Iterator[tuple[Any, str]]:
+    """The file, with its encoding: as it is, and then with empty cells added to its short rows, which Arrow refuses."""
+    with pyarrow.memory_map(os.fspath(path)) as mapped:
+        yield mapped, encoding
+    filled, changed = bytearray(), False
+    with open(path, encoding=encoding, newline="") as file:
+        while lines := file.read(BLOCK) + file.readline():
+            text = np.frombuffer((lines if lines.endswith(("\n", "\r")) else lines + "\n").encode(), np.uint8)
+            ends, missing = _short_rows(text, separator, width)
+            if missing.sum() > MOST_FILLING * max(len(text), BLOCK):
+                return
+            filled += np.insert(text, np.repeat(ends, missing), ord(separator)).data
+            changed |= bool(missing.any())
+    if changed:
+        yield pyarrow.BufferReader(filled), "utf-8"
+
+
+def _short_rows(text: Array, separator: str, width: int) -> tuple[Array, Array]:
+    """Where each line ends, and how many cells it lacks. A stray quote upsets the count, and Arrow then refuses it."""
+    ends, marks, quotes = (np.flatnonzero(text == ord(mark)) for mark in ("\n", separator, '"'))
+    marks = marks[np.searchsorted(quotes, marks) % 2 == 0] if len(quotes) else marks
+    cells = np.diff(np.searchsorted(marks, ends), prepend=0) + 1
+    return ends - ((ends > 0) & (text[ends - 1] == ord("\r"))), np.maximum(width - cells, 0)
 
 
 def read_columns(
-    path: FilePath, header: Header, separator: str, encoding: str, floats: Collection[str], point: str, n_rows: int
+    file: Any, header: Header, separator: str, encoding: str, floats: Collection[str], point: str, n_rows: int
 ) -> dict[str, Column | Array] | None:
     """The columns, if there are `n_rows` rows as long as the header and those named in `floats` hold plain numbers."""
     wanted = {position: name for name, position in header.positions.items()}
@@ -32,8 +58,8 @@ def read_columns(
     parsing = csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
     typing = csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[""], decimal_point=point)
     try:
-        with pyarrow.memory_map(os.fspath(path)) as file:
-            table = csv.read_csv(file, reading, parsing, typing)
+        file.seek(0)
+        table = csv.read_csv(file, reading, parsing, typing)
     except pyarrow.ArrowInvalid:
         return None
     if table.num_rows != n_rows:

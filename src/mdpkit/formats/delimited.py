@@ -94,17 +94,20 @@ def _count_lines(path: FilePath) -> int:
 
 
 def _read_regular(path: FilePath, head: str, header: Header, separator: str, encoding: str, lines: int) -> Sheet | None:
-    """Through Arrow, if every line is one row as long as the header."""
-    from mdpkit.formats.arrow import read_columns
+    """Through Arrow, if every line is one row, no longer than the header."""
+    from mdpkit.formats.arrow import read_columns, versions
 
     if f'{separator} "' in head or lines <= header.row:
         return None
-    rows = [row for row in islice(_loosely(head, separator), header.row, SAMPLE) if len(row) == len(header.cells)]
+    width, last = len(header.cells), max(header.positions.values())
+    rows = [row for row in islice(_loosely(head, separator), header.row, SAMPLE) if last < len(row) <= width]
     samples = {name: [row[at] for row in rows] for name, at in header.positions.items() if name in NUMERIC}
     sample = [text for texts in samples.values() for text in texts]
     point = max(decimal_marks(sample), default="," if separator == ";" else ".")
     plain = re.compile(rf"\s*[-+\de{point}E]*\s*")
-    for floats in dict.fromkeys([tuple(name for name in samples if all(map(plain.fullmatch, samples[name]))), ()]):
-        if (columns := read_columns(path, header, separator, encoding, floats, point, lines - header.row)) is not None:
-            return Sheet(columns, np.arange(header.row + 1, lines + 1, dtype=INDEX), separator, sample)
+    numeric = tuple(name for name in samples if all(map(plain.fullmatch, samples[name])))
+    for file, written_in in versions(path, encoding, separator, width):
+        for floats in dict.fromkeys([numeric, ()]):
+            if columns := read_columns(file, header, separator, written_in, floats, point, lines - header.row):
+                return Sheet(columns, np.arange(header.row + 1, lines + 1, dtype=INDEX), separator, sample)
     return None

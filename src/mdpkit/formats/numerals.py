@@ -18,6 +18,7 @@ from mdpkit.rational import fraction
 MANY = 20_000  # floats to format
 LONGEST = 1000  # characters in a number
 FLOAT_DIGITS = 15  # every decimal of up to this many digits survives the trip through a float
+SHORT = 7  # a decimal of up to this many characters is the simplest fraction near its float
 
 _DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 _NUMBER = re.compile(rf"([+-]?)\s*({_DECIMAL})\s*(?:(%)|/\s*({_DECIMAL}))?")
@@ -31,6 +32,8 @@ def parse_number(text: str) -> float | Fraction:
     if len(text) > LONGEST or not (match := _NUMBER.fullmatch(text)):
         raise ModelError(f"{shortened(text)} is not a number.")
     sign, digits, percent, divisor = match.groups()
+    if not percent and not divisor and len(digits) <= SHORT and "e" not in digits.lower():
+        return 0 + float(sign + digits)
     if not percent and not divisor and _printed_float(digits):
         return float(sign + digits)
     if not (denominator := 100 if percent else Fraction(Decimal(divisor or 1))):

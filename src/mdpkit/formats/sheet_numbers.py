@@ -16,6 +16,8 @@ EXACT_ROWS = 200_000  # in a longer sheet every number is a float
 
 _CURRENCY = re.compile(r"[$€£¥￥₹]")
 _DIGITS = re.compile(r"\d[\d.,'’ \u00a0\u202f]*\d|\d")
+_PLAIN = re.compile(r"-?(?:0\.\d+|\d+(?:\.(?:\d{1,2}|\d{4,}))?)")  # as most numbers are: it can mean only one thing
+_ALIKE = str.maketrans("23456789", "11111111")
 _SPACED = re.compile(r"[1-9]\d{0,2}(?:['’ \u00a0\u202f]\d{3})+(?:[.,]\d*)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{point}]\d*)?") for mark, point in (".,", ",.")}
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand and more, or one and a bit
@@ -52,13 +54,16 @@ class _Reader:
             return parse_number(repr(cell))
         if not isinstance(cell, str):
             raise ModelError(f"is the date or time {cell}. Excel makes a date of 1/3: type =1/3 instead.")
-        text = _CURRENCY.sub("", cell).strip()
-        text = f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text  # as accountants write it
-        text = _DIGITS.sub(lambda digits: self._plain(digits[0], cell), text).replace(",", ".")
+        text = cell if _PLAIN.fullmatch(cell) else self._undressed(cell)
         try:
             return parse_number(text)
         except ModelError as error:
             raise ModelError(str(error).replace(shortened(text.strip()), shortened(cell), 1)) from None
+
+    def _undressed(self, cell: str) -> str:
+        text = _CURRENCY.sub("", cell).strip()
+        text = f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text  # as accountants write it
+        return _DIGITS.sub(lambda digits: self._plain(digits[0], cell), text).replace(",", ".")
 
     def _plain(self, digits: str, cell: str) -> str:
         """Without the marks that group thousands."""
@@ -78,7 +83,8 @@ class _Reader:
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The decimal marks that some numbers show beyond doubt."""
-    return {_decimal_mark(digits) for text in texts for digits in _DIGITS.findall(text)} - {""}
+    shapes = set("\0".join(texts).translate(_ALIKE).split("\0"))  # far fewer than the numbers
+    return {_decimal_mark(digits) for shape in shapes for digits in _DIGITS.findall(shape)} - {""}
 
 
 def _decimal_mark(digits: str) -> str:

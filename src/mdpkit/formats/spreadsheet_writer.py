@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,16 @@ from mdpkit.formats.spreadsheet import TRANSITIONS
 from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
+
+LONG = 200_000  # rows from which Arrow pays for its import
+
+
+class Block(NamedTuple):
+    """Some rows of the sheet. A terminal state is declared by a row of its own, in its place."""
+
+    codes: list[Array]  # of the state, the action and the next state; one past the last label is an empty cell
+    numbers: list[Array]
+    declares: Array  # whether each row is that of a terminal state, and so has no numbers
 
 
 def write_spreadsheet(mdp: MDP, path: Path) -> None:
@@ -31,10 +41,16 @@ def write_spreadsheet(mdp: MDP, path: Path) -> None:
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     # Excel takes a file for UTF-8 only if it begins with a byte order mark.
     encoding = "utf-8" if all(map(str.isascii, chain(states, actions))) else "utf-8-sig"
-    with path.open("w", encoding=encoding, newline="") as file:
-        file.write(separator.join(header) + "\n")
-        for columns in _columns(mdp, [*csv_cells(states, separator)], [*csv_cells(actions, separator)]):
-            file.writelines(csv_lines(columns, separator))
+    states, actions = [*csv_cells(states, separator)], [*csv_cells(actions, separator)]
+    with path.open("wb") as file:
+        file.write((separator.join(header) + "\n").encode(encoding))
+        if len(mdp.table.successors) >= LONG and not _has_fractions(mdp):
+            from mdpkit.formats.arrow_writer import csv_blocks
+
+            file.writelines(csv_blocks(_blocks(mdp), [*states, ""], [*actions, ""], separator))
+        else:
+            for columns in _columns(mdp, states, actions):
+                file.writelines(map(str.encode, csv_lines(columns, separator)))
 
 
 def _texts(labels: Labels) -> list[str]:
@@ -47,26 +63,36 @@ def _texts(labels: Labels) -> list[str]:
     return texts
 
 
-def _columns(mdp: MDP, states: list[str], actions: list[str]) -> Iterator[list[list[str]]]:
-    """The cells, a block of rows at a time. A terminal state is declared by a row of its own, in its place."""
+def _has_fractions(mdp: MDP) -> bool:
     table, payoffs = mdp.as_given().numbers
-    state_texts, action_texts = np.array(states, object), np.array(actions, object)
+    return table.probabilities.dtype.hasobject or (table.rewards if payoffs is None else payoffs).dtype.hasobject
+
+
+def _blocks(mdp: MDP) -> Iterator[Block]:
+    table, payoffs = mdp.as_given().numbers
     owners, codes = table.owners(), mdp.action_codes()
     terminals = np.flatnonzero(table.terminal)
     places = table.starts[table.offsets[terminals]].astype(np.int64)
     for first in range(0, len(table.successors) + 1, CHUNK):
         entries = np.arange(first, min(first + CHUNK, len(table.successors)), dtype=table.starts.dtype)
         rows = np.searchsorted(table.starts, entries, side="right") - 1
-        columns = [state_texts[owners[rows]], action_texts[codes[rows]], state_texts[table.successors[entries]]]
-        columns += map(
-            _numerals, (table.probabilities[entries], table.rewards[rows] if payoffs is None else payoffs[entries])
-        )
         declared = slice(*np.searchsorted(places, [first, first + CHUNK]))
-        fillings: list[Any] = [state_texts[terminals[declared]], "", "", "", ""]
-        yield [
-            np.insert(column, places[declared] - first, cells).tolist()
-            for column, cells in zip(columns, fillings, strict=True)
+        at = places[declared] - first
+        labels = [
+            np.insert(owners[rows], at, terminals[declared]),
+            np.insert(codes[rows].astype(int), at, len(mdp.action_labels)),
+            np.insert(table.successors[entries], at, table.n_states),
         ]
+        numbers = table.probabilities[entries], table.rewards[rows] if payoffs is None else payoffs[entries]
+        yield Block(labels, [np.insert(column, at, 0) for column in numbers], labels[2] == table.n_states)
+
+
+def _columns(mdp: MDP, states: list[str], actions: list[str]) -> Iterator[list[list[str]]]:
+    """The cells, a block of rows at a time."""
+    state_texts, action_texts = np.array([*states, ""], object), np.array([*actions, ""], object)
+    for (state, action, target), numbers, declares in _blocks(mdp):
+        numerals = (np.where(declares, "", _numerals(column)) for column in numbers)
+        yield [column.tolist() for column in (state_texts[state], action_texts[action], state_texts[target], *numerals)]
 
 
 def _numerals(numbers: Array) -> Array:
