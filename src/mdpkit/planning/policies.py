@@ -1,6 +1,6 @@
 """Reads a policy in any of its forms, and makes the Markov chain that follows it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, spans
 from mdpkit.models.checks import SUM_TOLERANCE, Numbers, row_sums
-from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.rational import fractions
 
@@ -36,8 +35,9 @@ def _weights(mdp: MDP, policy: Any) -> Array:
         policy = {state: policy(state) for state, ends in zip(mdp.states, mdp.table.terminal, strict=True) if not ends}
     if isinstance(policy, Mapping):
         choices: Any = [None] * len(mdp.states)
+        positions = dict(zip(mdp.states, range(len(choices)), strict=True))  # quicker than asking a grid for each
         for state, choice in policy.items():
-            choices[mdp.states.index(state)] = choice
+            choices[positions[state] if state in positions else mdp.states.index(state)] = choice
     elif isinstance(policy, list | tuple | np.ndarray) and len(policy) == len(mdp.states):
         choices = policy.tolist() if isinstance(policy, np.ndarray) else policy
     else:
@@ -46,37 +46,61 @@ def _weights(mdp: MDP, policy: Any) -> Array:
 
 
 def _weights_of_choices(mdp: MDP, choices: list[Any]) -> Array:
-    table, find = mdp.table, mdp.action_labels.find
-    codes = np.array([-1 if (code := find(choice)) is None else code for choice in choices])
+    table, codes = mdp.table, _codes(mdp, choices)
     weights = (mdp.action_codes() == np.repeat(codes, np.diff(table.offsets))).astype(float)
     # A terminal state needs no action, and whatever is given for it is never taken.
     unmatched = np.flatnonzero((row_sums(table.offsets, weights) == 0) & ~table.terminal).tolist()
-    weights = weights.astype(object) if unmatched else weights
-    for position in unmatched:
-        state, choice = mdp.states[position], choices[position]
-        if choice is not None:
-            for action, chance in _checked(state, choice if isinstance(choice, Mapping) else [(choice, 1)]):
-                weights[mdp.row(state, action)] = chance
+    given = [
+        (position, action, chance)
+        for position in unmatched
+        if (choice := choices[position]) is not None
+        for action, chance in _checked(mdp, position, choice)
+    ]
+    if given:
+        positions, actions, chances = zip(*given, strict=True)
+        weights = weights if set(map(type, chances)) <= {float, int} else weights.astype(object)
+        weights[_rows(mdp, positions, actions)] = chances
     return np.asarray(weights)
 
 
-def _checked(state: Label, choice: Any) -> list[tuple[Any, Any]]:
-    chances = list(choice.items() if isinstance(choice, Mapping) else choice)
-    for action, chance in chances:
-        if not isinstance(chance, Real) or not float(chance) >= 0:
+def _codes(mdp: MDP, actions: Sequence[Any]) -> Array:
+    """The position of each action among the model's, or -1."""
+    return np.array([-1 if code is None else code for code in map(mdp.action_labels.find, actions)], int)
+
+
+def _rows(mdp: MDP, positions: Sequence[int], actions: Sequence[Any]) -> Array:
+    """The row of each action in the state at that position."""
+    width = len(mdp.action_labels) + 1
+    keys = mdp.table.owners().astype(int) * width + mdp.action_codes()
+    wanted, order = np.array(positions) * width + _codes(mdp, actions), np.argsort(keys, kind="stable")
+    rows = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
+    for unknown in np.flatnonzero(keys[rows] != wanted).tolist():  # the model says what is wrong
+        rows[unknown] = mdp.row(mdp.states[positions[unknown]], actions[unknown])
+    return np.asarray(rows)
+
+
+def _checked(mdp: MDP, position: int, choice: Any) -> Iterable[tuple[Any, Any]]:
+    """The actions of one state's choice, with their probabilities."""
+    if not isinstance(choice, Mapping):
+        return [(choice, 1)]
+    for action, chance in choice.items():
+        if not isinstance(chance, (float, Real)) or not float(chance) >= 0:  # asking about `float` is much quicker
+            state = mdp.states[position]
             raise ModelError(f"State {state!r}, action {action!r}: the policy's probability is {chance!r}.")
-    if abs((total := float(sum(chance for _, chance in chances))) - 1) > SUM_TOLERANCE:
-        raise ModelError(f"State {state!r}: the policy's probabilities sum to {total:.10g}, not 1.")
-    return chances
+    if abs((total := float(sum(choice.values()))) - 1) > SUM_TOLERANCE:
+        raise ModelError(f"State {mdp.states[position]!r}: the policy's probabilities sum to {total:.10g}, not 1.")
+    return choice.items()
 
 
 def likeliest_rows(table: Table, weights: Array) -> Array:
     """The first of each state's most probable rows."""
-    rows = np.flatnonzero(weights)
-    owners = table.owners()[rows]
-    order = np.lexsort((-rows, weights[rows].astype(float), owners))
+    acting, chances = ~table.terminal, weights.astype(float)
+    firsts = table.offsets[:-1][acting].astype(np.intp)
+    likeliest = np.flatnonzero(
+        chances == np.repeat(np.maximum.reduceat(chances, firsts), np.diff(table.offsets)[acting])
+    )
     policy = np.full(table.n_states, NONE, INDEX)
-    policy[owners[order]] = rows[order]
+    policy[acting] = likeliest[np.searchsorted(likeliest, firsts)]
     return policy
 
 
