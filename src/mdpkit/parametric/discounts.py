@@ -11,16 +11,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from mdpkit.errors import ConvergenceError
+from mdpkit.kernels.linear import System
 from mdpkit.kernels.table import Array, Table
 from mdpkit.parametric.result import Interval
 from mdpkit.parametric.rewards import MOST_IMPROVEMENTS, switched
-from mdpkit.planning.linear import LinearSolver
+from mdpkit.planning.linear import ROUNDING, LinearSolver
 from mdpkit.planning.problem import Problem, expectations, largest
-from mdpkit.planning.systems import system_of
+from mdpkit.planning.systems import residual, system_of
 
 DEGREE = 20
 REACH = 0.2  # of 1 - discount: each term of the series is then at most this share of the one before
+SHORTEST = 1e-4  # reach, where thresholds crowd: a short step needs few terms
+STRIDE = 8  # a step is this many times the way that the one before it went
 NOISE = 1e-12  # an advantage below this share of the values is a tie
+ROUGHEST = 1e-3  # a small term needs few digits, but no solve leaves more than this share of its residual
 FINEST = 2.0**-40
 
 _CHOOSE = np.array([[math.comb(row, column) for column in range(DEGREE + 1)] for row in range(DEGREE + 1)], float)
@@ -34,17 +38,19 @@ class Walk:
 
     def __init__(self, table: Table, policy: Array, start: float, end: float) -> None:
         self.table, self.policy, self.start, self.end = table, policy, start, end
-        self.solver = LinearSolver()
+        self.solver, self.values = LinearSolver(), np.zeros(table.n_states)
 
     def __iter__(self) -> Iterator[Interval]:
-        discount, began, error = self.start, self.start, 0.0
+        discount, began, error, reach = self.start, self.start, 0.0, REACH
         lost = np.zeros(len(self.table.rewards), bool)  # the rows that have been worse on this interval
         self._improve(discount)
         while discount != self.end:
-            step = math.copysign(min(REACH * (1 - discount), abs(self.end - discount)), self.end - discount)
-            series, noise = self._advantages(discount, step, DEGREE)
-            share = _first_above(_BERNSTEIN @ series, noise)
-            lost |= (_powers((share or 1) * np.array([0, 0.5, 1])) @ series < -4 * noise).any(axis=0)
+            step = math.copysign(min(reach * (1 - discount), abs(self.end - discount)), self.end - discount)
+            series, noise = self._advantages(discount, step)
+            suspects = series[:, np.maximum(series[1:], 0).sum(axis=0) + series[0] > noise]
+            share = _first_above(_BERNSTEIN[:, : len(series)] @ suspects, noise)
+            lost |= (_powers((share or 1) * np.array([0, 0.5, 1]), len(series)) @ series < -4 * noise).any(axis=0)
+            taken, reach = reach, min(max(STRIDE * (share or 1) * reach, SHORTEST), REACH)
             if share is None:
                 discount = self.end if abs(step) == abs(self.end - discount) else discount + step
                 continue
@@ -52,20 +58,23 @@ class Walk:
             self._improve(discount)
             # A row that never lost was as good all along, as far as floats can tell.
             if len(risen := [row for row in self.policy[self.policy != before].tolist() if lost[row]]):
-                back = _overshoot(series[:, risen], share)
+                back = min(_overshoot(series[:, risen], share), REACH / taken)
                 threshold = discount - step * min(back, abs((discount - began) / step) / 2)
                 yield Interval(began, threshold, before, ~lost, error=error)
                 began, error, lost = threshold, abs(step) * back, np.zeros_like(lost)
         yield Interval(began, self.end, self.policy, ~lost, error=error)
 
-    def _advantages(self, discount: float, step: float, degree: int) -> tuple[Array, float]:
+    def _advantages(self, discount: float, step: float) -> tuple[Array, float]:
         """Each row's advantage at discount + t * step, by powers of t; and the size of its rounding."""
         table, owners = self.table, self.table.owners()
         system, acting = system_of(Problem(table, discount), self.policy), ~table.terminal
+        ratio = abs(step) / (1 - discount)  # no term is more than this share of the one before
+        degree = min(math.ceil(DEGREE * math.log(REACH) / math.log(ratio)), DEGREE) if step else 0
         series, paid, constants = np.empty((degree + 1, len(owners))), table.rewards, np.zeros(table.n_states)
         for power in range(degree + 1):
             constants[acting] = paid[self.policy[acting]]
-            values = self.solver.solve(system, constants)
+            reduction = min(ROUNDING / (2 * ratio) ** power, ROUGHEST)
+            values = self.solver.solve(system, constants, reduction) if power else self._values(system, constants)
             ahead = expectations(table, values)
             series[power], paid = paid + discount * ahead - values[owners], step * ahead
             if power == 0:
@@ -73,10 +82,20 @@ class Walk:
         series[:, self.policy[acting]] = 0
         return series, scale * max(NOISE, 1e-15 / (1 - discount))
 
+    def _values(self, system: System, rewards: Array) -> Array:
+        """A policy's values, by correcting the last ones where those are close."""
+        left = residual(system, self.values, rewards)
+        if 0 < largest(left) < largest(rewards):
+            reduction = min(ROUNDING * largest(rewards) / largest(left), ROUGHEST)
+            self.values = self.values + self.solver.solve(system, left, reduction)
+        elif left.any():
+            self.values = self.solver.solve(system, rewards)
+        return self.values
+
     def _improve(self, discount: float) -> None:
         """Policy iteration, which unlike the solver's takes every gain that the search has seen."""
         for _ in range(MOST_IMPROVEMENTS):
-            (advantages,), noise = self._advantages(discount, 0, 0)
+            (advantages,), noise = self._advantages(discount, 0)
             if not (advantages > noise / 2).any():
                 return
             self.policy = switched(self.table, self.policy, advantages - noise / 2)
@@ -85,14 +104,14 @@ class Walk:
 
 def _overshoot(series: Array, share: float) -> float:
     """How far back the steepest of some advantages was 0, by a step of Newton's method."""
-    powers = _powers(np.array([share]))[0]
-    slopes = np.arange(1, DEGREE + 1) * powers[:-1] @ series[1:]
+    powers = _powers(np.array([share]), len(series))[0]
+    slopes = np.arange(1, len(series)) * powers[:-1] @ series[1:]
     steepest = slopes.argmax()
-    return float(np.clip(powers @ series[:, steepest] / max(slopes[steepest], 1e-300), 0, 1))
+    return max(float(powers @ series[:, steepest]) / max(float(slopes[steepest]), 1e-300), 0)
 
 
-def _powers(points: Array) -> Array:
-    return np.vander(points, DEGREE + 1, increasing=True)
+def _powers(points: Array, count: int) -> Array:
+    return np.vander(points, count, increasing=True)
 
 
 def _first_above(coefficients: Array, level: float, low: float = 0, high: float = 1) -> float | None:
