@@ -216,7 +216,7 @@ def questions(address: str) -> Iterator[Row]:
     def row(feature, name, **fields):
         return Row(feature, 3000, lambda model: ask(name, **model, **fields), lambda n: upload(saved(maze, "toml", n)))
 
-    yield Row("open a .csv", 3000, upload, partial(saved, network, "csv"))
+    yield Row("open a .csv", 1000, upload, partial(saved, network, "csv"))
     for method in ("optimum", "value-iteration", "policy-iteration", "learning"):
         yield row(f"show {method}", "scene", method=method)
     yield row("worked solution", "solution")
