@@ -36,10 +36,15 @@ def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
     notes.append("modified policy iteration, as the model mixes fast")
     step = yield from modified_policy_iteration(bellman, values, SLOWEST)
     notes.pop()
+    yield from _when_slow(bellman, step)
+
+
+def _when_slow(bellman: Bellman, step: Step) -> Iterator[Step]:
+    notes = bellman.notes
     guess, restless = _from_components(bellman, step), False
     if guess is None and not bellman.warm:
         ahead = bellman.backup(step.backed_up)
-        guess, restless = _from_goal(bellman, ahead), ahead.switched > RESTLESS * len(values)
+        guess, restless = _from_goal(bellman, ahead), ahead.switched > RESTLESS * len(step.values)
     if guess is not None:
         yield (step := bellman.backup(guess))
         notes.append("then policy iteration with BiCGSTAB")
