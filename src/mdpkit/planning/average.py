@@ -12,9 +12,10 @@ from mdpkit.planning.bellman import Bellman
 from mdpkit.planning.driver import optimise
 from mdpkit.planning.gains import Gains, component_gains, improve_exactly
 from mdpkit.planning.graph import EndComponents
+from mdpkit.planning.linear import DENSE_STATES
 from mdpkit.planning.problem import Answer, Problem, expectations, largest
 from mdpkit.planning.reduction import reduce
-from mdpkit.planning.run import Run
+from mdpkit.planning.run import SWEEPING, Run
 from mdpkit.planning.subtables import chain_of, isolate, pick, select
 
 SHARE = 1 / 8  # of the tolerance, for each stage: their errors count several times
@@ -29,7 +30,9 @@ def solve_average(problem: Problem, run: Run) -> Answer:
         run.note("every policy ends, so every gain is 0")
         gains = Gains(np.zeros(0), np.zeros(0), problem.zeros(), np.full(table.n_states, NONE, INDEX))
     else:
-        tolerance = replace(run.tolerance, share=SHARE)
+        # A small model costs no more to solve to the last digits, which people will compare with their own.
+        thorough = table.n_states <= DENSE_STATES and run.method not in SWEEPING
+        tolerance = replace(run.tolerance, share=0 if thorough else SHARE)
         gains = component_gains(
             problem, ends, run, lambda so_far: tolerance.target(_least_scale(so_far), problem.reward_scale)
         )
