@@ -264,3 +264,8 @@ def test_the_start_is_where_reset_really_begins():
             return self.s, {}
 
     assert mk.MDP.from_gymnasium(LateStart()).start == {9: 1}
+
+
+def test_rewards_given_before_probabilities_are_pointed_out():
+    with pytest.raises(mk.ModelError, match="probabilities come first"):
+        mk.MDP.from_arrays(np.zeros((2, 3)), np.full((2, 3, 2), 0.5), 0.9, layout="sas")

@@ -4,6 +4,7 @@ import codecs
 import os
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -64,11 +65,13 @@ def read_columns(
         return None
     if table.num_rows != n_rows:
         return None
-    columns: dict[str, Column | Array] = {}
-    with ThreadPoolExecutor(1) as pool:
+    states, *others = groups(name for name in types if name not in floats)
+    with ThreadPoolExecutor(1) as pool:  # the states take as long as all the rest
         numbers = {name: pool.submit(_floats, table[name]) for name in floats}
-        for group in groups(name for name in types if name not in floats):
-            columns |= _texts(table, group)
+        texts = pool.map(partial(_texts, table), others)
+        columns: dict[str, Column | Array] = {**_texts(table, states)}
+    for group in texts:
+        columns |= group
     return columns | {name: job.result() for name, job in numbers.items()}
 
 

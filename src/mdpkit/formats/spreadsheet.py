@@ -1,5 +1,6 @@
 """Reads a model from a spreadsheet with a row for each transition."""
 
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ def model_from_sheet(sheet: Sheet) -> MDP:
 
     states, rows = state.labels, sheet.rows[kept]
     sources, actions, targets = state.codes[kept], action.codes[kept], target.codes[kept]
-    with_rows = int(state.codes.max(where=filled["state"], initial=0)) + 1  # these come first
+    with_rows = int((state.codes * filled["state"]).max(initial=0)) + 1  # these come first
     if misspelt := find_misspelt(states[with_rows:], states):
         raise ModelError(
             f"Row {rows[(targets == states.index(misspelt[0])).argmax()]}: the next state {misspelt[0]!r} has no rows,"
@@ -58,8 +59,8 @@ def model_from_sheet(sheet: Sheet) -> MDP:
 
 def _transition_rows(sheet: Sheet, filled: dict[str, Array]) -> Array | slice:
     """The rows that are neither empty nor just a state. Each must be complete."""
-    kept = np.logical_or.reduce([cells for name, cells in filled.items() if name != "state"])
-    gaps = kept & ~np.logical_and.reduce(list(filled.values()))
+    kept = reduce(np.logical_or, [cells for name, cells in filled.items() if name != "state"])
+    gaps = kept & ~reduce(np.logical_and, filled.values())
     if gaps.any():
         name = next(name for name, cells in filled.items() if not cells[gaps.argmax()])
         advice = " Write 0 if there is none." * (name in TRANSITIONS.optional)

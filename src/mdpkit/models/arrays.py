@@ -58,6 +58,8 @@ def _all_pairs(P: Any, R: Any, layout: str | None) -> _Pairs:
     matrix, shape = _stacked(P, "P")
     if len(shape) != 3 or 0 in shape:
         advice = " With a row for each state-action pair, give s_indices and a_indices." * (len(shape) == 2)
+        if len(shape) == 2 and isinstance(R, np.ndarray) and R.ndim == 3:  # QuantEcon's order
+            advice = " The probabilities come first, and the rewards second."
         raise ModelError(f"P must have three axes, {LAYOUTS[chosen]}, not the shape {shape}.{advice}")
     n_states, n_actions = shape[chosen.index("s")], shape[chosen.index("a")]
     if n_states != shape[2]:

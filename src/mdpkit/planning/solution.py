@@ -67,6 +67,7 @@ class Solution(Displayable):
 
     @property
     def criterion(self) -> str:
+        """One of "discounted", "total", "average" and "finite-horizon"."""
         return self.question.name
 
     @property
@@ -76,18 +77,22 @@ class Solution(Displayable):
 
     @property
     def horizon(self) -> int | None:
+        """The number of decisions, or `None` if there is no limit."""
         return self.question.horizon
 
     @property
     def exact(self) -> bool:
+        """Whether the numbers are fractions."""
         return self.answer.values.dtype.hasobject
 
     @property
     def method(self) -> str:
+        """The name of the method that was used."""
         return self.run.method
 
     @property
     def iterations(self) -> int:
+        """The number of steps that the method took."""
         return self.run.iterations
 
     @property
@@ -116,9 +121,11 @@ class Solution(Displayable):
         return self._reported(self._behaviour.chain.gain_and_bias()[1]) if self.criterion == AVERAGE else None
 
     def value(self, state: Label) -> Number:
+        """The value of one state."""
         return self.values.item(self.mdp.states.index(state))
 
     def action(self, state: Label) -> Label:
+        """The action of one state, or `None` if it is terminal."""
         return self.policy.item(self.mdp.states.index(state))  # type: ignore[no-any-return]
 
     def q(self, state: Label) -> dict[Label, Number]:
