@@ -41,3 +41,13 @@ def test_both_writers_give_the_same_file(tmp_path, monkeypatch, suffix, chunk, c
 @given(st.from_regex(r"-?[0-9]{0,7}\.[0-9]{1,8}", fullmatch=True))
 def test_a_short_decimal_means_exactly_what_it_says(text):
     assert fraction(parse_number(text)) == Fraction(text)
+
+
+@pytest.mark.parametrize(
+    ("cells", "as_text"),
+    [([["S", "#"], [7, "G"]], True), ([["far end", "."], [".", "G"]], False), ([["ab"], ["G"]], False)],
+)
+def test_a_table_of_plain_marks_is_saved_as_a_text_map(tmp_path, cells, as_text):
+    mk.save(maze := mk.grid(cells, 0.8, -1, {"G": 1}), path := tmp_path / "maze.toml")
+    assert ('map = """' in path.read_text()) == as_text
+    assert list(mk.load(path).transitions()) == list(maze.transitions())

@@ -58,7 +58,7 @@ def _transitions(mdp: MDP) -> Iterator[str]:
 
 def _grid(parameters: Mapping[str, Any]) -> Iterator[str]:
     yield "[grid]"
-    if isinstance(plan := parameters["map"], str):
+    if isinstance(plan := _drawn(parameters["map"]), str):
         yield 'map = """'
         yield from (_value(line.strip())[1:-1] for line in plan.strip().splitlines())
         yield '"""'
@@ -75,6 +75,15 @@ def _grid(parameters: Mapping[str, Any]) -> Iterator[str]:
             yield f"{key} = {_value(given)}"
     for key in ("slip", "reward_on", "actions"):
         yield f"{key} = {_value(parameters[key])}"
+
+
+def _drawn(plan: Any) -> Any:
+    """A table of plain marks as text, which is easier on the eye and far quicker to parse. Any other map as it is."""
+    rows = plan.tolist() if isinstance(plan, np.ndarray) else plan
+    if not all(isinstance(row, list | tuple) and len(row) > 1 for row in rows):
+        return plan
+    plain = all(re.fullmatch(r"\w+|[#.]", mark) for mark in {str(mark) for row in rows for mark in row})
+    return "\n".join(" ".join(map(str, row)) for row in rows) if plain else plan
 
 
 def _number(number: Any) -> str:
