@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from mdpkit.errors import ModelError
-from mdpkit.formats.files import FilePath
+from mdpkit.formats.files import FilePath, check_version
 from mdpkit.kernels.table import Array
 
 _LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member: ends with the lengths of its name and extra field
@@ -40,6 +40,11 @@ class Archive:
 
     def length(self, name: str) -> int:
         return self._member(name).length
+
+    def check_version(self, name: str, known: int) -> None:
+        """Refuse the file unless this array holds the known version of its format."""
+        found = self.read(name, "iu").tolist()
+        check_version(found[0] if len(found) == 1 else found, known)
 
     def read(self, name: str, kinds: str, first: int = 0, last: int | None = None) -> Array:
         """A slice of an array whose dtype is of one of the `kinds`. A whole array is held to its checksum."""

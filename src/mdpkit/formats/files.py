@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mdpkit.errors import ModelError
+from mdpkit.formats.numerals import shortened
 
 FilePath = str | os.PathLike[str]
 
@@ -71,3 +72,9 @@ def naming(place: object) -> Iterator[None]:
         yield
     except ModelError as error:
         raise ModelError(f"{place}: {error}") from None
+
+
+def check_version(found: object, known: int) -> None:
+    """Refuse a file in another version of its format."""
+    if found != known:
+        raise ModelError(f"The file has version {shortened(found)}; this mdpkit reads version {known}.")

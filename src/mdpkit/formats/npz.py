@@ -74,8 +74,7 @@ class ModelFile:
         self._archive = archive = path if isinstance(path, Archive) else Archive(path)
         if "mdpkit_version" not in archive:
             raise ModelError("This .npz was not written by `mk.save`. Pass your own arrays to `MDP.from_arrays`.")
-        if (version := archive.read("mdpkit_version", "iu").tolist()) != [VERSION]:
-            raise ModelError(f"The file has version {str(version)[1:-1]}; this mdpkit reads version {VERSION}.")
+        archive.check_version("mdpkit_version", VERSION)
         self.n_states = archive.length("offsets") - 1
         self.n_transitions = archive.length("successors")
         with refusing_damage():

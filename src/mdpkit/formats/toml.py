@@ -6,7 +6,7 @@ from typing import Any
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.documents import check_keys
-from mdpkit.formats.files import naming
+from mdpkit.formats.files import check_version, naming
 from mdpkit.formats.formulas import number
 from mdpkit.formats.numerals import shortened
 from mdpkit.formats.stored_labels import restored
@@ -39,8 +39,7 @@ def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] 
 
 
 def _kind(document: Mapping[str, Any]) -> str:
-    if document.get("version", VERSION) != VERSION:
-        raise ModelError(f"The file has version {shortened(document['version'])}; this mdpkit reads version {VERSION}.")
+    check_version(document.get("version", VERSION), VERSION)
     for problem in {"decision", "descent"} & set(document):
         raise ModelError(f"This is a {problem} problem, not a Markov decision process. Work it with `mdpkit explain`.")
     kinds = [kind for kind in _KINDS if kind in document]

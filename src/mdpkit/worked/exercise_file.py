@@ -11,7 +11,7 @@ from mdpkit.decisions import Decision
 from mdpkit.descent import Descent, LeastSquares, Quadratic
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.formats.documents import check_keys
-from mdpkit.formats.files import naming
+from mdpkit.formats.files import check_version, naming
 from mdpkit.formats.numerals import parse_number, shortened
 from mdpkit.formats.toml import VERSION, model_from_document
 from mdpkit.worked import topics
@@ -153,8 +153,7 @@ def _problem(
     kind = next((kind for kind in _PROBLEMS if kind in document), None)
     if kind is None and not document.keys() <= set(_WITHOUT_MODEL):
         return Model(model_from_document(document, changes), **settings)
-    if document.get("version", VERSION) != VERSION:
-        raise ModelError(f"The file has version {shortened(document['version'])}; this mdpkit reads version {VERSION}.")
+    check_version(document.get("version", VERSION), VERSION)
     check_no_criterion(settings)
     if kind is None:
         check_keys(changes, (), where="the settings")
