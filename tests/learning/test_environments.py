@@ -64,6 +64,13 @@ def test_actions_need_not_start_at_zero_or_be_single_numbers(corridor):
     assert mk.learn(paired, steps=1000, seed=0).act(0) == (1, 1)
 
 
+@pytest.mark.parametrize("space", [spaces.MultiDiscrete([2, 2], np.int8), spaces.MultiBinary(2)])
+def test_an_environment_is_given_only_actions_that_its_space_contains(corridor, space):
+    env = corridor()
+    mk.learn(gym.wrappers.TransformAction(env, lambda action: int(action in space), space), steps=20, seed=0)
+    assert {contained for _, contained in env.taken} == {1}
+
+
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_masked_actions_are_never_taken_nor_bootstrapped_from(corridor, algorithm):
     env = corridor(info=lambda cell: {"action_mask": np.array([cell == 1, cell != 4], np.int8)})

@@ -119,7 +119,8 @@ class _Stepper:
         self.coded, self.read = coding.reader()
         self.outcome: Any = np.zeros(4).data
         self.mask, self.has_mask = np.zeros(len(task.actions), bool), False
-        self.actions = [np.array(action) if isinstance(action, tuple) else action for action in task.actions]
+        dtype = self.env.action_space.dtype  # a space does not contain arrays of a wider type
+        self.actions = [np.array(action, dtype) if isinstance(action, tuple) else action for action in task.actions]
         has_method = hasattr(self.env, "has_wrapper_attr") and self.env.has_wrapper_attr("action_masks")
         self.ask_mask = self.env.get_wrapper_attr("action_masks") if has_method else None
 
