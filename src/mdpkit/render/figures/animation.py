@@ -84,7 +84,7 @@ def _gif(images: list[Image.Image], seconds: list[float]) -> bytes:
     """All frames share one palette, so that a colour means the same in each."""
     sample = np.vstack([np.asarray(image) for image in (*images[:: 1 + len(images) // 4], images[-1])])
     colours = Image.fromarray(sample[::2]).quantize(UNSEEN - 1, Image.Quantize.MAXCOVERAGE).getpalette() or []
-    palette = np.array([255, 255, 255, *colours]).reshape(-1, 3)
+    palette = np.array([255, 255, 255, *colours]).reshape(-1, 3)[:UNSEEN]  # Pillow 10 pads its colours to 256
     nearest = np.full(2**24, UNSEEN, np.uint8)  # Pillow's own look-up is coarse, and turns white grey
     frames, content = [], BytesIO()
     for image in images:
