@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from fuzzing import places, values
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -92,15 +93,6 @@ def test_bad_toml(text, message):
         from_text(text)
 
 
-values = st.recursive(
-    st.sampled_from(["a", "M", "", "1/3", "1/0", "0,1", "a M", "up", "x", True, 0, 1, -1, 2, 10**400, 0.5])
-    | st.floats()
-    | st.dates(),
-    lambda inner: (
-        st.lists(inner, max_size=5) | st.dictionaries(st.sampled_from(["a", "M", "state", "fraction"]), inner)
-    ),
-    max_leaves=6,
-)
 DOCUMENTS = [
     "start = 'a'\ndiscount = 1\nminimize = true\nversion = 1\n[grid]\nmap = 'a M'\nsuccess = 1\nstep_reward = 0\n"
     "terminal = { M = 1 }\nrewards = { a = 1 }\nslip = 'none'\nreward_on = 'occupancy'\nactions = ['up']",
@@ -108,12 +100,6 @@ DOCUMENTS = [
     "transitions = [['a', 'go', 'M', 'x', 1]]\nparameters.x = 1",
     "[histories]\nmoves = 2\nneeded = 1\nsuccess = 1\nhappy_end = 1\nbad_end = 0",
 ]
-
-
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places(value[key])
 
 
 @pytest.mark.parametrize("text", DOCUMENTS, ids=["grid", "transitions", "histories"])

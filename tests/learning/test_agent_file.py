@@ -98,6 +98,8 @@ def header_with(**changes):
         ("header", lambda text: text[:-5], "damaged"),
         ("header", header_with(algorithm="os.system"), "Unknown algorithm"),
         ("header", header_with(settings={}), "damaged"),
+        ("header", header_with(settings={"discount": None}), "a setting is empty"),
+        ("header", header_with(actions=[]), "no actions"),
     ],
 )
 def test_a_damaged_file_is_refused(courier, path, name, change, message):

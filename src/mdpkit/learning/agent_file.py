@@ -85,8 +85,7 @@ def read_agent(path: FilePath, env: Any, features: Function, behaviour: Function
         archive = Archive(path)
         if "mdpkit_agent_version" not in archive:
             raise ModelError("This file was not written by `agent.save`.")
-        if (version := archive.read("mdpkit_agent_version", "iu").tolist()) != [VERSION]:
-            raise ModelError(f"The file has version {str(version)[1:-1]}; this mdpkit reads version {VERSION}.")
+        archive.check_version("mdpkit_agent_version", VERSION)
         with refusing_damage():
             header = json.loads(archive.read("header", "u").tobytes())
             settings = _settings(header["settings"], features, behaviour)
@@ -120,6 +119,8 @@ def _settings(saved: Settings, features: Function, behaviour: Function) -> Setti
     def missing(observation: Any) -> None:
         raise ModelError("The agent followed a function. Give it again: mk.Agent.load(path, behaviour=function).")
 
+    if any(value is None for name, value in saved.items() if name != "features"):
+        raise ValueError("a setting is empty")
     if saved.get("features") == FUNCTION and features is None:
         raise ModelError("The agent's states come from a function. Give it again: mk.Agent.load(path, features=...).")
     given = {"features": features, "behaviour": behaviour}
@@ -136,12 +137,13 @@ def _coding(archive: Archive, header: dict[str, Any], settings: Settings, task: 
         if not np.array_equal(archive.read("offsets", "u"), task.mdp.table.offsets):
             raise ModelError("The agent learned on other states or actions than those of the model.")
         return choose_coding(task, settings)
-    actions = _restored(header["actions"], "action")
+    if not (actions := _restored(header["actions"], "action")):
+        raise ValueError("there are no actions")
     if header["coding"] == "box":
         return box_coding(actions, range(MOST_AXES + 1).index(header["axes"]), settings)
     states = _restored(header["states"], "state")
     if "offsets" not in archive:
-        if not len(states) * len(actions) == archive.length("q") <= MOST_ROWS or not actions:
+        if not len(states) * len(actions) == archive.length("q") <= MOST_ROWS:
             raise ValueError("the table does not match the states")
         listed = header["coding"] == "listed"
         return Listed(actions, states) if listed else Discovered(actions, settings["features"], states)
