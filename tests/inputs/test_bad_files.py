@@ -43,6 +43,11 @@ def samples(tmp_path_factory):
     return folder
 
 
+def test_a_discount_too_large_for_a_float():
+    with pytest.raises(mk.ModelError, match="from 0 to 1"):
+        mk.example("courier").with_discount(10**400)
+
+
 def test_toml_with_parameters_costs_and_a_start():
     text = """
         discount = "9/10"

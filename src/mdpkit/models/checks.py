@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -173,7 +173,7 @@ def _row_of(entry: Any, starts: Array) -> int:
 def check_discount(discount: Any) -> float | Fraction | None:
     if discount is None:
         return None
-    if isinstance(discount, bool) or not isinstance(discount, Real) or not 0 <= float(discount) <= 1:
+    if isinstance(discount, bool) or not isinstance(discount, Real) or not 0 <= cast(float, discount) <= 1:
         shown = discount if isinstance(discount, Real) else repr(discount)
         raise ModelError(f"The discount must be a number from 0 to 1, not {shown}.")
     return discount if isinstance(discount, Fraction) else float(discount)
