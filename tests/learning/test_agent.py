@@ -124,3 +124,12 @@ def test_a_model_must_give_a_discount_and_something_to_learn(courier):
     with pytest.raises(mk.ModelError, match="nothing to learn"):
         mk.learn(courier.with_start("M"), steps=10)
     assert mk.Agent("Taxi-v4").discount == 0.99
+
+
+def test_a_model_that_never_ends_is_restarted_often_enough_to_learn_its_rare_states():
+    forest = mk.example("forest", ages=10)
+    agent = mk.learn(forest, steps=10_000, seed=0)
+    assert mk.evaluate(forest, agent.policy).start_value == pytest.approx(12.5771, abs=1e-4)
+    assert agent.settings["max_steps"] == 20
+    assert mk.Agent(forest, discount=0.99).settings["max_steps"] == 200
+    assert mk.Agent(forest, "monte-carlo").settings["max_steps"] == 1000

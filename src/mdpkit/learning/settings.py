@@ -45,6 +45,8 @@ def defaults(task: Task, algorithm: Algorithm, given: Mapping[str, Any]) -> Sett
     """The options that go with the user's choices, each with its default."""
     settings = {"discount": task.mdp.discount if task.mdp else DISCOUNT, **algorithm.defaults}
     settings |= {"initial": 0, "max_steps": task.max_steps, "exploring_starts": False}
+    if "epsilon" in settings and "visits" not in settings:  # Monte Carlo needs whole returns
+        settings["max_steps"] = _episode_length(task, given.get("discount", settings["discount"]))
     if task.space is not None:
         settings |= _feature_defaults(task, algorithm, given.get("features"), settings)
     epsilon = settings.pop("epsilon", None)
@@ -58,6 +60,14 @@ def defaults(task: Task, algorithm: Algorithm, given: Mapping[str, Any]) -> Sett
         del settings["visits"], settings["credit"]
         settings["alpha"] = "1/n"
     return settings
+
+
+def _episode_length(task: Task, discount: Any) -> int:
+    """Where nothing ends and any state may start, only restarts reach the rare states, so episodes are kept short."""
+    mdp, discount = task.mdp, CHECKS["discount"]("discount", discount)
+    if not mdp or mdp.time_limit or mdp.start is not None or mdp.table.terminal.any() or discount == 1:
+        return task.max_steps
+    return min(task.max_steps, max(10, round(2 / (1 - float(discount)))))
 
 
 def _feature_defaults(task: Task, algorithm: Algorithm, features: Any, settings: Settings) -> Settings:
