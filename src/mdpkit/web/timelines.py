@@ -157,7 +157,8 @@ class Timeline:
 def _reachable(mdp: MDP) -> Array:
     """Whether some way from the start leads to each state."""
     table, starts = mdp.table, np.flatnonzero(mdp.start_weights())
-    moves = csr_array((table.probabilities, table.successors, table.starts[table.offsets]), (table.n_states,) * 2)
+    indices = (array.astype(np.int32) for array in (table.successors, table.starts[table.offsets]))  # for SciPy 1.13
+    moves = csr_array((table.probabilities, *indices), (table.n_states,) * 2)
     return np.asarray(np.isfinite(dijkstra(moves, indices=starts, min_only=True, unweighted=True)))
 
 
