@@ -106,7 +106,7 @@ def _register_helpers(function: Any) -> None:
 
 
 def _fastmath(function: Any) -> set[str] | bool:
-    return {"reassoc", "contract", "nsz"} if hasattr(function, "any_order") else False
+    return getattr(function, "fastmath", False)
 
 
 @cache

@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from mdpkit.kernels.hints import any_order, prefetch
+from mdpkit.kernels.hints import LEAD, any_order, in_order, prefetch, read_ahead
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
 Changes = tuple[Number, Number, Number, int]  # the least and greatest change, the largest value, the actions switched
@@ -19,7 +19,7 @@ class Shortcuts(NamedTuple):
     held: Array  # the Q of each state's present action
 
 
-@any_order
+@in_order
 def action_value(table: Table, discount: Number, values: Array, row: int) -> Number:
     """Q(s, a) = R(s, a) + discount * E[V(s')]."""
     expected = 0
@@ -31,6 +31,7 @@ def action_value(table: Table, discount: Number, values: Array, row: int) -> Num
 @any_order
 def action_values(first: int, last: int, table: Table, discount: Number, values: Array, result: Array) -> None:
     for row in range(first, last):
+        read_ahead(table.successors, table.probabilities, table.starts[row], table.starts[row + 1])
         result[row] = action_value(table, discount, values, row)
 
 
@@ -49,15 +50,20 @@ def backup(
     """Fill `result` with the best Q of each state. The policy changes only for a gain above `margin`."""
     ceilings, rise = shortcuts.ceilings, shortcuts.rise
     screening = len(ceilings) > 0
-    low, high, scale, switched = inf, -inf, 0, 0
+    low, high, scale, switched, skipped = inf, -inf, 0, 0, 0
     for state in range(first, last):
         best = 0
         if table.offsets[state] < table.offsets[state + 1]:
+            if skipped < 2 and not len(shortcuts.kinds):  # the last state's rows were nearly all needed
+                entries = table.starts[table.offsets[state]], table.starts[table.offsets[state + 1]]
+                read_ahead(table.successors, table.probabilities, entries[0], min(entries[1] + 0, entries[0] + LEAD))
+            skipped = -1
             held = policy[state] if policy[state] != NONE else table.offsets[state]
             kept = best = shortcuts.held[state] if len(shortcuts.held) else _q(table, discount, values, shortcuts, held)
             winner = held
             for row in range(table.offsets[state], table.offsets[state + 1]):
                 if row == held or (screening and ceilings[row] + rise + margin < best):
+                    skipped += 1
                     continue
                 q = _q(table, discount, values, shortcuts, row)
                 if screening:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mdpkit.kernels.hints import any_order
+from mdpkit.kernels.hints import any_order, read_ahead
 from mdpkit.kernels.table import Array, Table
 
 PROBES = 4  # places tried in the hash table
@@ -66,6 +66,7 @@ def find_equal_rows(first: int, last: int, table: Table, bits: Array, seen: Cata
     while 2 * size <= last - first:
         size *= 2
     for row in range(first, last):
+        read_ahead(table.successors, bits, table.starts[row], table.starts[row + 1])
         previous, kind = kind, seen.followers[kind] - 1
         if kind < 0 or not _same_entries(table, bits, row, seen, kind):
             slot, kind = _fingerprint(table, bits, row), count

@@ -4,7 +4,7 @@ from math import inf, sqrt
 from typing import Any, NamedTuple
 
 from mdpkit.kernels.bellman import prefetch_row
-from mdpkit.kernels.hints import any_order
+from mdpkit.kernels.hints import any_order, in_order, read_ahead
 from mdpkit.kernels.parts import takes_parts
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
@@ -74,7 +74,7 @@ def spread_out(system: System, matrix: Array) -> None:
             matrix[i, system.columns[entry]] -= system.weights[entry]
 
 
-@any_order
+@in_order
 def dot(system: System, first: int, last: int, vector: Array) -> Number:
     total = 0
     for entry in range(first, last):
@@ -95,6 +95,7 @@ def follow(
     """One backup of the policy; gives the least and greatest change."""
     low, high = inf, -inf
     for i in range(first, last):
+        read_ahead(system.columns, system.weights, system.starts[i], system.starts[i + 1])
         elsewhere = dot(system, system.starts[i], system.starts[i + 1], values)
         result[i] = rewards[i] + elsewhere + (1 - system.diagonal[i]) * values[i]
         low, high = min(low, result[i] - values[i]), max(high, result[i] - values[i])
