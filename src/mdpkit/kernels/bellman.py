@@ -69,7 +69,8 @@ def backup(
                 if screening:
                     ceilings[row] = q - rise
                 if q > best:
-                    best, winner = q, row
+                    result[state] = best = q  # the store keeps this a branch, which is rarely taken
+                    winner = row
             if screening:
                 ceilings[held] = kept - rise
             winner = winner if best > kept + margin else held
