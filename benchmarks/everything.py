@@ -257,13 +257,18 @@ def once(row: Row, size: int, limit: int) -> float:
 
 
 def best(row: Row, size: int) -> float:
-    times = [once(row, size, LIMIT)]
+    try:
+        times = [once(row, size, LIMIT)]
+    except mk.ConvergenceError:
+        return np.nan
     while len(times) < 3 and sum(times) < ENOUGH:
         times.append(once(row, size, LIMIT))
     return min(times)
 
 
 def shown(seconds: float) -> str:
+    if np.isnan(seconds):
+        return "refused"
     if seconds < 1:
         return f"{1000 * seconds:.{1 if seconds < 0.01 else 0}f} ms"
     return f"{seconds:.1f} s" if seconds < np.inf else f"over {LIMIT} s"
@@ -273,7 +278,7 @@ def report(row: Row, interface: str) -> None:
     sizes = row.small, row.large, 10 * row.large
     once(row, row.large, COMPILING)
     times = [best(row, size) for size in sizes]
-    growth = f"×{times[2] / times[1]:.1f}" if max(times) < np.inf else ""
+    growth = f"×{times[2] / times[1]:.1f}" if np.isfinite(times).all() else ""
     cells = row.feature, interface, " / ".join(f"{size:,}" for size in sizes), *map(shown, times), growth
     print(f"| {' | '.join(cells)} |", flush=True)
 

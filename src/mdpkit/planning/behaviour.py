@@ -18,7 +18,7 @@ from mdpkit.planning import graph
 from mdpkit.planning.chains import Chain
 from mdpkit.planning.criteria import TOTAL, Criterion
 from mdpkit.planning.policies import mixed
-from mdpkit.planning.problem import Problem
+from mdpkit.planning.problem import Problem, RoundingError
 from mdpkit.planning.run import Run
 from mdpkit.planning.subtables import chain_of
 
@@ -70,7 +70,10 @@ class Behaviour:
             table = self._chain_table(exact)
             return Problem(table.paying(0 * table.rewards - 1), 1 if exact else 1.0, 4 * self.mdp.checked.roundoff)
 
-        return np.asarray(0 - Criterion(TOTAL, None).answer(self.mdp, counting, Run(), self.exact).values)
+        try:
+            return np.asarray(0 - Criterion(TOTAL, None).answer(self.mdp, counting, Run(), self.exact).values)
+        except RoundingError:
+            raise RoundingError("From some states, this policy takes too many steps for floats to count.") from None
 
     def _chain_table(self, exact: bool) -> Table:
         numbers, policies = self.moves(exact)

@@ -22,7 +22,8 @@ RESCUES = (30, 100, 300, 1000)  # sweeps after each policy that is too poor to e
 
 
 def with_sweeps(bellman: Bellman, step: Step) -> Iterator[Step]:
-    rescues, aided = iter(() if bellman.warm else RESCUES), count()
+    has_choices = len(bellman.table.rewards) > bellman.table.n_states
+    rescues, aided = iter(RESCUES if has_choices and not bellman.warm else ()), count()
     best, idle, allowed = np.inf, 0, IDLE * (8 if bellman.problem.sharing else 1)  # sweeps cannot share rows
 
     def aid(values: Array) -> Array:
