@@ -106,6 +106,11 @@ def test_arrays_are_never_reshaped_to_fit(arguments, options, message):
         mk.MDP.from_arrays(*arguments, **options)
 
 
+def test_a_mask_is_not_ignored():
+    with pytest.raises(mk.ModelError, match="R has masked entries"):
+        mk.MDP.from_arrays(np.ones((3, 2, 2)) / 2, np.ma.masked_equal([[1, 2, 9], [3, 4, 5]], 9))
+
+
 def test_a_cube_is_read_in_the_layout_stated():
     cube, rewards = np.array([[[1, 0], [1, 0]], [[0, 1], [0, 1]]]), np.zeros((2, 2))
     assert mk.MDP.from_arrays(cube, rewards, layout="ass").outcomes(0, 1) == [(1, 1, 0)]

@@ -143,3 +143,8 @@ def test_a_large_model_keeps_every_bit(tmp_path, suffix):
     back = round_trip(mdp, tmp_path / f"model{suffix}")
     assert back.states == mdp.states
     assert all(np.array_equal(*arrays) for arrays in zip(back.table, mdp.table, strict=True))
+
+
+def test_a_label_of_minus_zero_keeps_its_sign(tmp_path):
+    mk.save(mk.MDP.from_transitions([(-0.0, "go", "end", 1, 1)]), tmp_path / "model.toml")
+    assert repr(mk.load(tmp_path / "model.toml").states[0]) == "-0.0"

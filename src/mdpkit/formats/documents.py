@@ -46,7 +46,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def _decimal(text: str) -> float | Fraction:
-    return float(text) if text.endswith(("inf", "nan")) else parse_number(text.replace("_", ""))
+    return float(text) if text.endswith(("inf", "nan")) or text == "-0.0" else parse_number(text.replace("_", ""))
 
 
 def nested_too_deep(value: Any) -> bool:

@@ -116,6 +116,8 @@ def _stacked(given: Any, name: str) -> tuple[Any, tuple[int, ...]]:
         if len(shapes := {matrix.shape for matrix in matrices}) > 1:
             raise ModelError(f"The matrices of {name} differ in shape: {', '.join(map(str, shapes))}.")
         return sparse.vstack(matrices, format="csr"), (len(matrices), *shapes.pop())
+    if any(map(np.ma.is_masked, given if nested else [given])):
+        raise ModelError(f"{name} has masked entries. Mark a missing action with a reward of -inf, or a cost of inf.")
     try:
         array = np.asarray(list(given) if nested else given)
     except ValueError:
