@@ -113,8 +113,8 @@ def draw_chart(rows, path):
     ax.hlines(places, mine, theirs, color="0.8", zorder=1)
     ax.scatter(mine, places, color="#0072B2", label="mdpkit, untuned")
     ax.scatter(theirs, places, color="#D55E00", marker="s", label="the best peer at its best setting")
-    for row, place in zip(rows, places, strict=True):
-        ax.annotate(f"{row.ratio:.1f}×", (row.theirs.seconds, place), (8, 0), textcoords="offset points", va="center")
+    for row, slower, place in zip(rows, np.maximum(mine, theirs), places, strict=True):
+        ax.annotate(f"{row.ratio:.1f}×", (slower, place), (8, 0), textcoords="offset points", va="center")
     ax.set_yticks(places, [row.name.replace("_", " ") for row in rows])
     ax.set(xscale="log", xlabel="seconds to solve to 1e-6", xmargin=0.12)
     ax.xaxis.set_major_formatter("{x:g}")
