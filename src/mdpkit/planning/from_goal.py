@@ -35,7 +35,8 @@ def from_goal(bellman: Bellman, reach: Reach) -> Array:
     # From below, one good move corrects a value at once; from above, it would sink a step at a time.
     steps = min(1 / problem.leak if problem.leak else np.inf, 10 * len(layers))
     values = np.where(table.terminal, 0.0, min(problem.table.rewards.min(), 0) * steps)
-    goal = max(bellman.goal / 2, problem.noise(-values.min()))
+    # At discount 1 the error is the residual times the steps to the end, which only the layers reveal so far.
+    goal = max(bellman.goal / (2 if problem.leak else 2 * len(layers)), problem.noise(-values.min()))
     n_layers, n = len(layers) - 1, len(order)
     restless, wave, done, lingering = np.zeros(n_layers + 2, bool), np.zeros(2, np.int64), 0, 0
     while wave[0] < n_layers and done < PASSES * n and lingering < LINGERING:
