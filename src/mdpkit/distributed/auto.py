@@ -6,15 +6,14 @@ from typing import cast
 
 import numpy as np
 
-from mdpkit import engine
 from mdpkit.distributed.bellman import BlockBellman
-from mdpkit.kernels.ordered import settle_components
 from mdpkit.kernels.table import INDEX, Array
 from mdpkit.planning import graph
 from mdpkit.planning.auto import SLOWEST
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.inexact_policy_iteration import inexact_policy_iteration
 from mdpkit.planning.modified_policy_iteration import modified_policy_iteration
+from mdpkit.planning.relaxation import sweep_in_place
 from mdpkit.planning.run import STALL
 
 SWEEPING = 2500  # the length of the first turn of sweeps, times the actions that a state has
@@ -67,9 +66,7 @@ def _gauss_seidel(bellman: BlockBellman, values: Array) -> Iterator[Step]:
     while True:
         stride = min(STRIDE, 1 + done // 2)
         for _ in range(stride):
-            order = next(orders)  # it also serves as the labels, which makes each state a component of its own
-            arguments = problem.table, problem.discount, problem.leak, order, order, 0, np.inf, 1, values
-            engine.run(settle_components, *arguments, work=problem.table.size)
+            sweep_in_place(problem, next(orders), values)
             halo.fill(values)
         done += stride
         yield bellman.backup(values[: halo.own].copy())._replace(sweeps=stride)

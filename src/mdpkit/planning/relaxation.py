@@ -14,7 +14,7 @@ from mdpkit.kernels.ordered import settle_components
 from mdpkit.kernels.table import INDEX, Array
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.inexact_policy_iteration import inexact_policy_iteration
-from mdpkit.planning.problem import RoundingError
+from mdpkit.planning.problem import Problem, RoundingError
 
 IDLE = 5  # steps that Newton's method may take alone without halving the residual
 MOST_SWEEPS = 32  # between two of its steps
@@ -54,9 +54,13 @@ def _both_ways(bellman: Bellman) -> list[Array]:
 
 def swept_in_order(bellman: Bellman, values: Array, orders: list[Array], sweeps: int) -> Array:
     """The values after Gauss-Seidel sweeps that take the orders in turn."""
-    problem, values = bellman.problem, values.copy()
+    values = values.copy()
     for done in range(sweeps):
-        order = orders[done % len(orders)]  # it also serves as the labels, which makes each state a component
-        arguments = problem.table, problem.discount, problem.leak, order, order, 0, np.inf, 1, values
-        engine.run(settle_components, *arguments, work=problem.table.size)
+        sweep_in_place(bellman.problem, orders[done % len(orders)], values)
     return values
+
+
+def sweep_in_place(problem: Problem, order: Array, values: Array) -> None:
+    """One Gauss-Seidel sweep. The order also serves as the labels, which makes each state a component of its own."""
+    arguments = problem.table, problem.discount, problem.leak, order, order, 0, np.inf, 1, values
+    engine.run(settle_components, *arguments, work=problem.table.size)
