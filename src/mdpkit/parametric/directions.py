@@ -15,11 +15,8 @@ from mdpkit.parametric.result import Parameter
 from mdpkit.rational import fraction
 
 STEP_REWARD = "step_reward"
-PROBES = (
-    Fraction(1),
-    Fraction(-7, 3),
-    Fraction(13, 11),
-)  # relative changes at which a parameter must act in proportion
+# The relative changes at which a parameter must act in proportion.
+PROBES = Fraction(1), Fraction(-7, 3), Fraction(13, 11)
 
 
 def of_outcomes(mdp: MDP, where: Mapping[str, Label], exact: bool) -> tuple[Parameter, Array]:

@@ -53,6 +53,7 @@ class Walk:
     def __init__(self, problem: Problem, slopes: Array, policy: Array, criterion: str, starts: Array) -> None:
         self.problem, self.slopes, self.policy, self.criterion, self.starts = problem, slopes, policy, criterion, starts
         self.solver = LinearSolver()
+        self.expansion: Expansion | None = None  # of the last policy judged
 
     def __iter__(self) -> Iterator[Interval]:
         at = low = error = 0
@@ -90,11 +91,12 @@ class Walk:
 
     def _judge(self, at: Number, thorough: bool) -> Verdict:
         """Compare every row with the policy, in the first term that tells them apart."""
-        table, expansion = self.problem.table, Expansion(self.problem, self.policy, self.solver)
+        if self.expansion is None or not np.array_equal(self.expansion.policy, self.policy):
+            self.expansion = Expansion(self.problem, self.slopes, self.policy, self.solver)
+        table = self.problem.table
         best = tied = (self.policy != NONE)[table.owners()]
         terms, rises, blur = list[Line](), list[Rise](), 0
-        pairs = zip(expansion.terms(table.rewards + at * self.slopes), expansion.terms(self.slopes), strict=True)
-        for order, (here, slope) in enumerate(pairs):
+        for order, (here, slope) in enumerate(self.expansion.at(at)):
             noise = self._noise(here, slope, at)
             blur = RESOLUTION * noise.intercept / noise.slope if noise.slope and order < 2 else blur
             margins, trends = _cleaned(Line(here.advantages, slope.advantages), noise)
