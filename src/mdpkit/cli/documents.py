@@ -31,18 +31,20 @@ def deliver(explanation: Explanation, format: str | None, output: Path | None) -
 
 
 def parse_entries(text: str, numeric: bool) -> Any:
-    """`a=1,b=2` as a table, `1,2` as a list, and one item as itself."""
+    """`a=1,b=2` as a table, `1,2` as a list, and one item as itself. Between semicolons, a comma is a decimal mark."""
 
     def read(item: str) -> Any:
-        return parse_value(item.strip()) if numeric else item.strip()
+        return parse_value(item.strip().replace(",", ".")) if numeric else item.strip()
 
+    text = text.rstrip(",; ")
     if re.match(r"\s*[{\[]", text):
         return parse_value(text)
+    between = ";" if ";" in text or text.count("=") == 1 else ","
     if "=" not in text:
-        items = [read(item) for item in COMMA.split(text)]
+        items = [read(item) for item in (text.split(";") if between == ";" else COMMA.split(text))]
         return items if len(items) > 1 else items[0]
-    # A value ends at the first comma, so that a cell may be typed without its brackets: 0,0=up,0,1=left.
-    entries = re.findall(r"([^=]+)=([^=,;]+)(?:[,;]|$)", text)
-    if len(entries) != text.count("="):
-        raise ModelError(f"Expected STATE=VALUE,STATE=VALUE,... and not {text!r}.")
-    return {state.strip(): read(value) for state, value in entries}
+    # A value ends at the first separator, so that a cell may be typed without its brackets: 0,0=up,0,1=left.
+    entry = rf"([^=]+)=([^={between}]+)(?:{between}|$)"
+    if not re.fullmatch(rf"(?>{entry})+", text):
+        raise ModelError(f"Expected STATE=VALUE,STATE=VALUE,... or, with decimal commas, a=0,5;b=1 and not {text!r}.")
+    return {state.strip(): read(value) for state, value in re.findall(entry, text)}
