@@ -325,3 +325,9 @@ def test_any_small_solution_can_be_drawn(moves, label, question, kind, minimize)
     rows = [(label(state), label(action), label(after), 1, reward) for state, action, after, reward in moves]
     ax = drawn(mk.solve(mk.MDP.from_transitions(rows, 0.9, minimize=minimize), **question), kind)
     assert np.isfinite([ax.get_xlim(), ax.get_ylim()]).all()
+
+
+def test_the_numbers_of_the_problem_are_written_in_full():
+    rows = [("s", "fix", "s", 0.9995, 1250.5), ("s", "fix", "end", 0.0005, 1250.5)]
+    ax = drawn(mk.MDP.from_transitions(rows, minimize=True), lang="fr")
+    assert {"coût 1250,5", "0,9995", "0,0005"} <= set(texts(ax))

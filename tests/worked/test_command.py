@@ -22,6 +22,10 @@ def run(capsys, *arguments):
         ("explain courier --values a=0.928,c=0.928,b=0.7161,d=0.3578 --states c", "0.4356, 0.5882) = 0.9280"),
         ("explain courier --set step_reward=-2 --show optimum --exact --states a,d", "-113916/75439 right"),
         ("explain twelve-cells --values 0,1=1,2,2=1/2 --states 0,0", "V(0, 0) = max(0.0500, 0.0500, -0.0400, 0.6800)"),
+        ("explain courier --values a=0,928;c=0,928;b=0,7161;d=0,3578 --states c", "0.4356, 0.5882) = 0.9280"),
+        ("explain courier --values c=0,5", "V 0 0 0.5 0"),
+        ("explain bush-taxi --values 0,5;1,5", "V 0.5 1.5"),
+        ("explain FrozenLake-v1 --discount 0.9 --states 0", "│ S 0 │"),
         ("explain bush-taxi --policy V=leave,B=work", "Evaluations: 1."),
         ("explain bush-taxi --policy leave,return", "π₀(V) = leave, π₀(B) = return"),
         ("explain bush-taxi --stop change --in-place", "in place 81"),
@@ -39,6 +43,12 @@ def test_options(capsys, arguments, expected):
     status, shown = run(capsys, *arguments.split())
     assert status == 0
     assert expected in shown
+
+
+def test_a_decimal_comma_among_commas_is_refused(capsys):
+    status, shown = run(capsys, "explain", "courier", "--values", "a=1,b=0,5")
+    assert status == 1
+    assert "a=0,5;b=1" in shown
 
 
 def test_policy_iteration_starts_from_a_solved_policy(tmp_path, capsys):
@@ -73,6 +83,11 @@ def test_a_printed_example_can_be_changed_and_handed_out(tmp_path, capsys):
         ('[exercise.given]\nplans = { A = [1, 1], B = ["150%"] }\ndiscounts = 0.9', "γ = 0.5000"),
         ('discount = 0.5\n[exercise.given]\nalpha = 1\nepisodes = [[["s", "go", 3, "end"]]]', "s 3.0000 go"),
         (QUESTION + 'text = "{{a}} {1, 2} {V(s)}"', "{a} {1, 2} 2.0000"),
+        (QUESTION + 'criterion = "average"\nanswer = "Gain {V(s)}"', "Gain 1.0000"),
+        (QUESTION + 'horizon = 2\nanswer = "Total {V(s)}"', "Total 1.5000"),
+        (QUESTION + 'text = "`V^*(s)`"', "V*(s)"),
+        (MODEL + "[exercise]\nunit = '€'", "Amounts are in €."),
+        (MODEL.replace('"s"', "7") + "[exercise.names]\n7 = 'seven'", "seven go seven"),
         (QUESTION + 'answer = { fr = "Un.\\n\\nDeux." }', "Un. Deux."),
         (QUESTION + 'show = "sensitivity"\nvary = { action = "go" }\nanswer = "Found: {thresholds}"', "Found: none"),
     ],
@@ -89,6 +104,7 @@ def test_short_files(tmp_path, capsys, text, expected):
     [
         (MODEL + "[exercise]\ntitel = 'x'", "Did you mean 'title'"),
         (MODEL + "[exercise]\ntitle = { de = 'x' }", "Unknown key 'de' in title"),
+        (MODEL + "[exercise]\nunit = {}", "unit must be text"),
         (MODEL + "[exercise]\nstatement = '{discont}'", "The statement: Unknown placeholder {discont}. Did you mean"),
         (QUESTION + "answer = '{Q(s)}'", "Question 1: The placeholder {Q(s)} must be written {Q(state, action)}"),
         (QUESTION + "number = '2b'\nshow = 'optimum'\nsweeps = 3", "Question 2b: Nothing shown here (optimum) takes"),

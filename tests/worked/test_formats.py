@@ -75,6 +75,12 @@ def test_latex_compiles_with_labels_as_text(tex, tmp_path):
         assert "".join(label.split()) in text_of(tmp_path / "key.pdf")
 
 
+def test_a_character_that_no_font_has_is_named(tex, tmp_path):
+    key = mk.explain(mk.MDP.from_transitions([(state, "😀", "end", 1, 1) for state in range(7)], 1), "optimum")
+    with pytest.raises(mk.ModelError, match="There is no 😀"):
+        key.save(tmp_path / "key.pdf")
+
+
 def test_pdflatex_compiles_french_with_its_figure(tex, tmp_path):
     mk.explain("sowing", lang="fr", exact=True).save(tmp_path / "le corrigé.tex")
     subprocess.run(
@@ -115,6 +121,21 @@ def test_a_worksheet_keeps_the_questions_and_gives_nothing_away(name):
     assert questions == re.findall(r"^\d\.\d  .*", sheet, re.MULTILINE) != []
     assert "______" in sheet
     assert not re.search(r"\.\d{7}|\b(93|16|11)\b|₁₆|Markov property", sheet)
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "latex", "html"])
+def test_a_key_and_its_worksheet_say_which_they_are(format):
+    key = mk.explain("harbour", lang="fr")
+    for document, word, other in [(key, "corrigé", "énoncé"), (key.worksheet(), "énoncé", "corrigé")]:
+        assert f"— {word}" in document.render(format)
+        assert other not in document.render(format)
+
+
+def test_a_worksheet_keeps_its_whole_statement_and_has_room_for_every_answer(tmp_path):
+    text = "discount = 0.5\ntransitions = [['s', 'go', 's', 1, 3]]\n[exercise]\nshow = ['transitions', 'optimum']\n"
+    (tmp_path / "mine.toml").write_text(text + "[[exercise.questions]]\ntext = 'Why?'")
+    sheet = mk.explain(tmp_path / "mine.toml", blank=True)
+    assert_shows(sheet, "s go s 1.0000 3 1.0000", "s 6.0000 6.0000 go", "1 Why?", "." * 96)
 
 
 @pytest.mark.parametrize("lang", LANGUAGES[1:])
@@ -159,3 +180,11 @@ def test_french_has_decimal_commas_and_semicolons_between_numbers():
 )
 def test_numbers_are_rounded_from_the_exact_value(value, shown):
     assert Style().result(value) == shown
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [(0.1425, "0.1425"), (F(2, 3), "2/3"), (F(1, 30001), "0.00003333"), (1e-13, "0.00000000000010000")],
+)
+def test_a_given_number_is_never_rounded_away(value, shown):
+    assert Style().given(value) == shown

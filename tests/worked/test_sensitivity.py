@@ -78,6 +78,18 @@ def test_a_free_loop_takes_over_when_leaving_starts_to_cost():
         assert mk.sensitivity(mdp, action="leave").changes == [(0, "s", ["stay"], ["leave"])]
 
 
+def test_a_small_threshold_keeps_its_figures():
+    mdp = mk.MDP.from_transitions([("s", "stay", "s", 1, 1.2e-7), ("s", "leave", "end", 1, 3e-7)], 0.9)
+    result = mk.sensitivity(mdp, action="leave")
+    assert_shows(mk.explain(result), "... stays optimal for x < 0.0000012.")
+    assert result.policy(math.inf) == {"s": "leave"}
+
+
+def test_an_infinite_loss_is_not_shown_as_a_gain():
+    trap = mk.MDP.from_transitions([("s", "stay", "s", 1, -1), ("t", "go", "end", 1, 1)], 1)
+    assert_shows(mk.explain(mk.sensitivity(trap, action="go")), "-∞ < x < ∞ infinite")
+
+
 def random_rows(seed):
     chance = random.Random(seed)
     size = chance.randint(2, 4)

@@ -39,6 +39,29 @@ def test_other_criteria():
     assert_shows(mk.explain(mk.example("bush-taxi"), criterion="total"), "V wait ∞ ∞ ...")
 
 
+def test_a_backup_of_the_average_optimum_starts_from_its_bias():
+    key = mk.explain(mk.example("bush-taxi"), values="optimum", criterion="average")
+    assert_shows(key, "The values Q(s, a) after one backup", "V wait ... leave", "B work ... work")
+
+
+def test_a_start_that_mixes_infinities_has_no_value():
+    mdp = mk.MDP.from_transitions([("u", "go", "u", 1, 1), ("d", "go", "d", 1, -1)], 1, start={"u": 0.25, "d": 0.75})
+    assert_shows(mk.explain(mdp, "optimum"), "... P(u) = 0.25, ...", "... the optimal value is undefined.")
+
+
+def test_a_statement_gives_the_start_and_the_way_out():
+    statement = " ".join(lines_of(mk.explain(mk.example("four-by-three", start=(2, 0)), blank=True)))
+    assert "The only action in such a cell is “exit”" in statement
+    assert "The start is (2, 0)." in statement
+
+
+def test_a_policy_and_its_kind_of_sweep_are_stated():
+    reaching = mk.explain(COURIER.with_start("a"), target="H", policy="down", exact=True)
+    # It leaves a for M with 1/10 and for b with 8/10, and from b it is sure to fall.
+    assert_shows(reaching, "c 0 1 0 0", "... this policy reaches H with probability 8/9.")
+    assert_shows(mk.explain(COURIER, policy="uniform", sweeps=1, in_place=True), "Sweeps are in place: ...")
+
+
 def test_policy_iteration_says_when_it_must_leave_a_policy_that_never_ends():
     key = mk.explain(mk.example("four-by-three"), policy="left")
     assert_shows(
@@ -155,6 +178,8 @@ def test_one_backup_alone():
         ({"states": ["M"]}, "all terminal"),
         ({"lang": "de"}, "Choose from: en, fr, zh, ja"),
         ({"horizon": "long"}, "horizon must be a whole number"),
+        ({"parameter": "step_reward", "horizon": 2}, "no sensitivity over a finite horizon"),
+        ({"target": "M", "horizon": 2}, "with no horizon"),
         ({"digits": 99}, "at most 30"),
     ],
 )

@@ -85,7 +85,7 @@ class Sensitivity(Displayable):
     def interval(self, value: Number) -> Interval:
         """The interval that holds a value of the parameter; at a threshold, the one below."""
         low, high = self.intervals[0].low, self.intervals[-1].high
-        if not low <= (value := fraction(value) if self.exact else value) <= high:
+        if not low <= (value := fraction(value) if self.exact and math.isfinite(value) else value) <= high:
             raise ModelError(f"The analysis covers {float(low):g} to {float(high):g}, not {float(value):g}.")
         return next(interval for interval in self.intervals if value <= interval.high)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Iterator, Mapping
 from decimal import ROUND_CEILING, Context
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,8 +10,10 @@ import numpy as np
 from mdpkit.errors import ModelError, check_count
 from mdpkit.formats.numerals import format_number
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.cells import ARROWS
 from mdpkit.models.layout import Layout
 from mdpkit.render.columns import lined_up
+from mdpkit.render.decimals import rounded
 from mdpkit.render.results import Columns, columns_of, numeral
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ MOST_LISTED, FEW_LISTED = 200, 10  # a model with more states than the first sho
 MOST_DRAWN = 60  # rows or columns of a grid
 MOST_ENDS = 20  # terminal states named
 MOST_DIGITS = 100
-ARROWS = {(-1, 0): "↑", (1, 0): "↓", (0, -1): "←", (0, 1): "→", (-1, -1): "↖", (-1, 1): "↗", (1, -1): "↙", (1, 1): "↘"}
 PATH_ARROWS = str.maketrans("↑↓←→", "▲▼◀▶")
 WALL, END = "#", "•"
 
@@ -213,8 +213,4 @@ def number_text(number: Number, places: int) -> str:
 
 
 def _decimal(number: Number, places: int) -> str:
-    """Rounded as at school: a half goes away from zero."""
-    if not abs(number) < 1e15:
-        return f"{float(number):.{places}e}"
-    whole, decimals = divmod(int(abs(Fraction(number)) * 10**places + Fraction(1, 2)), 10**places)
-    return "-" * bool(number < 0 and (whole or decimals)) + str(whole) + (f".{decimals:0{places}}" if places else "")
+    return rounded(number, places) if abs(number) < 1e15 else f"{float(number):.{places}e}"

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
 from mdpkit.worked.inline import Blank, Inline, Phrase
+from mdpkit.worked.language import say
 
 Block: TypeAlias = "Heading | Question | Paragraph | Equations | Table | Board | Figure | Space"
 
@@ -84,13 +86,20 @@ class Document:
     blocks: list[Block]
     names: Mapping[object, Phrase] = field(default_factory=dict)  # what labels are called in other languages
     subject: object = None  # the problem itself, to draw if there is no figure
+    edition: str | None = None  # "key" or "worksheet", which the title then says
+
+    @property
+    def full_title(self) -> Inline:
+        return say(f"title.{self.edition}", title=self.title) if self.title and self.edition else self.title
 
     def worksheet(self) -> "Document":
         """The same document with its answers left out."""
         blocks: list[Block] = []
-        for block in self.blocks:
+        for block, following in zip_longest(self.blocks, self.blocks[1:]):
             blocks += [left for left in _without_answers(block) if blocks[-1:] != [left] or left != Space()]
-        return replace(self, blocks=blocks)
+            if isinstance(block, Question) and isinstance(following, Question | None):  # the key has no answer to it
+                blocks.append(Space())
+        return replace(self, blocks=blocks, edition="worksheet")
 
     def main_figure(self) -> object:
         """What to draw, if only one thing is: the first figure of the answers, or else the problem."""
@@ -101,6 +110,13 @@ class Document:
         """What follows the last heading, with no title."""
         start = max(count for count, block in enumerate(self.blocks, 1) if isinstance(block, Heading))
         return replace(self, title="", blocks=self.blocks[start:])
+
+
+def stated(block: Block) -> Block:
+    """The block as part of a statement, of which a worksheet leaves nothing out."""
+    if isinstance(block, Table):
+        return replace(block, given=len(block.header))
+    return replace(block, given=True) if isinstance(block, Paragraph | Equations | Board | Figure) else block
 
 
 def _without_answers(block: Block) -> Iterator[Block]:

@@ -1,16 +1,18 @@
 """An exercise: a problem, its statement and its questions, worked into a document."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.formats.files import naming
+from mdpkit.models.labels import Label
 from mdpkit.models.layout import MOVES
 from mdpkit.worked import topics
-from mdpkit.worked.document import Block, Document, Heading, Paragraph
+from mdpkit.worked.document import Block, Document, Heading, Paragraph, stated
 from mdpkit.worked.document import Question as QuestionBlock
 from mdpkit.worked.facts import Facts, Found, Working, given_facts, look_up
 from mdpkit.worked.inline import Given, Inline, Phrase, placeholders
@@ -29,18 +31,19 @@ class Question:
     options: Mapping[str, Any] = field(default_factory=dict)
     answer: Text = field(default_factory=dict)
     changes: Mapping[str, Any] = field(default_factory=dict)  # to the problem, for this question alone
+    settings: Mapping[str, Any] = field(default_factory=dict)  # its own criterion or horizon
     states: Any = None
 
 
 @dataclass(frozen=True)
 class Exercise:
-    build: Callable[[Mapping[str, Any]], Problem]  # the problem, with some changes
+    build: Callable[[Question], Problem]  # the problem as a question has it
     title: Text = field(default_factory=dict)
     statement: Text = field(default_factory=dict)
     stated_by: Sequence[str] | None = None  # the topics that follow the statement
     given: Mapping[str, Any] = field(default_factory=dict)  # options for every question
     questions: Sequence[Question] = ()
-    names: Mapping[object, Phrase] = field(default_factory=dict)
+    names: Mapping[Label, Phrase] = field(default_factory=dict)
 
     def asking(self, show: Any, options: Mapping[str, Any]) -> "Exercise":
         """With the reader's instructions. Those that only change what is given keep the author's questions."""
@@ -52,7 +55,7 @@ class Exercise:
         )
 
     def document(self, states: Any = None) -> Document:
-        problem = self.build({})
+        problem = self.build(Question())
         facts = _facts(problem, self.given)
         with naming("The title"):
             title = _phrase(self.title, facts) if self.title else _usual_title(problem)
@@ -60,22 +63,24 @@ class Exercise:
         found: Facts = {}
         for question in self.questions or [Question()]:
             with naming(f"Question {question.number}") if question.number else nullcontext():
-                subject = self.build(question.changes) if question.changes else problem
+                subject = self.build(question) if question.changes or question.settings else problem
                 blocks += self._answer(
                     question, _showing(subject, question.states if states is None else states), found
                 )
         drawn = problem.mdp if isinstance(problem, Model) else problem
-        return Document(title, blocks, move_names(problem) | dict(self.names), drawn)
+        names = move_names(problem) | {_meant(problem, typed): name for typed, name in self.names.items()}
+        return Document(title, blocks, names, drawn, "key" if any(each.number for each in self.questions) else None)
 
     def _statement(self, problem: Problem, facts: Facts) -> Iterator[Block]:
         with naming("The statement"):
             yield from _paragraphs(self.statement, facts, given=True)
         if unit := self.given.get("unit"):
             size = self.given.get("unit_size", 1)
-            yield Paragraph(say("exercise.unit", unit=unit if size == 1 else [Given(size), "\u00a0", unit]), given=True)
+            counted = say("exercise.units", unit=[Given(size), "\u00a0", unit])
+            yield Paragraph(say("exercise.unit", unit=unit) if size == 1 else counted, given=True)
         names = topics.stated_by(problem, self.given) if self.stated_by is None else self.stated_by
         for name, settled in topics.expanded(names, self.given):
-            yield from _blocks(topics.work(name, problem, {**self.given, **settled}), {})
+            yield from map(stated, _blocks(topics.work(name, problem, {**self.given, **settled}), {}))
 
     def _answer(self, question: Question, problem: Problem, found: Facts) -> list[Block]:
         """A question and its working. Where there is no question, each topic has a heading."""
@@ -118,6 +123,14 @@ def _showing(problem: Problem, states: Any) -> Problem:
     return problem.showing(states) if isinstance(problem, Model) else problem
 
 
+def _meant(problem: Problem, typed: Label) -> Label:
+    """A key of a TOML table is text, though the state or action that it names may be a number or a cell."""
+    for labels in (problem.mdp.action_labels, problem.mdp.states) if isinstance(problem, Model) else ():
+        with suppress(ModelError):
+            return labels.typed(typed)
+    return typed
+
+
 def _usual_title(problem: Problem) -> Inline:
     return say(f"title.{type(problem).__name__.lower() if problem else 'exercise'}")
 
@@ -135,5 +148,5 @@ def _phrase(text: Text, facts: Facts) -> Inline:
 
 def _paragraphs(text: Text, facts: Facts, given: bool) -> Iterator[Block]:
     """An empty line parts paragraphs, of which one language may have more than another."""
-    for paragraphs in zip_longest(*(template.split("\n\n") for template in text.values()), fillvalue=""):
+    for paragraphs in zip_longest(*(re.split(r"\n\s*\n", template) for template in text.values()), fillvalue=""):
         yield Paragraph(_phrase(dict(zip(text, map(str.strip, paragraphs), strict=True)), facts), given)

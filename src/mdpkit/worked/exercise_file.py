@@ -25,7 +25,7 @@ MOST_QUESTIONS = 100
 
 _WITHOUT_MODEL = ("version", "description", "exercise", "discount")
 _EXERCISE = ("title", "statement", "show", "unit", "unit_size", "criterion", "horizon", "given", "names", "questions")
-_QUESTION = ("number", "text", "show", "answer", "set", "states")
+_QUESTION = ("number", "text", "show", "answer", "set", "criterion", "horizon", "states")
 _PROBLEMS = {
     "decision": ("payoffs", "prior", "forecast", "minimize"),
     "descent": ("points", "intercept", "loss", "matrix", "linear", "constant", "rate", "start", "steps"),
@@ -45,13 +45,12 @@ def exercise_from_document(
         given.setdefault("discount", document.get("discount"))
     own = {name: value for name, value in changes.items() if name.partition(".")[0] in given}
     others = {name: value for name, value in changes.items() if name not in own}
-    criterion = {key: table[key] for key in ("criterion", "horizon") if key in table}
 
     questions = table.get("questions", [])
     if not isinstance(questions, list) or len(questions) > MOST_QUESTIONS:
         raise ModelError(f"An exercise has up to {MOST_QUESTIONS} questions, each under [[exercise.questions]].")
     return Exercise(
-        partial(_problem, document, others, {**criterion, **settings}),
+        partial(_problem, document, others, {**_settings(table), **settings}),
         _text(table.get("title"), "title"),
         _text(table.get("statement"), "statement"),
         topics.checked(table["show"]) if "show" in table else None,
@@ -72,11 +71,15 @@ def _table(table: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     return inner
 
 
+def _settings(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: table[key] for key in ("criterion", "horizon") if key in table}
+
+
 def _text(given: Any, name: str) -> Text:
     """Text for every language, or a table of it by language."""
     texts = {} if given is None else given if isinstance(given, Mapping) else {LANGUAGES[0]: given}
     check_keys(texts, LANGUAGES, where=name)
-    if not all(isinstance(text, str) for text in texts.values()):
+    if given == {} or not all(isinstance(text, str) for text in texts.values()):
         raise ModelError(f"{name} must be text, not {shortened(given)}.")
     return {lang: texts[lang].strip() for lang in LANGUAGES if lang in texts}
 
@@ -103,6 +106,7 @@ def _question(table: Any, count: int) -> Question:
             _options({key: value for key, value in table.items() if key not in _QUESTION}),
             _text(table.get("answer"), "answer"),
             _flat(_table(table, "set")),
+            _settings(table),
             table.get("states"),
         )
 
@@ -147,9 +151,11 @@ def _changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
 
 
 def _problem(
-    document: Mapping[str, Any], changes: Mapping[str, Any], settings: Mapping[str, Any], more: Mapping[str, Any]
+    document: Mapping[str, Any], changes: Mapping[str, Any], settings: Mapping[str, Any], question: Question
 ) -> Problem:
-    changes = {**changes, **more}
+    changes = {**changes, **question.changes}
+    if question.settings:  # they replace both, since no average has a horizon
+        settings = {"exact": settings["exact"], **question.settings}
     kind = next((kind for kind in _PROBLEMS if kind in document), None)
     if kind is None and not document.keys() <= set(_WITHOUT_MODEL):
         return Model(model_from_document(document, changes), **settings)

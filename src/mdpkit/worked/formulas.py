@@ -58,7 +58,8 @@ def _collected(model: Model, table: Table, row: int, term: Callable[[int], Inlin
     linear = action_value(table, model.discount, cast(Array, _Unknowns(table)), row)
     multiples = sorted(linear.multiples.items())
     terms = [(multiple, term(state)) for state, multiple in multiples[:MOST_TERMS]]
-    return [signed_sum([(model.shown(linear.constant), ""), *terms]), " + …" * (len(multiples) > MOST_TERMS)]
+    total = signed_sum([(model.shown(linear.constant), ""), *terms], in_full=True)  # or the reader's sum would differ
+    return [total, " + …" * (len(multiples) > MOST_TERMS)]
 
 
 def in_values(model: Model, table: Table, row: int, symbol: Inline = "V") -> Inline:

@@ -21,6 +21,7 @@ class Given:
     """A number of the problem itself, written in full: 0.9, or 1/3."""
 
     value: Number
+    padded: bool = False  # with zeros, to as many decimals as the results beside it
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ def _scripts(template: str, fields: Mapping[str, Inline]) -> Inline:
         marks = "" if field or before.strip() else marks
         if field:
             parts.append(fields[field])
+        elif match[0] == "^*":  # a star is raised already
+            parts.append("*")
         else:
             shifted = Script(mark, _scripts(script[1:-1] if script[0] == "(" else script, fields))
             parts += [Name(""), shifted] if mark in marks else [shifted]
@@ -148,14 +151,14 @@ def joined(items: Iterable[Any], between: Inline) -> list[Inline]:
     return [part for item in items for part in (between, item)][1:]
 
 
-def signed_sum(terms: Iterable[tuple[Number, Inline]], given: bool = False) -> Formula:
+def signed_sum(terms: Iterable[tuple[Number, Inline]], in_full: bool = False) -> Formula:
     """The sum of (coefficient, what follows it), with minus signs between terms and no term that is 0."""
     parts: list[Inline] = []
     for coefficient, rest in terms:
         if coefficient:
             shown = abs(coefficient) if parts else coefficient
             sign = "" if not parts else " + " if coefficient > 0 else " - "
-            parts.append([sign, Given(shown) if given else shown, rest])
+            parts.append([sign, Given(shown, padded=True) if in_full else shown, rest])
     return Formula(parts or "0")
 
 

@@ -166,7 +166,8 @@ class Model:
         if isinstance(given, Mapping):
             yield from ((self.position(state), _value(value)) for state, value in given.items())
         elif isinstance(given, str) and given == "optimum":
-            yield from ((state, _typed(_value(self.solution.values[state]))) for state in live)
+            optimum = self.solution.values if self.solution.bias is None else self.solution.bias
+            yield from ((state, round(_value(optimum[state]), TYPED_DECIMALS)) for state in live)
         elif len(items := listed(given, "values")) in (1, len(live), len(self.mdp.states)):
             ready = not self.exact and getattr(given, "dtype", None) == np.float64 and not np.isnan(given).any()
             yield live if len(items) <= len(live) else slice(None), given if ready else np.array([*map(_value, items)])
@@ -196,10 +197,6 @@ def _as_typed(label: Label) -> str:
 
 def _value(given: Any) -> Number:
     return float(given) if given in (math.inf, -math.inf) else number(given, "Each of the values")
-
-
-def _typed(value: Number) -> Number:
-    return round(value, TYPED_DECIMALS)
 
 
 def best_rows(q: Mapping[int, Number]) -> list[int]:

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.cells import ARROWS, Cells
 from mdpkit.worked.document import Board, Cell, Table
 from mdpkit.worked.inline import Given, Inline, Name, Strong, names
 from mdpkit.worked.language import say
@@ -14,7 +13,6 @@ from mdpkit.worked.model import Model
 MOST_COLUMNS = 6
 LARGEST_BOARD = 12, 13  # rows and columns
 ABSENT = "–"
-ARROWS = {(0, -1): "←", (-1, 0): "↑", (1, 0): "↓", (0, 1): "→"}
 
 Values: TypeAlias = Array | Mapping[int, Number]  # by state
 PerState: TypeAlias = tuple[Inline, Callable[[int], Inline]]  # a column's header, and its cell for a state
@@ -102,29 +100,24 @@ def arrows(model: Model, rows: Sequence[int]) -> str:
     return "".join(arrow for step, arrow in ARROWS.items() if step in steps)
 
 
-def end_cells(model: Model) -> list[int]:
-    """The states of a grid's cells from which there is no move."""
-    layout, table = model.mdp.layout, model.mdp.table
-    assert layout is not None
-    moves = np.array([action in layout.moves for action in model.mdp.action_labels], bool)
-    moving = np.zeros(table.n_states, bool)
-    moving[table.owners()[moves[model.mdp.action_codes()]]] = True
-    return np.flatnonzero(~moving[: layout.states.max() + 1]).tolist()
-
-
-def board(model: Model, content: Callable[[int], Inline], given: bool = False) -> Board | None:
+def board(model: Model, content: Callable[[Cells, int], Inline], given: bool = False) -> Board | None:
     """The model's grid with something in each cell, if it has one that fits on a page."""
     layout = model.mdp.layout
     if layout is None or any(size > most for size, most in zip(layout.shape, LARGEST_BOARD, strict=True)):
         return None
-    ends = end_cells(model)
+    cells = Cells(model.mdp)
 
-    def cell(place: tuple[int, int], state: int) -> Cell:
+    def cell(state: int) -> Cell:
         if state < 0:
             return Cell("wall")
-        return Cell(
-            "end" if state in ends else "open", Name(layout.names.get(place, model.mdp.states[state])), content(state)
-        )
+        return Cell("end" if cells.ends[state] else "open", _cell_name(cells, state), content(cells, state))
 
-    rows = enumerate(layout.states.tolist())
-    return Board([[cell((row, column), state) for column, state in enumerate(states)] for row, states in rows], given)
+    return Board([[*map(cell, states)] for states in layout.states.tolist()], given)
+
+
+def _cell_name(cells: Cells, state: int) -> Inline:
+    """What is written in a cell and, unless its place says so, what the tables call it."""
+    name, label = cells.name(state), cells.mdp.states[state]
+    if name in (None, label):
+        return Name(label)
+    return Name(name) if isinstance(label, tuple) else [Name(name), " ", Name(label)]

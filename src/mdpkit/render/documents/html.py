@@ -43,7 +43,7 @@ class HtmlWriter(Writer):
                 "<!DOCTYPE html>",
                 f'<html lang="{self.style.lang}">',
                 '<head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
-                f"<title>{escape(plain(self.document.title, self.document, self.style))}</title>",
+                f"<title>{escape(plain(self.document.full_title, self.document, self.style))}</title>",
                 '<link rel="icon" href="data:,"></head>',
                 '<body style="max-width: 52rem; margin: 2.5rem auto; padding: 0 1rem">',
                 self._article(title, blocks),
@@ -53,7 +53,7 @@ class HtmlWriter(Writer):
 
     def fragment(self) -> str:
         """The document with its own styles, to go inside a notebook or another page."""
-        return self._article(self.inline(self.document.title), self.blocks())
+        return self._article(self.inline(self.document.full_title), self.blocks())
 
     def _article(self, title: str, blocks: list[str]) -> str:
         styles = Path(__file__).with_name("document.css").read_text("utf-8")

@@ -28,7 +28,7 @@ _TEXT = {character: rf"\ensuremath{{{command}}}" for character, command in _MATH
 }  # fmt: skip
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 _SYMBOL = re.compile(r"[A-Za-z]{2,}| \| |\d,\d|.")
-_SPECIAL = {" | ": r"\mid ", "*": r"{{}^{*}}", "…": r"\dots "}
+_SPECIAL = {" | ": r"\mid ", "*": r"{{}^{*}}", "'": _MATHEMATICS["′"], "…": r"\dots "}
 _LATIN = "\x00-\u017f–—‘’“”…€"
 _FOREIGN = re.compile(rf"([{CJK}]+)|[^{_LATIN}{CJK}]+")
 
@@ -59,7 +59,7 @@ class LatexWriter(Writer):
             return known
         if re.fullmatch("[A-Za-z]{2,}", symbol):
             return rf"\operatorname{{{symbol}}}"
-        if re.fullmatch(r"[A-Za-z0-9 ,.;:!+\-=<>/|()\[\]']+", symbol):
+        if re.fullmatch(r"[A-Za-z0-9 ,.;:!+\-=<>/|()\[\]]+", symbol):
             return symbol.replace(",", "{,}") if len(symbol) > 1 else symbol
         return self.upright(self.text(symbol))
 

@@ -1,5 +1,7 @@
 """A document as a PDF, through the XeLaTeX that is installed."""
 
+import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,10 +18,12 @@ def typeset(writer: Writer) -> bytes:
         for name, content in [("document.tex", writer.write().encode()), *writer.files.items()]:
             Path(scratch, name).write_bytes(content)
         command = [engine, "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "document.tex"]
-        run = subprocess.run(command, cwd=scratch, capture_output=True, encoding="utf-8", errors="replace")
-        lines = Path(scratch, "document.log").read_text("utf-8", "replace").splitlines()
-        faults = [line for line in lines if line.startswith(("!", "Missing character"))]
+        unwrapped = {**os.environ, "max_print_line": "1000"}
+        run = subprocess.run(
+            command, cwd=scratch, env=unwrapped, capture_output=True, encoding="utf-8", errors="replace"
+        )
+        faults = [line for line in run.stdout.splitlines() if line.startswith(("!", "Missing character"))]
         if run.returncode or faults:
-            cause = faults[0].strip("! ") if faults else run.stderr.strip()
+            cause = re.sub(r"/OT:.*", ".", faults[0].strip("! ")) if faults else run.stderr.strip()
             raise ModelError(f"xelatex could not set the document: {cause} Write .tex to edit it, or .html instead.")
         return Path(scratch, "document.pdf").read_bytes()

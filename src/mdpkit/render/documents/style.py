@@ -7,12 +7,14 @@ from fractions import Fraction
 from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Number
 from mdpkit.rational import fraction
+from mdpkit.render.decimals import places_of, rounded
 from mdpkit.worked.language import LANGUAGES, translate
 
 MOST_DIGITS = 30
 FLOAT_DIGITS = 14  # significant figures that a computed float can vouch for
 LONGEST_FRACTION = 10**40  # a longer denominator is no use to a reader, who gets decimals
 LONGEST_GIVEN = 12  # decimals
+SIMPLEST = 10**4  # the largest denominator of a given number that is written as a fraction unasked
 LARGEST_PLAIN = 10**15  # from here on a number is written with a power of ten
 
 
@@ -35,29 +37,28 @@ class Style:
             return str(value)
         return ("" if abs(value) == math.inf else "≈") + self.decimal(value, self.digits)
 
-    def given(self, value: Number) -> str:
-        """A number with nothing rounded off, if it can be written shortly: 0.9, or 1/3."""
+    def given(self, value: Number, padded: bool = False) -> str:
+        """A number with nothing rounded off, if it can be written shortly: 0.9, or 1/3. `padded` is 0.9000."""
         if abs(value) == math.inf:
             return self.result(value)
         exact = fraction(value)
-        places = next((places for places in range(LONGEST_GIVEN + 1) if 10**places % exact.denominator == 0), None)
+        places = places_of(exact, LONGEST_GIVEN)
         if places is not None and not self.exact:
-            return self.decimal(exact, places)
-        return str(exact) if exact.denominator <= 10**4 or (self.exact and places is not None) else self.result(value)
+            return self.decimal(exact, max(places, self.digits * padded))
+        if exact.denominator <= SIMPLEST or (self.exact and (places is not None or _is_short_fraction(value))):
+            return str(exact)
+        zeros = len(str(exact.denominator // abs(exact.numerator))) - 1  # after the mark, where they are no figures
+        return "≈" * self.exact + self.decimal(exact, self.digits + zeros)
 
     def decimal(self, value: Number, places: int) -> str:
-        """Rounded as at school: a half goes away from zero."""
         if abs(value) == math.inf:
             return "∞" if value > 0 else "-∞"
-        sign, size = "-" * int(value < 0), abs(fraction(value))
-        if size >= LARGEST_PLAIN:
-            power = int(math.log10(int(size)))
-            return f"{sign}{self.decimal(size / 10**power, max(self.digits, 1))}e{power}"
+        if abs(exact := fraction(value)) >= LARGEST_PLAIN:
+            power = int(math.log10(abs(int(exact))))
+            return f"{self.decimal(exact / 10**power, max(self.digits, 1))}e{power}"
         if isinstance(value, float):
-            places = min(places, max(FLOAT_DIGITS - len(str(int(size))), 0))
-        whole, decimals = divmod(int(size * 10**places + Fraction(1, 2)), 10**places)
-        mark = translate("format.decimal-mark", self.lang)
-        return sign * bool(whole or decimals) + str(whole) + (f"{mark}{decimals:0{places}}" if places else "")
+            places = min(places, max(FLOAT_DIGITS - len(str(int(abs(exact)))), 0))
+        return rounded(exact, places).replace(".", translate("format.decimal-mark", self.lang))
 
 
 def _is_short_fraction(value: Number) -> bool:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from math import isnan
 
 from mdpkit.errors import ModelError
 from mdpkit.render.documents.style import Style
@@ -24,7 +25,7 @@ from mdpkit.worked.inline import (
     fill,
     joined,
 )
-from mdpkit.worked.language import translate
+from mdpkit.worked.language import say, translate
 
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -41,7 +42,7 @@ class Writer(ABC):
         self.files: dict[str, bytes] = {}
 
     def write(self) -> str:
-        return self.page(self.inline(self.document.title), self.blocks())
+        return self.page(self.inline(self.document.full_title), self.blocks())
 
     def blocks(self) -> list[str]:
         return list(filter(None, map(self.block, self.document.blocks)))
@@ -93,6 +94,8 @@ class Writer(ABC):
                 return self.inline(joined(items, self._comma(items, math)), math)
             case Blank():
                 return self.blank
+            case float() if isnan(item):  # the mean of ∞ and -∞
+                return self.inline(say("word.undefined"), math)
             case Factor(number, raised):
                 numeral = self._numeral(number)
                 misread = numeral[0] in "-≈" or (raised and bool({"/", "e"} & set(numeral)))
@@ -117,7 +120,7 @@ class Writer(ABC):
 
     def _numeral(self, item: object) -> str:
         if isinstance(item, Given):
-            return self.style.given(item.value)
+            return self.style.given(item.value, item.padded)
         if isinstance(item, Precise):
             return self.style.decimal(item.value, max(item.places, self.style.digits))
         return self.style.result(item)

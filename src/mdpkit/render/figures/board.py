@@ -9,8 +9,8 @@ from matplotlib.patches import Circle, Rectangle
 from matplotlib.patheffects import withStroke
 
 from mdpkit.kernels.table import Array
+from mdpkit.models.cells import Cells
 from mdpkit.models.mdp import MDP
-from mdpkit.render.figures.cells import Cells
 from mdpkit.render.figures.colours import BAD_TO_GOOD, FAINT, GREY, INK, WALL, YELLOW, Scale, ink_on
 from mdpkit.render.figures.pen import LONG, Pen
 from mdpkit.render.figures.snapshots import only_start
@@ -97,7 +97,7 @@ class Board:
     def label(self, state: int, paying: bool) -> None:
         """The name in the middle of the cell, and the reward below it."""
         name, reward, words = self.name(state), self.cells.rewards[state], self.pen.words
-        paid = (words.number if self.mdp.minimize else words.signed)(reward) if paying and reward == reward else ""
+        paid = (words.given if self.mdp.minimize else words.signed)(reward) if paying and reward == reward else ""
         gap = 0.15 if name and paid else 0
         self.write(state, name, 0.22, 0.7, at=(0, -gap), weight="bold")
         self.write(state, paid, 0.22, 0.7, at=(0, gap))

@@ -31,7 +31,7 @@ def draw_descent(pen: Pen, descent: Descent) -> None:
     for number, (rate, path, style) in enumerate(zip(descent.rates, paths, series(len(paths)), strict=True)):
         marker = MARKERS[number % len(MARKERS)] if len(path) <= 60 else ""
         (line,) = pen.ax.plot(*path[:, :2].T, marker=marker, markersize=4.5, linewidth=1.3, zorder=3, **style)
-        entries.append((line, pen.words.say("rate", pen.words.number(rate))))
+        entries.append((line, pen.words.say("rate", pen.words.given(rate))))
         if len(descent.start) <= 2:
             _arrows(pen, path[:MOST_ARROWS, :2], style["color"])
     if least is not None and (least[-1] > 0 or pen.ax.get_yscale() != "log"):

@@ -13,7 +13,6 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.rational import fraction
 from mdpkit.render.figures.colours import BLUE, GREY, INK, PAPER, SOME_TO_MANY, YELLOW, ink_on
 from mdpkit.render.figures.pen import Pen
 from mdpkit.render.figures.placement import place
@@ -107,7 +106,7 @@ def _action(words: Words, mdp: MDP, snapshot: Snapshot | None, row: int, node: i
     colour = INK if snapshot is None else BLUE if snapshot.chosen[row] else GREY
     edges = [Edge(owner, node, "", colour)]
     for successor, chance, reward in outcomes:
-        parts = [_chance(words, chance)] * (len(outcomes) > 1)
+        parts = [words.given(chance)] * (len(outcomes) > 1)
         parts += [_paid(words, mdp, reward)] * bool(len(rewards) > 1 and reward)
         edges.append(Edge(node, mdp.states.index(successor), words.say("separator").join(parts), colour))
     lines = fill(words.label(action), 14).split("\n")
@@ -115,13 +114,8 @@ def _action(words: Words, mdp: MDP, snapshot: Snapshot | None, row: int, node: i
     return Node(lines, BLUE if colour == BLUE else "white", colour, False), edges
 
 
-def _chance(words: Words, chance: Number) -> str:
-    exact = fraction(chance)
-    return str(exact) if 1000 % exact.denominator and exact.denominator < 40 else words.number(chance, ".3g")
-
-
 def _paid(words: Words, mdp: MDP, reward: Number) -> str:
-    return f"{words.say('cost')} {words.number(reward)}" if mdp.minimize else words.signed(reward)
+    return f"{words.say('cost')} {words.given(reward)}" if mdp.minimize else words.signed(reward)
 
 
 def _half_size(pen: Pen, node: Node, valued: bool) -> tuple[float, float]:

@@ -1,6 +1,5 @@
 """Where the best choice changes: a decision against a probability, and a policy against a parameter."""
 
-from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
@@ -10,11 +9,11 @@ from matplotlib.colors import to_rgba
 from mdpkit.decisions import Decision
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import NONE, Number
+from mdpkit.models.cells import ARROWS
 from mdpkit.models.labels import Label
 from mdpkit.parametric.result import Interval, Sensitivity
 from mdpkit.render.figures.colours import AREAS, FAINT, GREY, INK, series
 from mdpkit.render.figures.pen import Pen
-from mdpkit.render.terminal import ARROWS
 
 MOST_IN_LEGEND = 12
 NO_ACTION = "±∞"  # where the total is infinite, none is best
@@ -44,7 +43,7 @@ def draw_utilities(pen: Pen, decision: Decision, *, outcome: Label = None) -> No
     prior = decision.prior[outcome]
     style: dict[str, Any] = {"markerfacecolor": "white", "markersize": 7, "zorder": 5, "clip_on": False}
     (mark,) = ax.plot(float(prior), float(decision.value()), "D", color=INK, **style)
-    entries.append((mark, f"{words.say('prior')} {_written(pen, prior)}"))
+    entries.append((mark, f"{words.say('prior')} {words.given(prior)}"))
     ax.set_xlim(0, 1)
     pen.legend_beside(entries[-2 * MOST_IN_LEGEND :])
 
@@ -58,7 +57,7 @@ def _mark_thresholds(pen: Pen, points: list[tuple[Number, Number]]) -> None:
         pen.ax.axvline(place, color=INK, linestyle=":", linewidth=0.9)
         pen.ax.plot(place, float(height), "o", color=INK, markersize=4.5, zorder=4)
         if place - last > 0.03:
-            pen.note(_written(pen, threshold), (place, 1), (0, 3), xycoords=pen.ax.get_xaxis_transform(), **style)
+            pen.note(pen.words.given(threshold), (place, 1), (0, 3), xycoords=pen.ax.get_xaxis_transform(), **style)
             last = place
 
 
@@ -86,13 +85,14 @@ def draw_sensitivity(pen: Pen, analysis: Sensitivity) -> None:
             pen.write(column + width / 2, row, text, 0.14 / inches, 0.9 * width)
             column += width
     ends = [intervals[0].low, *(interval.high for interval in intervals)]
-    pen.ticks(ax.xaxis, range(len(ends)), [_written(pen, end) for end in ends], size="small")
+    written = words.given if analysis.exact else words.number
+    pen.ticks(ax.xaxis, range(len(ends)), [written(end) for end in ends], size="small")
     pen.ticks(ax.yaxis, range(len(states)), [words.label(mdp.states[state]) for state in states])
     ax.set(xlim=(0, len(intervals)), ylim=(len(states) - 0.4, -0.5))
     if ends[0] <= current <= ends[-1]:
         column = next(n for n, end in enumerate(ends) if current <= end)
         at = (column - 0.5 * (current != ends[column]), 1)
-        text = f"{words.say('current')} {_written(pen, current)}\n▼"
+        text = f"{words.say('current')} {words.given(current)}\n▼"
         pen.note(text, at, xycoords=ax.get_xaxis_transform(), ha="center", va="bottom")
 
 
@@ -102,10 +102,3 @@ def _best(pen: Pen, analysis: Sensitivity, interval: Interval, state: int) -> st
     moves = analysis.mdp.layout.moves if analysis.mdp.layout else {}
     actions = analysis.best_actions(interval, state)
     return " ".join(ARROWS[moves[action]] if action in moves else pen.words.label(action) for action in actions)
-
-
-def _written(pen: Pen, number: Number) -> str:
-    """As a fraction, where that is short and a decimal would be rounded."""
-    if isinstance(number, Fraction) and number.denominator < 100 and 10**4 % number.denominator:
-        return pen.words.localised(str(number))
-    return pen.words.number(number)

@@ -16,9 +16,12 @@ from matplotlib import font_manager, rcParams
 from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
+from mdpkit.rational import fraction
+from mdpkit.render.decimals import places_of, rounded
 
 LONGEST_LABEL = 48  # characters
 MOST_DIGITS = 15
+LARGEST_GIVEN, LONGEST_GIVEN, SIMPLEST = 10**9, 6, 100  # the size, decimals and denominator of a number written in full
 FIRST_CJK = "\u2e80"
 CHINESE = ("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei", "SimHei")
 JAPANESE = ("Noto Sans CJK JP", "Noto Sans JP", "Source Han Sans JP", "Hiragino Sans", "Yu Gothic", "IPAexGothic")
@@ -60,8 +63,17 @@ class Words:
         digits = digits.lstrip("+-") if float(digits) == 0 else digits
         return self.localised(digits + (f"e{int(power)}" if power else ""))
 
+    def given(self, value: Number) -> str:
+        """A number of the problem, in full if that is short: 1250.5, or 1/3."""
+        if math.isfinite(value) and abs(exact := fraction(value)) < LARGEST_GIVEN:
+            if (places := places_of(exact, LONGEST_GIVEN)) is not None:
+                return self.localised(rounded(exact, places))
+            if exact.denominator < SIMPLEST:
+                return self.localised(str(exact))
+        return self.number(value)
+
     def signed(self, value: Number) -> str:
-        return "+" * bool(value > 0) + self.number(value)
+        return "+" * bool(value > 0) + self.given(value)
 
     def localised(self, numeral: str) -> str:
         return numeral.replace("-", "−").replace(".", self.say("decimal-mark"))

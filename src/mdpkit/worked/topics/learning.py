@@ -27,11 +27,11 @@ def episodes(replay: Replay) -> Working:
 
 def updates(replay: Replay) -> Working:
     made = {(update.episode, update.time): update for update in replay.updates}
-    best = "min" if replay.model.mdp.minimize else "max"
+    best, paid = ("min", "c") if replay.model.mdp.minimize else ("max", "r")
     ahead = {"q-learning": [formula(f"{best}_(a′) Q(s′, a′)")], "sarsa": [formula("Q(s′, a′)")]}.get(
         replay.algorithm, []
     )
-    target = formula("r + γ {ahead}", ahead=ahead[0]) if ahead else formula("G")
+    target = formula(paid + " + γ {ahead}", ahead=ahead[0]) if ahead else formula("G")
     rate = formula("1/n") if replay.alpha is None else Given(replay.alpha)
     yield Paragraph(say(f"learning.{replay.algorithm}", alpha=rate, discount=Given(replay.model.discount)), given=True)
     rule = formula("Q(s, a) + α [{target} - Q(s, a)]", target=target)
@@ -46,10 +46,10 @@ def updates(replay: Replay) -> Working:
             given: list[Inline] = [Given(len(rows) + 1), Name(state), Name(action), Given(reward), Name(successor)]
             worked = _worked(made[count, time]) if (count, time) in made else [tables.ABSENT] * 4
             rows.append([str(count + 1) if time == 0 else "", *given, *worked])
-    header: list[Inline] = [say("column.episode"), say("column.number"), *map(formula, ("s", "a", "r", "s′"))]
+    header: list[Inline] = [say("column.episode"), say("column.number"), *map(formula, ("s", "a", paid, "s′"))]
     second: list[Inline] = [*ahead, say("column.target")] if ahead else [target, formula("α")]
     yield Table([*header, *second, say("column.q-before"), say("column.q-after")], rows, given=6)
-    richest = max(replay.updates, key=lambda update: (bool(update.ahead), bool(update.before)))
+    richest = max(replay.updates, key=lambda update: (bool(update.ahead), bool(update.before), bool(update.target)))
     number = sum(map(len, replay.episodes[: richest.episode])) + richest.time + 1
     yield Paragraph(say("learning.example", number=str(number)), given=True)
     yield Equations([_arithmetic(replay, richest)])

@@ -8,17 +8,20 @@ import numpy as np
 
 from mdpkit.algebra.given import listed
 from mdpkit.errors import ModelError
-from mdpkit.kernels.table import NONE, Number
+from mdpkit.kernels.table import NONE
+from mdpkit.models.cells import Cells
+from mdpkit.models.grid import EXIT, SLIPS
 from mdpkit.planning.graph import reach
 from mdpkit.rational import fraction
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Facts, Working, given_facts
-from mdpkit.worked.inline import Given, Inline, Name, formula, joined, names
+from mdpkit.worked.inline import Given, Inline, Listing, Name, formula, joined, names
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 
 MOST_LISTED = 60  # outcomes in a statement
+MOST_STARTS = 8
 MOST_DRAWN = 6  # states in a diagram
 MOST_OUTCOMES = 3000
 MOST_SWEEPS = 1000
@@ -55,20 +58,10 @@ def optimal_rows(model: Model, state: int) -> list[int]:
 def description(model: Model) -> Working:
     mdp, paid = model.mdp, "cost" if model.mdp.minimize else "reward"
     is_grid = mdp.layout is not None and {"step_reward", "reward_on", "slip", "success"} <= mdp.parameters.keys()
-    sentences: list[Inline] = [
-        say(f"model.size-{paid}", states=str(len(mdp.states)), actions=str(len(mdp.action_labels)))
-    ]
-    if is_grid:
-        sentences = _grid_rules(model, paid)
-    criterion = model.criterion or "discounted"
-    if criterion == "discounted" and mdp.discount is not None:
-        sentences.append(say("model.discounted", discount=Given(mdp.discount)))
-    elif criterion != "discounted":
-        sentences.append(say(f"model.{criterion}"))
-    if model.horizon is not None:
-        sentences.append(say("model.horizon", horizon=str(model.horizon)))
+    size = say(f"model.size-{paid}", states=str(len(mdp.states)), actions=str(len(mdp.action_labels)))
+    sentences = [*(_grid_rules(model, paid) if is_grid else [size]), *_setting(model)]
     yield Paragraph(joined(sentences, say("format.sentence-gap")), given=True)
-    if board := tables.board(model, lambda state: _own_reward(model, state) if is_grid else "", given=True):
+    if board := tables.board(model, _own_reward if is_grid else lambda *_: "", given=True):
         yield board
     elif mdp.layout is None and len(mdp.table.successors) <= MOST_LISTED:
         yield _outcomes_table(model, list(_pairs(model.showing(list(mdp.states)), None)), stated=True)
@@ -76,27 +69,41 @@ def description(model: Model) -> Working:
             yield Figure(mdp, say("model.figure"), given=True)
 
 
-def _grid_rules(model: Model, paid: str) -> list[Inline]:
-    parameters = model.mdp.parameters
+def _setting(model: Model) -> Iterator[Inline]:
+    """The start, the criterion and the horizon."""
+    mdp, start = model.mdp, model.mdp.start or {}
+    if len(start) == 1:
+        yield say("model.start", start=names(start))
+    elif 0 < len(start) <= MOST_STARTS:
+        chances: list[Inline] = [formula("P({s}) = {p}", s=Name(state), p=Given(start[state])) for state in start]
+        yield say("model.starts", chances=Listing(chances))
+    if model.criterion in ("total", "average"):
+        yield say(f"model.{model.criterion}")
+    elif mdp.discount is not None:
+        yield say("model.discounted", discount=Given(mdp.discount))
+    if model.horizon is not None:
+        yield say("model.horizon", horizon=str(model.horizon))
+
+
+def _grid_rules(model: Model, paid: str) -> Iterator[Inline]:
+    mdp, parameters = model.mdp, model.mdp.parameters
     success, slip = fraction(parameters["success"]), parameters["slip"]
-    astray = Given((1 - success) / {"sideways": 2, "uniform": 3}.get(slip, 1))
-    moves = say("model.certain") if success == 1 else say(f"model.slip-{slip}", success=Given(success), astray=astray)
-    pay = say(f"model.{paid}-on-{parameters['reward_on']}", amount=Given(parameters["step_reward"]))
-    mdp = model.mdp
-    ends = [mdp.states[state] for state in tables.end_cells(model)[: MOST_LISTED + 1]]
-    return [moves, say("model.bump"), pay, *[say("model.ends", states=names(ends))] * (0 < len(ends) <= MOST_LISTED)]
+    astray = Given((1 - success) / len(SLIPS[slip]))
+    yield say("model.certain") if success == 1 else say(f"model.slip-{slip}", success=Given(success), astray=astray)
+    yield say("model.bump")
+    yield say(f"model.{paid}-on-{parameters['reward_on']}", amount=Given(parameters["step_reward"]))
+    if 0 < len(ends := np.flatnonzero(Cells(mdp).ends)) <= MOST_LISTED:
+        yield say("model.ends", states=names(mdp.states[state] for state in ends.tolist()))
+    if EXIT in mdp.action_labels:
+        yield say("model.exit", exit=Name(EXIT))
 
 
-def _own_reward(model: Model, state: int) -> Inline:
+def _own_reward(cells: Cells, state: int) -> Inline:
     """What a cell pays, if that is not the step reward."""
-    table, payoffs = model.mdp.numbers(model.exact)
-    paid = table.rewards[model.rows(state)] if payoffs is None else payoffs[table.successors == state]
-    if not len(paid) or (
-        model.rows(state) and model.shown(fraction(paid[0])) == fraction(model.mdp.parameters["step_reward"])
-    ):
+    mdp, reward = cells.mdp, cells.rewards.item(state)
+    if np.isnan(reward) or (mdp.rows(mdp.states[state]) and reward == float(mdp.parameters["step_reward"])):
         return ""
-    reward = model.shown(paid[0])
-    return formula("+{reward}" if reward > 0 and not model.mdp.minimize else "{reward}", reward=Given(reward))
+    return formula("+{reward}" if reward > 0 and not mdp.minimize else "{reward}", reward=Given(reward))
 
 
 def _pairs(model: Model, pairs: Any) -> Iterator[tuple[int, int]]:
@@ -111,9 +118,6 @@ def _pairs(model: Model, pairs: Any) -> Iterator[tuple[int, int]]:
 
 
 def _outcomes_table(model: Model, pairs: list[tuple[int, int]], stated: bool) -> Table:
-    def number(value: Number) -> Inline:
-        return Given(value) if stated else value
-
     if sum(int(np.diff(model.table.starts[row : row + 2])[0]) for _, row in pairs) > MOST_OUTCOMES:
         raise ModelError(f"A table shows up to {MOST_OUTCOMES:,} outcomes. Ask for fewer states or pairs.")
     rows: list[list[Inline]] = []
@@ -124,7 +128,9 @@ def _outcomes_table(model: Model, pairs: list[tuple[int, int]], stated: bool) ->
             sum(chance for _, chance, _ in outcomes),
         )
         for successor, chance, reward in outcomes:
-            rows.append([*pair, Name(successor), number(chance), Given(reward), *([] if stated else [total])])
+            rows.append(
+                [*pair, Name(successor), Given(chance, padded=not stated), Given(reward), *([] if stated else [total])]
+            )
             pair, total = ["", ""], ""
     columns = ["state", "action", "next-state", "probability", "cost" if model.mdp.minimize else "reward", "sum"]
     return Table([say(f"column.{name}") for name in columns[: len(rows[0])]], rows, given=5 if stated else 2)

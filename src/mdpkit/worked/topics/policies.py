@@ -1,7 +1,6 @@
 """Policy iteration, the evaluation of a given policy, and the chance that it reaches a state."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -18,12 +17,12 @@ from mdpkit.planning.policies import mixed, policy_weights
 from mdpkit.planning.policy_iteration import policy_iteration as improve_repeatedly
 from mdpkit.planning.solution import Solution
 from mdpkit.worked import formulas, tables
-from mdpkit.worked.document import Equation, Equations, Paragraph
+from mdpkit.worked.document import Block, Equation, Equations, Paragraph, stated
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Name, formula
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model, best_rows
-from mdpkit.worked.topics.values import chosen_sweeps, indexed
+from mdpkit.worked.topics.values import chosen_sweeps, indexed, sweep_kind
 
 MOST_POLICIES = 200
 
@@ -128,22 +127,25 @@ def _iteration(model: Model, count: int, evaluated: Array, step: Step) -> Workin
     yield tables.q_table(model, q, best, formula("Q"), extra, say("policies.improve", policy=policy))
 
 
+def _stated(model: Model, policy: Any, weights: Array) -> Block:
+    if policy == "uniform":
+        return Paragraph(say("policies.uniform"), given=True)
+    chances = {state: {row: Given(weights[row]) for row in model.rows(state)} for state in model.states}
+    return stated(tables.by_action(model, chances, formula("π(a | s)"), [], say("policies.given")))
+
+
 def evaluation(model: Model, policy: Any = "uniform", sweeps: Any = None, in_place: bool = False) -> Working:
     policy, symbol = _policy(model, policy), formula("V^π")
     weights = policy_weights(model.mdp, policy, model.exact)
-    if policy == "uniform":
-        yield Paragraph(say("policies.uniform"), given=True)
-    else:
-        chances = {state: {row: Given(weights[row]) for row in model.rows(state)} for state in model.states}
-        stated = tables.by_action(model, chances, formula("π(a | s)"), [], say("policies.given"))
-        yield replace(stated, given=len(stated.header))
+    yield _stated(model, policy, weights)
     table = mixed(model.mdp.numbers(model.exact), weights).table
     if model.criterion != "average" and model.horizon is None:
         yield Paragraph(say("policies.system"), given=True)
         yield _system(model, table, table.offsets, symbol)
     if sweeps is not None:
         counts = chosen_sweeps(sweeps)
-        steps = enumerate(islice(model.sweeps(model.values(), bool(in_place), table), counts[-1] + 1))
+        yield sweep_kind(in_place)
+        steps = enumerate(islice(model.sweeps(model.values(), in_place, table), counts[-1] + 1))
         iterates = {count: model.kept(step.values) for count, step in steps if count in counts}
         yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("policies.sweeps"))
     solution = evaluate(model.mdp, policy, criterion=model.criterion, horizon=model.horizon, exact=model.exact)
@@ -153,18 +155,27 @@ def evaluation(model: Model, policy: Any = "uniform", sweeps: Any = None, in_pla
 
 
 def reaching(model: Model, target: Any, policy: Any = None) -> Working:
-    """The chance is the value of the policy where only reaching the target pays, and ends the episode."""
+    if model.horizon is not None:
+        raise ModelError("The chance of reaching a state is worked with no horizon.")
     mdp, target = model.mdp, model.mdp.states.typed(target)
     chosen = _policy(model, model.solution if policy is None else policy)
-    weights = iter(policy_weights(mdp, chosen, model.exact))
-    shares = {(state, action): next(weights) for state in mdp.states for action in mdp.actions(state)}
-    rows = [
-        (state, "follow", successor, chance * shares[state, action], int(successor == target))
-        for state, action, successor, chance, _ in mdp.transitions(model.exact)
-        if state != target
-    ]
-    chances = evaluate(MDP.from_transitions(rows, 1, states=mdp.states), "uniform", exact=model.exact).values.copy()
-    chances[mdp.states.index(target)] = 1
+    weights = policy_weights(mdp, chosen, model.exact)
+    chances = _chances(mixed(mdp.numbers(model.exact), weights).table, model.position(target))
     chance = (chances * mdp.start_weights(model.exact)).sum()
-    yield Paragraph(say("policies.reaching", target=Name(target), chance=chance))
+    if policy is not None and (model.readable or not model.whole):
+        yield _stated(model, chosen, weights)
+    yield Paragraph(
+        say("policies.reaching-optimal" if policy is None else "policies.reaching", target=Name(target), chance=chance)
+    )
     yield Found({"chance": chance})
+
+
+def _chances(chain: Table, target: int) -> Array:
+    """They are the values of the chain in which only reaching the target pays, and ends the episode."""
+    owners = np.repeat(chain.owners(), np.diff(chain.starts))
+    moves = zip(owners.tolist(), chain.successors.tolist(), chain.probabilities.tolist(), strict=True)
+    rows = [(state, 0, reached, chance, int(reached == target)) for state, reached, chance in moves if state != target]
+    paying = MDP.from_transitions(rows, 1, states=range(chain.n_states))
+    chances = evaluate(paying, "uniform", exact=chain.exact).values.copy()
+    chances[target] = 1
+    return chances

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdpkit import parametric
+from mdpkit.errors import ModelError
 from mdpkit.formats.documents import check_keys
 from mdpkit.kernels.table import NONE, Number
 from mdpkit.parametric.result import Interval, Sensitivity
@@ -24,6 +25,8 @@ FLOAT_PLACES = range(6, 9)
 
 
 def sensitivity(model: Model, parameter: Any = None, vary: Any = None, between: Any = None, most: int = 20) -> Working:
+    if model.horizon is not None:
+        raise ModelError("There is no sensitivity over a finite horizon.")
     check_keys(vary or {}, ("state", "action", "next_state"), where="vary")
     options = {"between": between, "criterion": model.criterion, "exact": model.forced_exact or None, "most": most}
     yield from Report(model, parametric.sensitivity(model.mdp, parameter, **(vary or {}), **options)).blocks()
@@ -34,8 +37,9 @@ class Report:
         self.model, self.result, self.intervals = model, result, result.intervals
         current = result.parameter.current
         self.now = [each for each in self.intervals if current is not None and each.low <= current <= each.high]
-        # Enough decimals to tell the thresholds apart, as far as floats can.
-        needed = math.ceil(-math.log10(min(1, *(each.high - each.low for each in self.intervals))))
+        # Enough decimals to tell the thresholds apart and to give each two figures, as far as floats can.
+        sizes = [abs(threshold) / 10 for threshold in result.thresholds if abs(threshold) > result.precision]
+        needed = math.ceil(-math.log10(min(1, *sizes, *(each.high - each.low for each in self.intervals))))
         self.places = needed if result.exact else min(max(needed, FLOAT_PLACES.start), FLOAT_PLACES.stop)
 
     def blocks(self) -> Working:
@@ -136,8 +140,9 @@ class Report:
         return tables.arrows(self.model, best) or self._best(interval, state)
 
     def _values(self) -> Table:
+        infinite = say("word.infinite")  # of either sign
         rows = [
-            [self._label(each), signed_sum(zip(each.value, ["", " x"], strict=True)) if each.value else "∞"]
+            [self._label(each), signed_sum(zip(each.value, ["", " x"], strict=True)) if each.value else infinite]
             for each in self.intervals
         ]
         value = say("column.average" if self.result.criterion == "average" else "column.start-value")

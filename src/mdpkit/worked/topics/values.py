@@ -9,6 +9,7 @@ import numpy as np
 from mdpkit.algebra.given import listed
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.cells import Cells
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Found, Working
@@ -30,6 +31,12 @@ def chosen_sweeps(sweeps: Any) -> list[int]:
     return counts if isinstance(sweeps, list | tuple) else list(range(1, counts[-1] + 1))
 
 
+def sweep_kind(in_place: Any) -> Paragraph:
+    if not isinstance(in_place, bool):
+        raise ModelError(f"in_place must be true or false here, not {in_place!r}.")
+    return Paragraph(say("sweeps.in-place" if in_place else "sweeps.synchronous"), given=True)
+
+
 def indexed(letter: str, count: int | str) -> Inline:
     return formula(f"{letter}_({count})")
 
@@ -39,11 +46,9 @@ def value_iteration(
 ) -> Working:
     counts = chosen_sweeps(min(model.horizon or 3, MOST_Q_TABLES) if sweeps is None else sweeps)
     detailed = counts[: check_count("q_tables", q_tables)]
-    if not isinstance(in_place, bool):
-        raise ModelError(f"in_place must be true or false here, not {in_place!r}.")
     if np.inf in abs(start := model.values(initial)):
         raise ModelError("Value iteration must start from finite values.")
-    yield Paragraph(say("sweeps.in-place" if in_place else "sweeps.synchronous"), given=True)
+    yield sweep_kind(in_place)
     yield Equations(formulas.optimality(model, Script("_", "k"), "" if in_place else Script("_", "k-1")), given=True)
     if start.any():
         yield tables.values_table(model, [(indexed("V", 0), start)], given=True)
@@ -121,7 +126,7 @@ def _used_values(model: Model, values: Array, given: bool) -> Table:
     header: list[Inline] = [say("column.state"), formula("V")]
     if len(states) <= tables.MOST_COLUMNS:
         header, *rows = map(list, zip(header, *rows, strict=True))
-    return Table(header, rows, given=len(header) if given else 1)
+    return Table(header, rows, say("sweeps.used"), given=len(header) if given else 1)
 
 
 def optimum(model: Model) -> Working:
@@ -155,7 +160,7 @@ def _upper(bound: float) -> Inline:
 
 
 def _on_the_grid(model: Model, value: Callable[[int], Inline]) -> Working:
-    def content(state: int) -> Inline:
+    def content(_: Cells, state: int) -> Inline:
         return [value(state), " ", tables.arrows(model, optimal_rows(model, state))] if model.rows(state) else ""
 
     yield Figure(model.solution, say("optimum.figure"), tables.board(model, content))
