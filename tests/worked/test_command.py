@@ -86,6 +86,7 @@ def test_a_printed_example_can_be_changed_and_handed_out(tmp_path, capsys):
         (QUESTION + 'criterion = "average"\nanswer = "Gain {V(s)}"', "Gain 1.0000"),
         (QUESTION + 'horizon = 2\nanswer = "Total {V(s)}"', "Total 1.5000"),
         (QUESTION + 'text = "`V^*(s)`"', "V*(s)"),
+        (QUESTION + "[exercise]\ntitle = ''", "A Markov decision process — answer key"),
         (MODEL + "[exercise]\nunit = '€'", "Amounts are in €."),
         (MODEL.replace('"s"', "7") + "[exercise.names]\n7 = 'seven'", "seven go seven"),
         (QUESTION + 'answer = { fr = "Un.\\n\\nDeux." }', "Un. Deux."),

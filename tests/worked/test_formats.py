@@ -138,6 +138,10 @@ def test_a_worksheet_keeps_its_whole_statement_and_has_room_for_every_answer(tmp
     assert_shows(sheet, "s go s 1.0000 3 1.0000", "s 6.0000 6.0000 go", "1 Why?", "." * 96)
 
 
+def test_the_grid_of_a_worksheet_holds_no_value():
+    assert not re.search(r"\d\.\d{4}", mk.explain("cliff-walking", "optimum", blank=True).render())
+
+
 @pytest.mark.parametrize("lang", LANGUAGES[1:])
 def test_no_translation_is_missing(lang):
     english, other = catalogue("en"), catalogue(lang)

@@ -129,7 +129,7 @@ def _without_answers(block: Block) -> Iterator[Block]:
             blanks: list[Inline] = [Blank()] * (len(header) - given)
             yield replace(block, rows=[row[:given] + blanks for row in rows])
         case Board(rows, given=False):
-            yield Board([[cell._replace(content="") if cell.kind == "open" else cell for cell in row] for row in rows])
+            yield Board([[cell._replace(content="") for cell in row] for row in rows])
         case Figure(fallback=fallback, given=False):
             yield from _without_answers(fallback) if fallback else ()
         case _:

@@ -58,7 +58,7 @@ class Exercise:
         problem = self.build(Question())
         facts = _facts(problem, self.given)
         with naming("The title"):
-            title = _phrase(self.title, facts) if self.title else _usual_title(problem)
+            title = _phrase(self.title, facts) if any(self.title.values()) else _usual_title(problem)
         blocks = list(self._statement(problem, facts))
         found: Facts = {}
         for question in self.questions or [Question()]:
