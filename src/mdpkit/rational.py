@@ -34,8 +34,7 @@ def _simplest_near(number: float) -> Fraction:
         return Fraction(number)
     size, reach = abs(Fraction(number)), ULPS * Fraction(math.ulp(number))
     simplest = _simplest_between(max(size - reach, size / 2), size + reach)
-    # A float that is not whole is not meant to be: a discount just below 1 stays below 1.
-    simplest = size if simplest.denominator == 1 and number < 1 else simplest
+    simplest = size if simplest == 1 and size < 1 else simplest  # a discount just below 1 stays below 1
     return simplest if number > 0 else -simplest
 
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import gymnasium
 import numpy as np
+import pandas
 import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.utils.env_checker import check_env
@@ -138,6 +139,8 @@ def test_exploring_from_several_starts_skips_what_cannot_happen():
         (lambda n: [("up", n + 1, 1, 0)], "More than 100 states can be reached, such as 100"),
         (lambda n: [("up", [n], 1, 0)], "State 0: .* hashable"),
         (lambda n: [("up", n, 1)], "must yield"),
+        (lambda n: n + 1, "not return 1"),
+        (0, "the start and then a step function"),
         (lambda n: [("up", n, 0, 0)], "State 0, action 'up': the probabilities sum to 0"),
         (lambda n: itertools.repeat(("up", n, 1, 0)), "more than 2,000,000 outcomes"),
     ],
@@ -274,3 +277,68 @@ def test_the_start_is_where_reset_really_begins():
 def test_rewards_given_before_probabilities_are_pointed_out():
     with pytest.raises(mk.ModelError, match="probabilities come first"):
         mk.MDP.from_arrays(np.zeros((2, 3)), np.full((2, 3, 2), 0.5), 0.9, layout="sas")
+
+
+def test_quantecon_s_cubes_are_not_taken_for_the_default_layout():
+    choose_the_next_state = np.tile(np.eye(3), (3, 1, 1))
+    with pytest.raises(mk.ModelError, match=r'all actions would move alike.*layout="sas"'):
+        mk.MDP.from_arrays(choose_the_next_state, np.ones((3, 3)))
+    moves, rewards = [[(0.5, 0.5), (0, 1)], [(0.2, 0.8), (0.5, 0.5)]], [[5, 10], [-1, -np.inf]]
+    with pytest.raises(mk.ModelError, match=r'marks missing actions.*layout="sas"'):
+        mk.MDP.from_arrays(moves, rewards)
+    with pytest.warns(UserWarning, match="as many actions as states"):
+        mk.MDP.from_arrays(moves, [[5, 10], [-1, 0]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_cube_that_is_a_model_in_one_layout_only():
+    mdp = mk.MDP.from_arrays([[(1, 0), (0, 0)], [(0, 1), (1, 0)]], [[1, 2], [-np.inf, 3]])
+    assert list(mdp.transitions()) == [(0, 0, 0, 1, 1), (0, 1, 1, 1, 2), (1, 1, 0, 1, 3)]
+
+
+@pytest.mark.parametrize("form", [np.array, lambda array: list(map(sparse.csr_array, array))])
+def test_a_mark_on_a_move_that_never_happens_leaves_the_action_in(form):
+    rewards = np.where(P > 0, PER_TRANSITION, -np.inf)
+    assert list(mk.MDP.from_arrays(form(P), form(rewards)).transitions()) == ROWS
+    assert mk.MDP.from_arrays(form(P), form(np.full(P.shape, -np.inf))).terminal_states == [0, 1, 2]
+
+
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("number", [float, np.float32])
+def test_unsorted_repeated_and_zero_entries_are_read_and_left_as_they_are(index, number):
+    arrays = np.array([0.25, 0.5, 0.25, 0, 1], number), np.array([1, 0, 1, 0, 1], index), np.array([0, 3, 5], index)
+    matrix = sparse.csr_array(tuple(map(np.copy, arrays)))
+    models = [
+        mk.MDP.from_arrays([matrix], [matrix]),
+        mk.MDP.from_arrays([matrix, matrix], [0.5, 1]),
+        mk.MDP.from_arrays(matrix, matrix, s_indices=[0, 1], a_indices=[0, 0]),
+        mk.MDP.from_sparse(matrix, [0.5, 1], [0, 1, 2], copy=False),
+    ]
+    for mdp in models:
+        assert (sorted(mdp.outcomes(0, 0)), mdp.outcomes(1, 0)) == ([(0, 0.5, 0.5), (1, 0.5, 0.5)], [(1, 1, 1)])
+    assert all(map(np.array_equal, (matrix.data, matrix.indices, matrix.indptr), arrays))
+
+
+def test_a_dense_array_is_read_a_block_at_a_time(monkeypatch):
+    monkeypatch.setattr("mdpkit.models.matrices.BLOCK", 2)
+    assert list(mk.MDP.from_arrays(P, R).transitions()) == ROWS
+
+
+def test_rows_from_pandas():
+    frame = pandas.DataFrame(ROWS, columns=["state", "action", "next_state", "probability", "reward"])
+    for rows in (frame.itertuples(index=False), (row for _, row in frame.iterrows()), frame.to_numpy()):
+        assert list(mk.MDP.from_transitions(rows).transitions()) == ROWS
+    gaps = frame.replace({"next_state": {2: np.nan}}).itertuples(index=False)
+    for rows, message in [(frame, "itertuples"), (frame.to_dict("records"), "Row 1 must be"), (gaps, "is NaN")]:
+        with pytest.raises(mk.ModelError, match=message):
+            mk.MDP.from_transitions(rows)
+
+
+def test_a_cost_means_the_same_fraction_as_a_reward():
+    for minimize in (False, True):
+        mdp = mk.MDP.from_sparse(sparse.eye_array(1), [(0.1 + 0.2) * 10], [0, 1], 0.5, minimize=minimize)
+        assert mk.solve(mdp, exact=True).value(0) == 6
+
+
+def test_the_map_of_a_gymnasium_lake():
+    assert mk.grid(FrozenLakeEnv().desc, terminal={"G": 1}, start="S").terminal_states == ["G"]

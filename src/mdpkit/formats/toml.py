@@ -14,11 +14,10 @@ from mdpkit.formats.terminals import find_misspelt
 from mdpkit.models.grid import build_grid, grid
 from mdpkit.models.histories import histories
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import check_flag, check_number
+from mdpkit.models.packing import COLUMNS, check_flag, check_number
 from mdpkit.models.recipe import Recipe
 
 VERSION = 1
-COLUMNS = ("state", "action", "next_state", "probability", "reward")
 
 _COMMON = ("version", "description", "discount", "start", "exercise")
 _KINDS = {"grid": ("minimize",), "transitions": ("minimize", "states", "parameters"), "histories": ()}

@@ -34,13 +34,17 @@ def start_distribution(start: Any) -> Mapping[Label, Any]:
 def explore(starts: Iterable[Label], step: Callable[[Any], Iterable[Sequence[Any]] | None], max_states: int) -> Parts:
     """Breadth first from the starts. An outcome that cannot happen is not followed."""
     check_count("max_states", max_states, least=1)
+    if not callable(step):
+        raise ModelError(f"from_function takes the start and then a step function, not {step!r}.")
     states = list(starts)
     positions = {state: position for position, state in enumerate(states)}
     codes: dict[Label, int] = {}
     counts, actions, successors = array("I"), array("I"), array("I")
     probabilities, payoffs = [], []
     for source, state in enumerate(states):  # the list grows meanwhile
-        outcomes = list(islice(step(state) or (), MAX_OUTCOMES + 1))
+        if not hasattr(yielded := step(state), "__iter__") and yielded:
+            raise ModelError(f"State {state!r}: the step function must yield its outcomes, not return {yielded!r}.")
+        outcomes = list(islice(yielded or (), MAX_OUTCOMES + 1))
         if len(outcomes) > MAX_OUTCOMES:
             raise ModelError(f"State {state!r}: the step function yields more than {MAX_OUTCOMES:,} outcomes.")
         for outcome in outcomes:

@@ -30,18 +30,12 @@ class Map(NamedTuple):
             if min(map) < 1 or int(map[0]) * int(map[1]) > MAX_CELLS:
                 raise ModelError(f"A grid may have from 1 to {MAX_CELLS:,} cells, not {map[0]:,} x {map[1]:,}.")
             return cls(np.zeros((int(map[0]), int(map[1])), bool), {})
-        rows = _rows(map, known)
-        for number, row in enumerate(rows):
-            if len(row) != len(rows[0]):
-                raise ModelError(
-                    f"Row {number} of the map has {len(row)} cells, but row 0 has {len(rows[0])}."
-                    " Put spaces between all cells, or between none."
-                )
-        marks = np.array(rows, object)
-        walls = np.equal(marks, WALL)
+        is_table = isinstance(map, np.ndarray) and map.ndim == 2
+        marks = np.asarray(map, str) if is_table else np.array(_rows(map, known), object)
+        walls = marks == WALL
         if walls.all():
             raise ModelError("The map has no open cell.")
-        named = ~walls & np.not_equal(marks, PLAIN)
+        named = ~walls & (marks != PLAIN)
         cells = zip(*(axis.tolist() for axis in named.nonzero()), strict=True)
         return cls(walls, dict(zip(cells, marks[named].tolist(), strict=True)))
 
@@ -71,7 +65,13 @@ def _rows(map: Any, known: Collection[Any]) -> list[list[str]]:
     rows = [row for row in rows if row]
     unspaced = all(isinstance(line, str) for line in lines) and all(len(row) == 1 for row in rows)
     if unspaced and not any(row[0] in known for row in rows):
-        return [list(row[0]) for row in rows]
+        rows = [list(row[0]) for row in rows]
+    for number, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise ModelError(
+                f"Row {number} of the map has {len(row)} cells, but row 0 has {len(rows[0])}."
+                f' Put spaces between all cells, or between none, and write "{PLAIN}" for a plain one.'
+            )
     return rows
 
 

@@ -1,9 +1,13 @@
 """Packs transitions into the arrays of a table."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
+from itertools import count
 from numbers import Real
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +17,8 @@ from mdpkit.kernels.table import INDEX, Array, Table, boundaries, frozen
 from mdpkit.models.checks import MAX_ENTRIES, Numbers
 from mdpkit.models.labels import Label, Labels
 from mdpkit.rational import fraction
+
+COLUMNS = ("state", "action", "next_state", "probability", "reward")
 
 
 class Parts(NamedTuple):
@@ -27,31 +33,45 @@ class Parts(NamedTuple):
 
 def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = ()) -> Parts:
     """From labelled rows of (state, action, next_state, probability, reward)."""
-    columns = _columns(rows)
+    listed = _listed(rows)
+    positions: dict[Label, int] = defaultdict(count().__next__)  # a new label gets the next number
+    codes: dict[Label, int] = defaultdict(count().__next__)
     try:
-        positions = {state: code for code, state in enumerate(dict.fromkeys([*states, *columns[0], *columns[2]]))}
-        codes = {action: code for code, action in enumerate(dict.fromkeys(columns[1]))}
+        for state in states:
+            positions[state]
+        sources, actions, successors = (
+            np.fromiter(map(numbering.__getitem__, map(itemgetter(column), listed)), INDEX, len(listed))
+            for column, numbering in enumerate((positions, codes, positions))
+        )
     except TypeError as error:
         raise ModelError(f"States and actions must be hashable, such as strings or tuples: {error}.") from None
-    sources, actions, successors = (
-        np.fromiter(map(index.__getitem__, column), INDEX, len(column))
-        for index, column in zip((positions, codes, positions), columns, strict=False)
-    )
+    if any(isinstance(label, float) and label != label for label in (*positions, *codes)):
+        raise ModelError("A state or an action is NaN, which is how pandas reads an empty cell, or the text NA.")
 
     def place(entry: int) -> str:
-        return f"State {columns[0][entry]!r}, action {columns[1][entry]!r}"
+        return f"State {listed[entry][0]!r}, action {listed[entry][1]!r}"
 
-    probabilities, payoffs = number_array(columns[3], "probability", place), number_array(columns[4], "reward", place)
+    probabilities = number_array(map(itemgetter(3), listed), "probability", place)
+    payoffs = number_array(map(itemgetter(4), listed), "reward", place)
     labels = Labels(tuple(positions)), Labels(tuple(codes), "action")
     return pack_outcomes(*labels, sources, actions, successors, probabilities, payoffs)
 
 
-def _columns(rows: Iterable[Sequence[Any]]) -> tuple[list[Any], ...]:
+def _listed(rows: Any) -> list[Sequence[Any]]:
+    """The rows, each a tuple or a list of five."""
+    if hasattr(rows, "itertuples"):
+        raise ModelError(
+            f"From a data frame, pass frame[{list(COLUMNS)}].itertuples(index=False), and minimize=True for costs."
+        )
+    if isinstance(rows, str) or not isinstance(rows, Iterable):
+        raise ModelError(f"Expected rows of ({', '.join(COLUMNS)}), not {rows!r}. `mk.load` reads a file.")
     listed = list(rows)
+    if set(map(type, listed)) <= {tuple, list} and set(map(len, listed)) <= {len(COLUMNS)}:
+        return listed
     for number, row in enumerate(listed, 1):
-        if not hasattr(row, "__len__") or len(row) != 5:
-            raise ModelError(f"Row {number} must be (state, action, next_state, probability, reward), not {row!r}.")
-    return tuple([row[column] for row in listed] for column in range(5))
+        if isinstance(row, str | Mapping | Set) or not hasattr(row, "__len__") or len(row) != len(COLUMNS):
+            raise ModelError(f"Row {number} must be ({', '.join(COLUMNS)}), not {row!r}.")
+    return [row.tolist() if hasattr(row, "tolist") else tuple(row) for row in listed]
 
 
 def pack_outcomes(
@@ -89,7 +109,7 @@ def pack_sparse(
     transitions: Any, rewards: Any, offsets: Any, states: Iterable[Label] | None, copy: bool, block: range | None = None
 ) -> Parts:
     """From a matrix with a row for each (state, action) pair: of all states, or of a `block` of them."""
-    matrix = checked_csr(transitions)
+    matrix = checked_csr(transitions, "transitions")
     n_rows, n_states = matrix.shape if block is None else (matrix.shape[0], len(block))
     offsets = np.array(offsets)
     if offsets.shape != (n_states + 1,) or offsets.dtype.kind not in "iu":
@@ -110,16 +130,16 @@ def pack_sparse(
     return Parts(labels, Labels(range(most_actions), "action"), None, Numbers(table))
 
 
-def checked_csr(transitions: Any) -> Any:
+def checked_csr(given: Any, name: str) -> Any:
     """A matrix in CSR form whose arrays fit its shape."""
     from scipy import sparse
 
     try:
-        matrix = transitions if getattr(transitions, "format", "") == "csr" else sparse.csr_array(transitions)
+        matrix = given if getattr(given, "format", "") == "csr" else sparse.csr_array(given)
     except (TypeError, ValueError) as error:
-        raise ModelError(f"transitions must be a SciPy sparse matrix: {error}.") from None
+        raise ModelError(f"{name} must be a SciPy sparse matrix: {error}.") from None
     if matrix.ndim != 2:
-        raise ModelError(f"transitions must be a matrix, not an array of shape {matrix.shape}.")
+        raise ModelError(f"{name} must be a matrix, not an array of shape {matrix.shape}.")
     if max(matrix.nnz, *matrix.shape) > MAX_ENTRIES:
         raise ModelError(f"A model may have up to {MAX_ENTRIES:,} transitions; this one has {matrix.nnz:,}.")
     # Compiled loops trust these, and narrowing a 64-bit index must not hide a wild one.
@@ -139,8 +159,11 @@ def number_array(numbers: Any, kind: str, place: Callable[[int], str]) -> Array:
     if isinstance(numbers, np.ndarray) and numbers.dtype.kind in "fiub":
         return numbers.astype(float, copy=False)
     items = list(numbers)
-    if set(map(type, items)) <= {float, np.float64}:
-        return np.array(items, float)
+    if (kinds := set(map(type, items))) <= {float, np.float64, int}:
+        with suppress(OverflowError):
+            floats = np.array(items, float)
+            if int not in kinds or (abs(floats) < 2**53).all():
+                return floats
     keep = False
     for position, item in enumerate(items):
         if type(item) is float or (type(item) is int and abs(item) <= 2**53):
