@@ -48,6 +48,11 @@ def test_a_discount_too_large_for_a_float():
         mk.example("courier").with_discount(10**400)
 
 
+def test_a_parameter_may_have_any_name_that_a_queue_needs():
+    text = LISTED.replace("1, 1", "1, '+1.e1 * lambda / (lambda + µ)'") + "[parameters]\nlambda = 1\n'µ' = 3"
+    assert from_text(text).outcomes("s", "go") == [("t", 1, 2.5)]
+
+
 def test_toml_with_parameters_costs_and_a_start():
     text = """
         discount = "9/10"
@@ -86,6 +91,9 @@ def test_toml_with_parameters_costs_and_a_start():
         (LISTED.replace("0.5", "9" * 400), "discount: .* range of a float"),
         ("[decision]", "mdpkit explain"),
         (LISTED.replace('"t"', '"S"'), "only by letter case"),
+        ("transitions = [[1, 'go', '1', 1, 1]]", "next state '1' .* differs from 1 only in how it is typed"),
+        ("[parameters]\np = 1\ntransitions = []", r"transitions belongs at the top of the file, above \[parameters\]"),
+        (LISTED.replace("1, 1", "1, 'unit-cost'") + "[parameters]\nunit-cost = 1", "cannot name 'unit-cost'"),
         (LISTED.replace("1, 1", "1"), r"Transition 1: Expected \[state"),
         (LISTED.replace("1, 1", "1, \"__import__('os')\""), "is not a number"),
         (LISTED.replace("1, 1", "1, '9**9**9'"), "is not a number"),

@@ -1,6 +1,7 @@
 """The commands solve, evaluate, examples and treasure."""
 
 import csv
+import gc
 import io
 import json
 import subprocess
@@ -110,6 +111,9 @@ def test_the_loss_of_a_costly_policy_is_positive(run, tmp_path):
         ("solve courier --discount 2", "from 0 to 1"),
         ("solve courier --format xml", "--format"),
         ("solve courier --output nowhere/out.csv", "no folder"),
+        ("solve courier --output policy.pdf", "not written as .pdf"),
+        ("solve courier --output policy.tsv", "not written as .tsv"),
+        ("solve model.ods", "Save the workbook as .xlsx"),
         ("solve FrozenLake-v1", "--discount"),
         ("solve FrozenLake-v1 --discount 1 --set is_slippery=no", "true or false"),
         ("solve FrozenLake-v1 --discount 1 --set slippery=false", "slippery"),
@@ -133,6 +137,8 @@ def test_an_example_is_a_file_to_start_from(run):
     assert "four-by-three" in run("examples")
     run("examples courier --output mine.toml")
     assert run("solve mine.toml") == run("solve courier")
+    run("examples bush-taxi --output mine.xlsx")
+    assert run("solve mine.xlsx --discount 0.9 --exact") == run("solve bush-taxi --exact")
 
 
 @pytest.mark.parametrize("method", ["auto", "policy-iteration", "value-iteration"])
@@ -182,6 +188,14 @@ def test_a_small_solve_imports_nothing_heavy():
     code = MAIN + "print(sorted({'numba', 'scipy', 'gymnasium', 'matplotlib', 'pandas', 'pyarrow'} & set(sys.modules)))"
     done = subprocess.run([sys.executable, "-c", code, "solve", "courier"], capture_output=True, check=True)
     assert done.stdout.splitlines()[-1] == b"[]"
+
+
+def test_only_a_process_of_our_own_collects_garbage_seldom(run):
+    usual = gc.get_threshold()
+    run("solve courier")
+    assert gc.get_threshold() == usual
+    code = MAIN + f"import gc; assert gc.get_threshold()[0] > {usual[0]}"
+    subprocess.run([sys.executable, "-c", code, "examples"], check=True, capture_output=True)
 
 
 def test_a_closed_pipe_is_quiet():

@@ -96,7 +96,7 @@ def test_other_labels_are_refused_and_the_old_file_survives(tmp_path, suffix, la
     path = tmp_path / f"model{suffix}"
     path.write_text("old")
     with pytest.raises(mk.ModelError, match=r"The label (frozenset|None|b'x'|nan)"):
-        mk.save(mk.MDP.from_transitions([("s", "go", label, 1, 0)]), path)
+        mk.save(mk.MDP.from_function("s", lambda state: [("go", label, 1, 0)] * (state == "s")), path)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
 
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import openpyxl
 import pytest
+from openpyxl.chart import BarChart
 
 import mdpkit as mk
 from mdpkit import engine
@@ -51,6 +52,11 @@ def load(request, tmp_path, monkeypatch):
         "Fleet plan, by state\n,,,,\n\n" + CLEAN.replace("\n", "\n\n,,,,\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN + "右\n",
+        CLEAN.replace("NA,1,0", "NA,1, £ -  "),
+        CLEAN.replace("state,action", "Current state,Decision")
+        .replace("probability", "Transition probability")
+        .replace("reward", "Profit per month (€)"),
+        CLEAN.replace("reward", "reward,Unit cost"),
         "Note,REWARD (€),Next state,Probability,Action,State\n"
         '"a,\nb",1.5,NA,.8,go,01\n,-1.2e3,右,.2,go,01\n,0,NA,1,stay,NA',
     ],
@@ -78,6 +84,25 @@ def test_costs(load):
     assert (solution.value("s"), solution.action("s")) == (pytest.approx(2), "cheap")
 
 
+def test_pounds_and_dollars_group_their_thousands_with_commas(load):
+    mdp = load(HEADER + 's,go,t,80%,"£1,000"\ns,go,u,20%,"($2,500)"\n')
+    assert mdp.outcomes("s", "go") == [("t", 0.8, 1000), ("u", 0.2, -2500)]
+
+
+def test_a_note_under_the_table_is_no_state(load):
+    mdp = load(CLEAN.replace("右", "na") + "apart\n\nSource: the 2024 log\nna\n")
+    assert (mdp.states, mdp.terminal_states) == (["01", "NA", "apart", "na"], ["apart", "na"])
+    assert mdp.outcomes("01", "go") == [("NA", 0.8, 1.5), ("na", 0.2, -1200)]
+
+
+def test_states_that_look_alike_and_are_both_meant(load, tmp_path):
+    assert load(HEADER + "S,begin,s,1,0\ns,stay,s,1,0\n").states == ["S", "s"]
+    assert load(HEADER + "AA,go,aa,1,0\naa,go,aa,1,0\n").states == ["AA", "aa"]
+    rows = [("worn", "run", "worn", 1, 5), ("Worn", "fix", "worn", 1, 3), ("WORN", "sell", "worn", 1, 3)]
+    mk.save(mk.MDP.from_transitions(rows), tmp_path / "saved.csv")
+    assert list(mk.load(tmp_path / "saved.csv").transitions()) == rows
+
+
 def test_a_terminal_state_can_be_declared(load):
     assert load(CLEAN.replace("右", "na") + "na,,,,\n").terminal_states == ["na"]
 
@@ -90,12 +115,21 @@ def test_a_terminal_state_can_be_declared(load):
         (CLEAN.replace("next_state", "nxt"), "Row 1: the header has no column next_state"),
         (CLEAN.replace("reward", "gain"), "a column reward or a column cost"),
         (CLEAN.replace("reward", "reward,cost"), "not both"),
+        (CLEAN.replace("reward", "Repair cost,Downtime cost"), "a column reward or a column cost"),
+        (CLEAN.replace("reward", "Cost centre"), "a column reward or a column cost"),
+        (CLEAN.replace("NA,1,0", "NA,1,-"), "Row 4: the reward '-' is not a number"),
+        (CLEAN + "Total,,,2,7\n", "Row 5: .*row of totals"),
+        (HEADER + "1,go,2.0,1,0\n2,go,1,1,0\n", "Row 2: the next state '2.0' .* '2' only in how it is typed"),
+        (HEADER + "as new,go,as \xa0new,1,0\n", "Row 2: the next state .* only in how it is typed"),
+        (HEADER + '"(0, 1)",go,"(0,1)",1,0\n', "Row 2: the next state .* only in how it is typed"),
+        (HEADER + "worn,run,worn,1,5\nWorn,fix,new,1,3\n", "Row 3: the state 'Worn' is never reached"),
+        (HEADER + 's,go,t,1,"1,234 €"\n', "could mean 1234 or 1.234"),
         (CLEAN.replace("reward", "reward,State"), "more than one column state"),
         ("Title\n\n" + CLEAN.replace("0.2", "a fifth"), "Row 5: the probability 'a fifth' is not a number"),
         (CLEAN.replace("0.2", "1/0"), "Row 3: the probability '1/0' divides by zero"),
         (CLEAN.replace("0.2", "0.3"), "Rows 2, 3: State '01', action 'go': the probabilities sum to 1.1"),
         (HEADER + "".join(f"s,go,{t},0.333,0\n" for t in "abc"), "Write 1/3"),
-        (CLEAN.replace("0.2,-1200", "0.2"), "Row 3: the reward is missing"),
+        (CLEAN.replace("0.2,-1200", "0.2"), "Row 3: the reward is missing.*repeat the action's reward"),
         (CLEAN.replace("NA,stay", ",stay"), "Row 4: the state is missing"),
         (CLEAN.replace("1.5", "1,5"), "Row 2: there are 6 cells"),
         (CLEAN.replace("\n", ",\n").replace("1.5", "1,5"), "Row 2: there are 7 cells"),
@@ -144,11 +178,18 @@ def test_a_workbook(tmp_path):
     assert list(mk.load(path, sheet="Plan").transitions()) == expected
 
 
+def test_a_workbook_with_a_chart_on_a_sheet_of_its_own(tmp_path):
+    book = workbook([["", "s", "go", "t", 1, 2]])
+    book.create_chartsheet().add_chart(BarChart())
+    book.save(path := tmp_path / "model.xlsx")
+    assert list(mk.load(path, sheet=None).transitions()) == [("s", "go", "t", 1, 2)]
+
+
 @pytest.mark.parametrize(
     ("book", "message"),
     [
         (workbook([["", "s", "go", "t", datetime.date(2020, 1, 3), 0]]), "Row 4: the probability is the date"),
-        (workbook([["", "s", "go", "t", 1, "=1+1"]]), "Row 4: the reward is missing"),
+        (workbook([["", "s", "go", "t", 1, "=1+1"]]), "Row 4: the reward is missing, or is a formula"),
         (workbook(CA1000000=1), "reaches to cell CA1000000"),
     ],
 )

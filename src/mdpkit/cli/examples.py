@@ -2,6 +2,7 @@
 
 from mdpkit import examples as catalogue
 from mdpkit.cli.options import OutputOption, emit
+from mdpkit.formats import SUFFIXES, save
 
 
 def examples(name: str | None = None, /, *, output: OutputOption = None) -> None:
@@ -10,11 +11,13 @@ def examples(name: str | None = None, /, *, output: OutputOption = None) -> None
     Parameters
     ----------
     name
-        The example to print.
+        The example to print: as TOML, or in the format that the suffix of --output names.
     """
-    if name is not None:
+    if name is None:
+        descriptions = catalogue.descriptions()
+        width = max(map(len, descriptions))
+        emit((f"{name:{width}}  {description}\n" for name, description in descriptions.items()), output)
+    elif output and output.suffix.lower() in set(SUFFIXES) - {".toml"}:
+        save(catalogue.example(name), output)
+    else:
         emit(catalogue.source(name), output)
-        return
-    descriptions = catalogue.descriptions()
-    width = max(map(len, descriptions))
-    emit((f"{name:{width}}  {description}\n" for name, description in descriptions.items()), output)

@@ -62,7 +62,7 @@ def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
         if name == "discount":
             parameters[name] = parse_discount(value)
         else:
-            parameters[name] = value if name == "start" and not value.startswith("{") else parse_value(value)
+            parameters[name] = value if name in ("start", "sheet") and not value.startswith("{") else parse_value(value)
     return parameters
 
 

@@ -20,6 +20,7 @@ FormatOption = Annotated[Format | None, Parameter(help="By default a table, or w
 DigitsOption = Annotated[int | None, Parameter(help="The decimals shown in a table.")]
 
 WIDTH = 120  # of a table that does not go to a terminal
+NOT_TEXT = (".xlsx", ".xls", ".ods", ".npz", ".pdf", ".png", ".svg", ".gif")
 
 
 def chosen_format(format: Format | None, output: Path | None, *inputs: str | Path) -> Format:
@@ -27,8 +28,10 @@ def chosen_format(format: Format | None, output: Path | None, *inputs: str | Pat
     if output is None:
         return format or "table"
     check_output(output, *inputs)
-    if (suffix := output.suffix.lower()) in (".xlsx", ".npz"):
+    if (suffix := output.suffix.lower()) in NOT_TEXT:
         raise ModelError(f"These results are not written as {suffix}. Choose a text file, such as .json.")
+    if suffix == ".tsv" and format is None:
+        raise ModelError("These results are not written as .tsv. Choose .csv, or name a --format.")
     return format or ("json" if suffix == ".json" else "csv" if suffix == ".csv" else "table")
 
 

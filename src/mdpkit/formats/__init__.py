@@ -35,7 +35,7 @@ def read_model(path: FilePath, changes: Mapping[str, Any], encoding: str) -> MDP
         from mdpkit.formats.spreadsheet import TRANSITIONS, model_from_sheet, read_sheet
 
         changes = dict(changes)
-        sheet = str(changes.pop("sheet")) if suffix == ".xlsx" and "sheet" in changes else None
+        sheet = changes.pop("sheet", None) if suffix == ".xlsx" else None
         return model_from_sheet(read_sheet(path, TRANSITIONS, encoding, sheet)).with_parameters(**changes)
 
 
@@ -45,7 +45,8 @@ def save(mdp: MDP, path: FilePath) -> None:
     A spreadsheet holds labels as text, and no discount or start; TOML and .npz hold them all as they are.
     """
     if not isinstance(mdp, MDP):
-        raise ModelError(f"save takes a model and then a path, not {type(mdp).__name__}.")
+        advice = " Export a policy with `solution.to_frame().to_csv(path)`." * hasattr(mdp, "to_frame")
+        raise ModelError(f"save takes a model and then a path, not {type(mdp).__name__}.{advice}")
     with naming(path):
         suffix = _suffix(path)
         with replacing(path) as draft:
@@ -65,5 +66,6 @@ def save(mdp: MDP, path: FilePath) -> None:
 
 def _suffix(path: FilePath) -> str:
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
-        raise ModelError(f"The name of a model file must end in one of {', '.join(SUFFIXES)}.")
+        advice = " Save the workbook as .xlsx." * (suffix in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"))
+        raise ModelError(f"The name of a model file must end in one of {', '.join(SUFFIXES)}.{advice}")
     return suffix

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -20,16 +20,23 @@ def csv_blocks(
 ) -> Iterator[Any]:
     """The bytes of each block of rows, from the codes of its labels, its floats, and which rows have no floats."""
     state_texts, action_texts = pyarrow.array(states, TEXT), pyarrow.array(actions, TEXT)
-    between, newline, nothing = (pyarrow.scalar(text, TEXT) for text in (separator, "\n", ""))
+    # A line break goes before each row's first cell, which spares joining all the rows a second time.
+    first_texts, between = pyarrow.array(["\n" + state for state in states], TEXT), pyarrow.scalar(separator, TEXT)
 
-    def text(block: tuple[list[Array], list[Array], Array]) -> Any:
+    def text(block: tuple[list[Array], list[Array], Array]) -> list[Any]:
         (state, action, target), numbers, empty = block
-        cells = [state_texts.take(state), action_texts.take(action), state_texts.take(target)]
-        cells += [pyarrow.array(column, mask=empty).cast(TEXT) for column in numbers]
-        rows = compute.binary_join_element_wise(*cells, between, null_handling="replace")
-        _, starts, lines = compute.binary_join_element_wise(rows, nothing, newline).buffers()
-        return lines[: np.frombuffer(starts, np.int64)[len(rows)]]
+        cells = [first_texts.take(state), action_texts.take(action), state_texts.take(target)]
+        cells += [_numerals(column, empty) for column in numbers]
+        _, starts, lines = compute.binary_join_element_wise(*cells, between, null_handling="replace").buffers()
+        return [lines[1 : np.frombuffer(starts, np.int64)[len(state)]], b"\n"] if len(state) else []
 
     with ThreadPoolExecutor(threads := engine.thread_count()) as pool:
         while batch := list(islice(blocks, 4 * threads)):  # a few at a time, so that the file is never all in memory
-            yield from pool.map(text, batch)
+            yield from chain.from_iterable(pool.map(text, batch))
+
+
+def _numerals(numbers: Array, empty: Array) -> Any:
+    """A run of equal numbers, such as an action's reward for each of its outcomes, is formatted once."""
+    begins = np.ones(len(numbers), bool)
+    begins[1:] = numbers[1:] != numbers[:-1]
+    return pyarrow.array(numbers[begins]).cast(TEXT).take(pyarrow.array(np.cumsum(begins) - 1, mask=empty))

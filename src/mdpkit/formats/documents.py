@@ -17,7 +17,7 @@ MAX_DEPTH = 32
 # A row of a map may look like the beginning of one.
 _KEY = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _PART = rf"(?:{_KEY}\.)"
-_LONG_KEY = re.compile(rf"(?:^|[\[{{,]){_PART}{{{MAX_DEPTH}}}(?:{_PART}{{4000}}|{_PART}*+{_KEY}[=\]])", re.MULTILINE)
+_LONG_KEY = re.compile(rf"(?:^|[\[{{,]){_PART}{{{MAX_DEPTH}}}(?:{_PART}{{4000}}|{_PART}*+{_KEY}[=\]])")
 
 
 def read_toml(path: FilePath, encoding: str = "utf-8") -> dict[str, Any]:
@@ -30,7 +30,7 @@ def parse_toml(text: str) -> dict[str, Any]:
     too_deep = ModelError(f"The file is nested more than {MAX_DEPTH} levels deep.")
     if len(text) > MAX_BYTES:
         raise ModelError(f"The text is over the limit of {MAX_BYTES >> 20} MiB.")
-    if _LONG_KEY.search(text):
+    if any(line.count(".") >= MAX_DEPTH and _LONG_KEY.search(line) for line in text.split("\n")):
         raise too_deep
     try:
         document = tomllib.loads(text.removeprefix("\ufeff"), parse_float=_decimal)

@@ -28,7 +28,7 @@ _TYPOGRAPHY = str.maketrans("−–－＋％／⁄．", "---+%//.")
 @lru_cache(maxsize=1024)
 def parse_number(text: str) -> float | Fraction:
     """`0.8`, `80%` or `4/5`: as a float where that loses nothing, or else as a fraction."""
-    text = text.strip().translate(_TYPOGRAPHY)
+    text = text.strip() if text.isascii() else text.strip().translate(_TYPOGRAPHY)
     if len(text) > LONGEST or not (match := _NUMBER.fullmatch(text)):
         raise ModelError(f"{shortened(text)} is not a number.")
     sign, digits, percent, divisor = match.groups()
@@ -48,8 +48,9 @@ def _printed_float(digits: str) -> bool:
     """Whether a program wrote these digits for a float, such as 0.33333333333333337, which then stays that float."""
     if len(digits) <= FLOAT_DIGITS or digits.isdecimal() or not math.isfinite(number := float(digits)):
         return False
-    shortest = Decimal(repr(number))
-    return shortest == Decimal(digits) and len(shortest.as_tuple().digits) > FLOAT_DIGITS
+    shortest = repr(number)
+    figures = len(shortest.partition("e")[0].replace(".", "").lstrip("0"))
+    return figures > FLOAT_DIGITS and (shortest == digits or Decimal(shortest) == Decimal(digits))
 
 
 def format_number(number: Any) -> str:

@@ -15,6 +15,8 @@ from mdpkit.kernels.table import Array
 EXACT_ROWS = 200_000  # in a longer sheet every number is a float
 
 _CURRENCY = re.compile(r"[$€£¥￥₹]")
+_DASHES = ("-", "–", "—")
+_ENGLISH = re.compile(r"[$£¥￥₹]\s*\(?-?\d")  # money as it is written where a comma groups thousands
 _DIGITS = re.compile(r"\d[\d.,'’ \u00a0\u202f]*\d|\d")
 _PLAIN = re.compile(r"-?(?:0\.\d+|\d+(?:\.(?:\d{1,2}|\d{4,}))?)")  # as most numbers are: it can mean only one thing
 _ALIKE = str.maketrans("23456789", "11111111")
@@ -62,6 +64,8 @@ class _Reader:
 
     def _undressed(self, cell: str) -> str:
         text = _CURRENCY.sub("", cell).strip()
+        if text in _DASHES and text != cell:  # an accountant's zero, which has its currency sign
+            return "0"
         text = f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text  # as accountants write it
         return _DIGITS.sub(lambda digits: self._plain(digits[0], cell), text).replace(",", ".")
 
@@ -74,6 +78,8 @@ class _Reader:
             if self.points == {mark} or (mark == self.customary and self.points in (set(), {mark}, {".", ","})):
                 return digits
             if len(self.points) == 1 and (self.free or mark != self.customary):
+                return bare
+            if (mark, self.customary) == (",", ".") and not self.points and _ENGLISH.search(cell):
                 return bare
             raise ModelError(
                 f"{shortened(cell)} could mean {bare} or {digits.replace(',', '.')}. Write {bare} or {digits}0."

@@ -19,12 +19,19 @@ BATCH = 20_000
 
 # The headings that each column goes by, best first, in lower case and without spaces or punctuation.
 HEADINGS = {
-    "state": ("state", "currentstate", "fromstate", "from"),
-    "action": ("action",),
-    "next_state": ("nextstate", "tostate", "successor", "next", "to"),
+    "state": ("state", "currentstate", "fromstate", "statefrom", "from"),
+    "action": ("action", "decision"),
+    "next_state": ("nextstate", "tostate", "stateto", "newstate", "successor", "next", "to"),
     "probability": ("probability", "prob", "p"),
     "reward": ("reward", "rewards"),
     "cost": ("cost", "costs"),
+}
+# Longer headings, such as "Transition probability" or "Running cost per month".
+_UNIT = "s?(?:$|per|in|of|eur|usd|gbp)"
+MENTIONS = {
+    "probability": f"(?:probability|chance){_UNIT}",
+    "reward": f"(?:reward|profit|payoff){_UNIT}",
+    "cost": f"cost{_UNIT}",
 }
 STATES = ("state", "next_state")
 NUMERIC = ("probability", "reward", "cost")
@@ -33,6 +40,7 @@ NUMERIC = ("probability", "reward", "cost")
 class Wanted(NamedTuple):
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    vague: tuple[tuple[str, ...], ...] = ()  # where none of a group is found, the one heading that mentions it will do
 
 
 class Header(NamedTuple):
@@ -80,7 +88,7 @@ def find_header(tables: Mapping[str, Iterable[Sequence[Any]]], wanted: Wanted) -
                 break
             closest = max(closest, header, key=lambda header: len(header.positions))
     if not found:
-        names = ", ".join(wanted.required + wanted.optional[:1])
+        names = f"{', '.join(wanted.required)} and {'perhaps ' * (not wanted.vague)}{' or '.join(wanted.optional)}"
         if not closest.positions:
             raise ModelError(f"No header among the first {HEADER_ROWS} rows. It must name the columns {names}.")
         missing = " or ".join(name for name in wanted.required if name not in closest.positions)
@@ -90,11 +98,16 @@ def find_header(tables: Mapping[str, Iterable[Sequence[Any]]], wanted: Wanted) -
 
 def _positions(cells: Sequence[Any], wanted: Wanted) -> dict[str, int]:
     headings = _headings(cells)
-    return {
+    positions = {
         name: headings.index(known[0])
         for name in wanted.required + wanted.optional
         if (known := [heading for heading in HEADINGS[name] if heading in headings])
     }
+    for group in wanted.vague:
+        found = [(name, at) for name in group for at, text in enumerate(headings) if re.search(MENTIONS[name], text)]
+        if len(found) == 1 and positions.keys().isdisjoint(group):
+            positions.update(found)
+    return positions
 
 
 def _headings(cells: Sequence[Any]) -> list[str]:

@@ -1,6 +1,7 @@
 """Reads a model from a spreadsheet with a row for each transition."""
 
 from functools import reduce
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +11,22 @@ from mdpkit.formats.delimited import read_delimited
 from mdpkit.formats.files import FilePath
 from mdpkit.formats.sheet_numbers import numbers
 from mdpkit.formats.sheets import Sheet, Wanted
-from mdpkit.formats.terminals import find_misspelt
-from mdpkit.kernels.table import Array
+from mdpkit.formats.spelling import find_slips
+from mdpkit.kernels.table import Array, boundaries
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import pack_outcomes
+from mdpkit.models.packing import COLUMNS, pack_outcomes
 
-TRANSITIONS = Wanted(("state", "action", "next_state", "probability"), ("reward", "cost"))
+TRANSITIONS = Wanted(COLUMNS[:4], ("reward", "cost"), vague=(("probability",), ("reward", "cost")))
 
 
-def read_sheet(path: FilePath, wanted: Wanted, encoding: str, sheet: str | None = None) -> Sheet:
+def read_sheet(path: FilePath, wanted: Wanted, encoding: str, sheet: str | int | None = None) -> Sheet:
     """The wanted columns of a workbook or a text file."""
     if Path(path).suffix.lower() != ".xlsx":
         return read_delimited(path, wanted, encoding)
     from mdpkit.formats.workbook import read_workbook
 
-    return read_workbook(path, wanted, sheet)
+    return read_workbook(path, wanted, None if sheet is None else str(sheet))
 
 
 def model_from_sheet(sheet: Sheet) -> MDP:
@@ -38,15 +39,14 @@ def model_from_sheet(sheet: Sheet) -> MDP:
     filled |= {"probability": probabilities == probabilities, payoff[0]: payoffs == payoffs}
     kept = _transition_rows(sheet, filled)
 
-    states, rows = state.labels, sheet.rows[kept]
+    rows, alone = sheet.rows[kept], filled["state"] & ~filled["action"]
     sources, actions, targets = state.codes[kept], action.codes[kept], target.codes[kept]
-    with_rows = int((state.codes * filled["state"]).max(initial=0)) + 1  # these come first
-    if misspelt := find_misspelt(states[with_rows:], states):
-        raise ModelError(
-            f"Row {rows[(targets == states.index(misspelt[0])).argmax()]}: the next state {misspelt[0]!r} has no rows,"
-            f" and differs from {misspelt[1]!r} only by letter case. Correct it or, if it is terminal, add a row"
-            " with just that state filled in."
-        )
+    states, declared = state.labels, state.codes[alone]
+    if len(footer := declared[_in_footer(sheet.rows[alone], rows)]):
+        is_state = ~np.isin(np.arange(len(states)), footer)
+        is_state[sources] = is_state[targets] = True  # the rest of the footer is notes
+        states, positions = tuple(compress(states, is_state)), boundaries(is_state)
+        sources, targets, declared = positions[sources], positions[targets], positions[declared[is_state[declared]]]
 
     def origin(state: int, action: int) -> str:
         found = rows[(sources == state) & (actions == action)].tolist()
@@ -54,7 +54,21 @@ def model_from_sheet(sheet: Sheet) -> MDP:
 
     labels = Labels(states), Labels(action.labels, "action")
     parts = pack_outcomes(*labels, sources, actions, targets, probabilities[kept], payoffs[kept])
-    return MDP(parts._replace(origin=origin), minimize=payoff == ["cost"])
+    mdp = MDP(parts._replace(origin=origin), minimize=payoff == ["cost"])
+    for slip in find_slips(mdp, declared):
+        row = rows[((sources == slip.position) | (targets == slip.position)).argmax()]
+        raise ModelError(
+            f"Row {row}: the {slip}. Correct it or, if it is meant, add a row with just that state filled in."
+        )
+    return mdp
+
+
+def _in_footer(lone: Array, transitions: Array) -> Array:
+    """Whether each row with just a state lies under the last transition, past an empty row. All go by their numbers."""
+    if not len(transitions):
+        return np.zeros(len(lone), bool)
+    under = lone > transitions[-1]
+    return np.asarray(under & (lone - transitions[-1] > np.cumsum(under)))
 
 
 def _transition_rows(sheet: Sheet, filled: dict[str, Array]) -> Array | slice:
@@ -62,9 +76,18 @@ def _transition_rows(sheet: Sheet, filled: dict[str, Array]) -> Array | slice:
     kept = reduce(np.logical_or, [cells for name, cells in filled.items() if name != "state"])
     gaps = kept & ~reduce(np.logical_and, filled.values())
     if gaps.any():
-        name = next(name for name, cells in filled.items() if not cells[gaps.argmax()])
-        advice = " Write 0 if there is none." * (name in TRANSITIONS.optional)
-        raise ModelError(f"Row {sheet.rows[gaps.argmax()]}: the {name} is missing.{advice}")
+        empty = [name for name, cells in filled.items() if not cells[gaps.argmax()]]
+        cause = "missing" if sheet.separator else "missing, or is a formula with no value"
+        raise ModelError(f"Row {sheet.rows[gaps.argmax()]}: the {empty[0]} is {cause}.{_advice(empty)}")
     if not kept.any() and not filled["state"].any():
         raise ModelError("There are no rows under the header.")
     return slice(None) if kept.all() else kept
+
+
+def _advice(empty: list[str]) -> str:
+    """What to do about the first of a row's empty cells."""
+    if "action" in empty and "next_state" in empty:
+        return " If this is a row of totals, delete it."
+    if (name := empty[0]) in TRANSITIONS.optional:
+        return f" Every outcome needs one: repeat the action's {name} in each of its rows, or write 0 if there is none."
+    return " Repeat it in every row that it applies to." * (name in ("state", "action"))

@@ -13,8 +13,9 @@ from mdpkit.formats import workbook
 from mdpkit.formats.cells import CHUNK, csv_cells, csv_lines
 from mdpkit.formats.numerals import MANY, format_floats, format_number, shortened
 from mdpkit.formats.sheets import tidy_text
+from mdpkit.formats.spelling import find_slips
 from mdpkit.formats.spreadsheet import TRANSITIONS
-from mdpkit.kernels.table import Array
+from mdpkit.kernels.table import INDEX, Array
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
 
@@ -22,20 +23,21 @@ LONG = 200_000  # rows from which Arrow pays for its import
 
 
 class Block(NamedTuple):
-    """Some rows of the sheet. A terminal state is declared by a row of its own, in its place."""
+    """Some rows of the sheet. A state is declared by a row of its own, in its place."""
 
     codes: list[Array]  # of the state, the action and the next state; one past the last label is an empty cell
     numbers: list[Array]
-    declares: Array  # whether each row is that of a terminal state, and so has no numbers
+    declares: Array  # whether each row declares a state, and so has no numbers
 
 
 def write_spreadsheet(mdp: MDP, path: Path) -> None:
     header = [*TRANSITIONS.required, "cost" if mdp.minimize else "reward"]
     states, actions = _texts(mdp.states), _texts(mdp.action_labels)
+    blocks = _blocks(mdp, declared := _declared(mdp))
     if path.suffix.lower() == ".xlsx":
-        if len(mdp.table.successors) + np.count_nonzero(mdp.table.terminal) >= workbook.MAX_ROWS:
+        if len(mdp.table.successors) + len(declared) >= workbook.MAX_ROWS:
             raise ModelError(f"A workbook holds at most {workbook.MAX_ROWS:,} rows. Save this model as .csv or .npz.")
-        rows = chain.from_iterable(zip(*columns, strict=True) for columns in _columns(mdp, states, actions))
+        rows = chain.from_iterable(zip(*columns, strict=True) for columns in _columns(blocks, states, actions))
         workbook.write_workbook(path, header, ((*row[:3], *map(_workbook_number, row[3:])) for row in rows))
         return
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
@@ -47,14 +49,16 @@ def write_spreadsheet(mdp: MDP, path: Path) -> None:
         if len(mdp.table.successors) >= LONG and not _has_fractions(mdp):
             from mdpkit.formats.arrow_writer import csv_blocks
 
-            file.writelines(csv_blocks(_blocks(mdp), [*states, ""], [*actions, ""], separator))
+            file.writelines(csv_blocks(blocks, [*states, ""], [*actions, ""], separator))
         else:
-            for columns in _columns(mdp, states, actions):
+            for columns in _columns(blocks, states, actions):
                 file.writelines(map(str.encode, csv_lines(columns, separator)))
 
 
 def _texts(labels: Labels) -> list[str]:
     texts = list(map(str, labels))
+    if isinstance(labels.items, range):
+        return texts
     read_back = Counter(map(tidy_text, texts))
     if "" in read_back or len(read_back) < len(texts):
         text = "" if "" in read_back else read_back.most_common(1)[0][0]
@@ -68,18 +72,23 @@ def _has_fractions(mdp: MDP) -> bool:
     return table.probabilities.dtype.hasobject or (table.rewards if payoffs is None else payoffs).dtype.hasobject
 
 
-def _blocks(mdp: MDP) -> Iterator[Block]:
+def _declared(mdp: MDP) -> Array:
+    """The terminal states, and those that the reader would take for slips."""
+    terminals = np.flatnonzero(mdp.table.terminal)
+    return np.union1d(terminals, np.array([slip.position for slip in find_slips(mdp, terminals)], int))
+
+
+def _blocks(mdp: MDP, declared: Array) -> Iterator[Block]:
     table, payoffs = mdp.as_given().numbers
     owners, codes = table.owners(), mdp.action_codes()
-    terminals = np.flatnonzero(table.terminal)
-    places = table.starts[table.offsets[terminals]].astype(np.int64)
+    places = table.starts[table.offsets[declared]].astype(np.int64)
+    row_of = np.repeat(np.arange(len(owners), dtype=INDEX), np.diff(table.starts))
     for first in range(0, len(table.successors) + 1, CHUNK):
-        entries = np.arange(first, min(first + CHUNK, len(table.successors)), dtype=table.starts.dtype)
-        rows = np.searchsorted(table.starts, entries, side="right") - 1
-        declared = slice(*np.searchsorted(places, [first, first + CHUNK]))
-        at = places[declared] - first
+        rows = row_of[entries := slice(first, first + CHUNK)]
+        within = slice(*np.searchsorted(places, [first, first + CHUNK]))
+        at = places[within] - first
         labels = [
-            np.insert(owners[rows], at, terminals[declared]),
+            np.insert(owners[rows], at, declared[within]),
             np.insert(codes[rows].astype(int), at, len(mdp.action_labels)),
             np.insert(table.successors[entries], at, table.n_states),
         ]
@@ -87,10 +96,10 @@ def _blocks(mdp: MDP) -> Iterator[Block]:
         yield Block(labels, [np.insert(column, at, 0) for column in numbers], labels[2] == table.n_states)
 
 
-def _columns(mdp: MDP, states: list[str], actions: list[str]) -> Iterator[list[list[str]]]:
+def _columns(blocks: Iterator[Block], states: list[str], actions: list[str]) -> Iterator[list[list[str]]]:
     """The cells, a block of rows at a time."""
     state_texts, action_texts = np.array([*states, ""], object), np.array([*actions, ""], object)
-    for (state, action, target), numbers, declares in _blocks(mdp):
+    for (state, action, target), numbers, declares in blocks:
         numerals = (np.where(declares, "", _numerals(column)) for column in numbers)
         yield [column.tolist() for column in (state_texts[state], action_texts[action], state_texts[target], *numerals)]
 

@@ -1,16 +1,18 @@
 """Reads a model from a TOML document: a grid, a list of transitions or a chain of histories."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import Any
+
+import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.documents import check_keys
 from mdpkit.formats.files import check_version, naming
 from mdpkit.formats.formulas import number
 from mdpkit.formats.numerals import shortened
+from mdpkit.formats.spelling import find_slips
 from mdpkit.formats.stored_labels import restored
-from mdpkit.formats.terminals import find_misspelt
 from mdpkit.models.grid import build_grid, grid
 from mdpkit.models.histories import histories
 from mdpkit.models.mdp import MDP
@@ -41,6 +43,10 @@ def _kind(document: Mapping[str, Any]) -> str:
     check_version(document.get("version", VERSION), VERSION)
     for problem in {"decision", "descent"} & set(document):
         raise ModelError(f"This is a {problem} problem, not a Markov decision process. Work it with `mdpkit explain`.")
+    for table in ("grid", "histories", "parameters"):
+        for key in ("discount", "minimize", "transitions"):
+            if isinstance(document.get(table), Mapping) and key in document[table]:
+                raise ModelError(f"{key} belongs at the top of the file, above [{table}].")
     kinds = [kind for kind in _KINDS if kind in document]
     check_keys(document, [*_COMMON, *_KINDS, *_KINDS[kinds[0] if kinds else "transitions"]])
     if len(kinds) != 1:
@@ -54,8 +60,7 @@ def _grid(document: Mapping[str, Any]) -> Recipe:
         "rewards": {},
         "minimize": document.get("minimize", False),
     }
-    if isinstance(table := document["grid"], Mapping) and "discount" in table:
-        raise ModelError("discount belongs at the top of the file, above [grid].")
+    table = document["grid"]
     check_keys(table, [key for key in defaults if key not in ("discount", "minimize")], ["map"], "[grid]")
     if "start" in table and "start" in document:
         raise ModelError("start is given twice: at the top of the file and in [grid].")
@@ -77,8 +82,8 @@ def _histories(document: Mapping[str, Any]) -> Recipe:
 
 def _transitions(document: Mapping[str, Any]) -> Recipe:
     parameters = document.get("parameters", {})
-    if not isinstance(parameters, Mapping) or {"discount", "start"} & set(parameters):
-        raise ModelError("[parameters] must be a table of numbers, none of them named discount or start.")
+    if not isinstance(parameters, Mapping) or "start" in parameters:
+        raise ModelError("[parameters] must be a table of numbers, with start above it at the top of the file.")
     for key in ("transitions", "states"):
         if not isinstance(document.get(key, []), list):
             raise ModelError(f"{key} must be a list, not {shortened(document[key])}.")
@@ -89,30 +94,28 @@ def _transitions(document: Mapping[str, Any]) -> Recipe:
 def _build_listed(document: Mapping[str, Any], /, **parameters: Any) -> MDP:
     parameters = {name: check_number(name, value) for name, value in parameters.items()}
     listed = document["transitions"]
-    minimize = document.get("minimize", any(isinstance(row, Mapping) and "cost" in row for row in listed))
+    minimize = document.get("minimize", any(isinstance(row, dict) and "cost" in row for row in listed))
     columns = (*COLUMNS[:4], "cost" if minimize else "reward")
+    formula = cache(partial(number, parameters=parameters))  # most rows repeat a few
     rows: list[tuple[Any, ...]] = []
     try:
-        rows.extend(_row(row, columns, parameters) for row in listed)
+        rows.extend(_row(row, columns, formula) for row in listed)
     except ModelError as error:
         raise ModelError(f"Transition {len(rows) + 1}: {error}") from None
     declared = [restored(state) for state in document.get("states", [])]
     mdp = MDP.from_transitions(rows, minimize=minimize, states=declared)
-    if misspelt := find_misspelt(set(mdp.terminal_states).difference(declared), mdp.states):
-        raise ModelError(
-            "The next state {!r} has no transitions, and differs from {!r} only by letter case."
-            " Correct it, or list it in `states` if it is terminal.".format(*misspelt)
-        )
+    for slip in find_slips(mdp, np.arange(len(set(declared)))):  # the declared states come first
+        raise ModelError(f"The {slip}. Correct it or, if it is meant, list it in `states`.")
     return mdp
 
 
-def _row(row: Any, columns: tuple[str, ...], parameters: Mapping[str, Any]) -> tuple[Any, ...]:
-    if isinstance(row, Mapping):
+def _row(row: Any, columns: tuple[str, ...], formula: Callable[[str], Any]) -> tuple[Any, ...]:
+    if isinstance(row, dict):
         check_keys(row, columns, columns, "a transition")
         row = [row[column] for column in columns]
     if not isinstance(row, list) or len(row) != len(columns):
         raise ModelError(f"Expected [{', '.join(columns)}], not {shortened(row)}.")
-    return *map(restored, row[:3]), number(row[3], parameters), number(row[4], parameters)
+    return *map(restored, row[:3]), *[formula(cell) if isinstance(cell, str) else number(cell) for cell in row[3:]]
 
 
 def _start(start: Any) -> Any:

@@ -50,9 +50,9 @@ def _transitions(mdp: MDP) -> Iterator[str]:
     yield f"states = {_value([stored(state) for state in mdp.states])}"
     yield "transitions = ["
     yield f"    # state, action, next state, probability, {'cost' if mdp.minimize else 'reward'}"
-    for *labels, probability, reward in mdp.transitions(exact=mdp.checked.given is not None):
-        cells = [*(_value(stored(label)) for label in labels), _number(probability), _number(reward)]
-        yield f"    [{', '.join(cells)}],"
+    states, actions = ({label: _value(stored(label)) for label in labels} for labels in (mdp.states, mdp.action_labels))
+    for state, action, target, probability, reward in mdp.transitions(exact=mdp.checked.given is not None):
+        yield f"    [{states[state]}, {actions[action]}, {states[target]}, {_number(probability)}, {_number(reward)}],"
     yield "]"
 
 
