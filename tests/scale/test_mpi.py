@@ -85,6 +85,19 @@ def test_output_is_as_without_mpi(jobs, capsys, model, arguments):
     assert comparable(job.stdout) == expected
 
 
+@pytest.mark.parametrize(("model", "ranks"), [(many_ends, 3), (ties, 4)])
+def test_a_workbook_is_as_without_mpi(jobs, model, ranks):
+    from openpyxl import load_workbook
+
+    mk.save(model(), "model.npz")
+    assert main(["solve", "model.npz", "--horizon", "2", "--output", "one.xlsx"]) == 0
+    job = jobs.solve(ranks, "model.npz", "--horizon", "2", "--output", "many.xlsx")
+    assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
+    one, many = (list(load_workbook(name).active.values) for name in ("one.xlsx", "many.xlsx"))
+    assert len(many) == 1 + len(model().states)
+    assert many == one
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -7,7 +7,7 @@ from typing import Any
 
 from mdpkit import distributed
 from mdpkit.cli.options import emit
-from mdpkit.cli.output import WIDTH, Format, chosen_format
+from mdpkit.cli.output import WIDTH, Format, solution_format
 from mdpkit.distributed import report
 from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError
@@ -25,12 +25,12 @@ def solve_over_ranks(
     with team.together():
         if fixed := [name for name in changes if name != "discount"]:
             raise ModelError(f"With --mpi only the discount can be set, not {fixed[0]!r}.")
-        format = chosen_format(format, output, model)
+        chosen = solution_format(format, output, model)
         solution = distributed.solve(model, **changes, **options)
         # A device or a pipe is rank 0's alone.
         to_file = team.pooled(output is not None and (output.is_file() or not output.exists()))[0]
-        if format != "table" and output is not None and to_file:
-            report.write_records(solution, format, output)
+        if output is not None and (chosen == "xlsx" or (chosen != "table" and to_file)):
+            report.write_records(solution, chosen, output)
         else:
-            text = report.as_text(solution, digits, WIDTH) if format == "table" else report.records(solution, format)
+            text = report.as_text(solution, digits, WIDTH) if chosen == "table" else report.records(solution, chosen)
             emit(text, None if team.rank else output)

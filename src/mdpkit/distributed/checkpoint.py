@@ -15,7 +15,7 @@ from mdpkit.distributed.checksums import overall
 from mdpkit.distributed.files import write_together
 from mdpkit.errors import ModelError
 from mdpkit.formats.archive import refusing_damage
-from mdpkit.formats.files import FilePath, naming
+from mdpkit.formats.files import FilePath, check_version, naming
 from mdpkit.kernels.table import Array
 from mdpkit.planning.criteria import Criterion
 
@@ -76,8 +76,7 @@ class Checkpoint:
         self._due = monotonic() + PAUSE * (monotonic() - began)
 
     def _accepted(self, header: dict[str, Any]) -> dict[str, Any]:
-        if (version := header["mdpkit_checkpoint"]) != VERSION:
-            raise ModelError(f"The checkpoint has version {version!r}; this mdpkit reads version {VERSION}.")
+        check_version(header["mdpkit_checkpoint"], VERSION)
         for name, value in self.model.items():
             if header["model"][name] != value:
                 raise ModelError(

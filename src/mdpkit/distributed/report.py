@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from mdpkit.distributed.files import write_together
 from mdpkit.formats.files import FilePath
+from mdpkit.formats.workbook import MAX_ROWS
 from mdpkit.kernels.table import INDEX, NONE
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
@@ -33,7 +34,20 @@ def records(solution: "BlockSolution", format: str) -> Iterator[str]:
 
 
 def write_records(solution: "BlockSolution", format: str, path: FilePath) -> None:
-    write_together(solution.block.halo.team, path, [piece.encode() for piece in _own_records(solution, format)])
+    if format == "xlsx":
+        _write_workbook(solution, path)
+    else:
+        write_together(solution.block.halo.team, path, [piece.encode() for piece in _own_records(solution, format)])
+
+
+def _write_workbook(solution: "BlockSolution", path: FilePath) -> None:
+    """Rank 0 writes it all. It is sent no more rows than it takes to see that there are too many."""
+    team, room = solution.block.halo.team, max(0, MAX_ROWS - solution.first)
+    own = list(islice(solution.states, room)), solution.values[:room], solution.policy[:room]
+    if blocks := list(team.collected(own)):
+        states, values, actions = zip(*blocks, strict=True)
+        columns = {"value": np.concatenate(values), "action": np.concatenate(actions)}
+        results.save_workbook(path, list(chain.from_iterable(states)), columns)
 
 
 def _own_records(solution: "BlockSolution", format: str) -> Iterator[str]:

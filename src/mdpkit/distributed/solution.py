@@ -61,12 +61,12 @@ class BlockSolution:
         return (whole[0], whole[1]) if whole else None
 
     def write(self, path: FilePath) -> None:
-        """Write every state to a .csv or .json file, as `mdpkit solve` does. All ranks must call this."""
+        """Write every state to a .csv, .json or .xlsx file, as `mdpkit solve` does. All ranks must call this."""
         from mdpkit.distributed.report import write_records
 
         with self.block.halo.team.together():
-            if (suffix := Path(path).suffix.lower()) not in (".csv", ".json"):
-                raise ModelError(f"{path}: The name of a file of results must end in .csv or .json.")
+            if (suffix := Path(path).suffix.lower()) not in (".csv", ".json", ".xlsx"):
+                raise ModelError(f"{path}: The name of a file of results must end in .csv, .json or .xlsx.")
             write_records(self, suffix[1:], path)
 
     def _own(self, state: Label) -> Label:
