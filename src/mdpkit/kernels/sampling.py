@@ -53,8 +53,11 @@ def draw_entry(rng: Array, table: Table, row: int) -> int:
 
 def draw_start(rng: Array, cumulative: Array) -> int:
     """A state, given the running sum of the start weights: `mdp.start_weights().cumsum()`."""
+    share = uniform(rng)
     low, high = 0, len(cumulative) - 1
-    point = uniform(rng) * cumulative[high]
+    point, guess = share * cumulative[high], int(share * len(cumulative))
+    if cumulative[guess] > point and (guess == 0 or cumulative[guess - 1] <= point):  # as when all are equally likely
+        return guess
     while low < high:
         middle = (low + high) >> 1
         if cumulative[middle] > point:

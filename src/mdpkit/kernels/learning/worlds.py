@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from mdpkit.kernels.learning.values import Values
+from mdpkit.kernels.learning.values import Values, unsigned
 from mdpkit.kernels.parts import Callback, call
 from mdpkit.kernels.sampling import draw_entry, draw_start
 from mdpkit.kernels.table import Array, Table
@@ -37,8 +37,8 @@ class TableWorld(NamedTuple):
         self.observation[0] = self.origins[draw_start(rng, self.cumulative)]
 
     def step(self, rng: Array, action: int) -> Outcome:
-        row = self.table.offsets[self.observation[0]] + action
-        entry = draw_entry(rng, self.table, row)
+        row = unsigned(self.table.offsets[unsigned(self.observation[0])] + action)
+        entry = unsigned(draw_entry(rng, self.table, row))
         self.observation[0] = self.table.successors[entry]
         return self.payoffs[entry] if len(self.payoffs) else self.table.rewards[row], self.ends[entry], False
 
