@@ -5,6 +5,7 @@ from gymnasium import spaces
 
 import mdpkit as mk
 from mdpkit.learning.algorithms import ALGORITHMS
+from mdpkit.learning.games import EnvironmentGame
 
 
 def box(low, high, n=1):
@@ -80,6 +81,51 @@ def test_masked_actions_are_never_taken_nor_bootstrapped_from(corridor, algorith
     assert (agent.act(2), agent.act(2, mask=[1, 1]), agent.act(1, mask=[True, False])) == (1, 0, 0)
 
 
+def with_axes(corridor, space, mask):
+    env = corridor(info=lambda cell: {"action_mask": mask})
+    env.action_space, walk = space, env.step
+    env.step = lambda action: (env.seen.add(tuple(action.tolist())), walk(1))[1]
+    env.seen = set()
+    return env
+
+
+def int8(*numbers):
+    return np.array(numbers, np.int8)
+
+
+@pytest.mark.parametrize(
+    ("space", "mask", "allowed"),
+    [
+        (spaces.MultiDiscrete([2, 2]), (int8(0, 1), int8(1, 1)), {(1, 0), (1, 1)}),
+        (spaces.MultiDiscrete([2, 2]), int8(0, 1, 1, 0), {(1, 0)}),
+        (spaces.MultiDiscrete([2, 2]), np.array([[True, False], [False, True]]), {(0, 1)}),
+        (spaces.MultiDiscrete([2, 3], start=[5, -1]), (int8(0, 1), int8(1, 0, 1)), {(6, -1), (6, 1)}),
+        (spaces.MultiDiscrete([3]), (int8(0, 1, 1),), {(1,), (2,)}),
+        (spaces.MultiBinary(3), int8(1, 2, 0), {(1, 0, 0), (1, 1, 0)}),
+        (spaces.MultiBinary(2), [False, True, True, True], {(1, 0), (1, 1)}),
+    ],
+)
+def test_actions_with_axes_are_masked_axis_by_axis(corridor, space, mask, allowed):
+    env = with_axes(corridor, space, mask)
+    agent = mk.learn(env, steps=200, seed=0, epsilon=1)
+    agent.score(2)
+    assert env.seen == set(agent.q(0)) == allowed
+    assert agent.act(4, mask) in allowed
+    if isinstance(mask, tuple) or np.shape(mask) == space.shape:  # Gymnasium's own forms
+        assert {tuple(space.sample(mask).tolist()) for _ in range(100)} == allowed
+
+
+def test_a_game_keeps_to_the_mask_that_a_method_gives(corridor):
+    agent, env = mk.Agent(corridor()), corridor()
+    env.action_masks = lambda: [False, True]
+    assert EnvironmentGame(env, 0).choice_of(agent) == 1
+
+
+def test_a_space_may_end_at_the_limit_of_its_type(corridor):
+    env = corridor(spaces.Discrete(5, start=251, dtype=np.uint8), lambda cell: np.uint8(251 + cell))
+    assert list(mk.learn(env, steps=50, seed=0).states) == [251, 252, 253, 254, 255]
+
+
 def test_the_compiled_taxi_keeps_to_its_masks():
     agent, taxi = mk.learn("Taxi-v4", steps=50_000, seed=0), gym.make("Taxi-v4").unwrapped
     masks = np.array([taxi.action_mask(state) for state in range(500)])
@@ -117,8 +163,11 @@ def test_one_seed_gives_one_result_on_a_stepped_environment(either_engine):
         (lambda corridor: corridor(box(0, 1), lambda cell: [np.nan]), {}, "not a number"),
         (lambda corridor: corridor(box(0, 1, 2), lambda cell: np.zeros(1)), {}, "must be 2 numbers"),
         (lambda corridor: corridor(info=lambda cell: {"action_mask": [0, 0]}), {}, "every action is masked"),
-        (lambda corridor: corridor(info=lambda cell: {"action_mask": [1]}), {}, "each of 2 actions"),
+        (lambda corridor: corridor(info=lambda cell: {"action_mask": [1]}), {}, "each of the 2 actions"),
         (lambda corridor: gym.wrappers.TransformReward(corridor(), lambda _: np.inf), {}, "not a finite number"),
+        (lambda corridor: corridor, {}, "not its class"),
+        (lambda corridor: with_axes(corridor, spaces.MultiDiscrete([2, 3]), [1] * 6), {}, "a part for each axis"),
+        (lambda corridor: with_axes(corridor, spaces.MultiBinary(2), [True, False]), {}, "a part for each axis"),
         (lambda _: "CartPole-v1", {"bins": [2, 2]}, "each of the 4 axes"),
         (lambda _: "CartPole-v1", {"low": 1, "high": 0}, "low must be below high"),
     ],

@@ -6,7 +6,9 @@ import pytest
 from scipy.stats import trim_mean
 
 import mdpkit as mk
+from mdpkit.classroom import GridWorld
 from mdpkit.learning.comparison import Estimate
+from mdpkit.learning.games import ModelGame
 
 BEST = {"a": "right", "b": "up", "c": "up", "d": "up"}
 
@@ -109,3 +111,32 @@ def test_results_do_not_depend_on_the_executor():
 def test_compare_refuses_bad_arguments(courier, options, message):
     with pytest.raises(mk.ModelError, match=message):
         mk.compare(courier, ["sarsa"], steps=10, **options)
+
+
+def test_an_agent_with_features_is_assessed_by_how_it_acts():
+    def lake(**options):
+        return mk.learn(gym.make("FrozenLake-v1", is_slippery=False), steps=5000, seed=0, initial=1, **options)
+
+    assert lake(features=lambda cell: 15 - cell).assess().value == pytest.approx(0.99**5)
+    assert lake(features=lambda cell: divmod(cell, 4)).assess().value == pytest.approx(0.99**5)
+
+
+@pytest.mark.parametrize(
+    ("loop", "length"),
+    [([(1, 0)], 1), ([(1, -1)], 50), ([(0.5, 1), (0.5, -1)], 50)],
+    ids=["pays nothing", "costs", "pays nothing on average"],
+)
+def test_an_episode_ends_where_nothing_more_can_happen(loop, length):
+    rows = [("a", "go", "b", 1, 3), *(("b", "stay", "b", *outcome) for outcome in loop)]
+    mdp = mk.MDP.from_transitions(rows, 0.9, start="a")
+    assert mk.rollout(mdp, "uniform", 2, max_steps=50).lengths.tolist() == [length] * 2
+    assert mk.learn(mdp, steps=100, seed=0, max_steps=50).episodes == 100 // length
+    game = ModelGame(mdp, 0)
+    game.play("go")
+    assert game.ended == (length == 1)
+
+
+def test_a_model_given_by_matrices_is_learned_as_well_as_one_with_terminal_states():
+    agent = mk.learn(GridWorld(4, (1, 2)).to_mdp(), steps=5000, seed=0)
+    assert agent.episodes > 500
+    assert agent.assess().loss == pytest.approx(0, abs=1e-6)

@@ -104,7 +104,7 @@ def learn(
     from mdpkit.learning.settings import CHECKS
     from mdpkit.render.training import Report
 
-    chosen = {name: given[name] for name in ("algorithm", "seed", *CHECKS) if given[name] is not None}
+    chosen = {name: given[name] for name in ("algorithm", "seed", *CHECKS) if given.get(name) is not None}
     chosen = {name: _parsed(name, value) for name, value in chosen.items() if value is not False}
     report_file = output if output and output.suffix.lower() in REPORT_SUFFIXES else None
     as_json = chosen_format(format, report_file, model) == "json"

@@ -14,6 +14,7 @@ from mdpkit.learning.assessment import Assessment, assess
 from mdpkit.learning.codings import Entry
 from mdpkit.learning.features import choose_coding
 from mdpkit.learning.history import Curve
+from mdpkit.learning.masks import allowed_actions
 from mdpkit.learning.runs import ENDLESS, Run, budget, settle_seed
 from mdpkit.learning.settings import Settings, describe, find_algorithm, settle
 from mdpkit.learning.tasks import Task, open_task
@@ -53,7 +54,7 @@ class Agent(Displayable):
         task = open_task(env, compiled and not callable(options.get("features")))
         settings = settle(task, rule, options, algorithm)
         self.algorithm, self.name = algorithm, task.name
-        self.preset = task.preset if isinstance(settings.get("features"), str) else None
+        self.preset = task.preset if settings.get("features") in ("bins", "tiles") else None
         self.run = Run(choose_coding(task, settings, seed), rule.build, settings, seed, task.sign).on(task)
         self.recipe = task.recipe
 
@@ -110,14 +111,14 @@ class Agent(Displayable):
     @property
     def policy(self) -> dict[Label, Label]:
         """{state: greedy action}, as `mk.evaluate` takes it."""
-        coding, (acting, rows) = self.run.coding, self._greedy_rows()
+        coding, (acting, rows) = self.run.coding, self.run.greedy_rows()
         actions = coding.actions.array()[coding.action_codes(rows)]
         return dict(zip(compress(self.states, acting), actions.tolist(), strict=True))
 
     @property
     def values(self) -> Array:
         """The `value` of each state, in the order of `states`."""
-        values, (acting, rows) = np.zeros(len(self.states)), self._greedy_rows()
+        values, (acting, rows) = np.zeros(len(self.states)), self.run.greedy_rows()
         values[acting] = self.q_values[rows]
         return values
 
@@ -216,14 +217,6 @@ class Agent(Displayable):
             attach(self, open_task(remake(self.recipe), not callable(self.run.settings.get("features"))))
         return self.run.task
 
-    def _greedy_rows(self) -> tuple[Array, Array]:
-        """Whether each state has actions, and for those that do the row of the first best."""
-        q, offsets = self.run.memory.q, self.run.coding.offsets(len(self.states)).astype(int)
-        counts, values = np.diff(offsets), np.where(q.masked, -np.inf, q.weights)[: offsets[-1]]
-        firsts = offsets[:-1][counts > 0]
-        best_rows = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, firsts), counts[counts > 0]))
-        return counts > 0, best_rows[np.searchsorted(best_rows, firsts)]
-
     def _look_up(self, observation: Any) -> Entry:
         return self.run.coding.look_up(observation, self.run.memory)
 
@@ -231,10 +224,9 @@ class Agent(Displayable):
         return np.ones(len(entry.actions), bool) if entry.rows is None else ~self.run.memory.q.masked[entry.rows]
 
     def _given_mask(self, entry: Entry, mask: Any) -> Array:
-        coding, mask = self.run.coding, np.asarray(mask)
-        if mask.shape != (len(coding.actions),):
-            raise ModelError(f"A mask needs one item for each of the {len(coding.actions)} actions, not {mask.shape}.")
-        return np.asarray(mask if entry.rows is None else mask[coding.action_codes(np.r_[entry.rows])])
+        coding = self.run.coding
+        allowed = allowed_actions(mask, coding.choices)
+        return allowed[coding.action_codes(np.r_[entry.rows])] if coding.of_model else allowed
 
     def _by_action(self, entry: Entry, numbers: Array) -> dict[Label, Any]:
         pairs = zip(entry.actions, numbers.tolist(), self._allowed(entry).tolist(), strict=True)

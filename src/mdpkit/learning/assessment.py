@@ -1,7 +1,10 @@
 """How good a learned policy truly is, where the model is known."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
 
 if TYPE_CHECKING:
@@ -31,8 +34,23 @@ def assess(mdp: MDP, agent: "Agent") -> Assessment:
     from mdpkit.planning.evaluate import evaluate
     from mdpkit.planning.solve import solve
 
-    terminal = set(mdp.terminal_states)
-    policy = {state: action for state, action in agent.policy.items() if state not in terminal}
-    learned, optimal = evaluate(mdp, policy), solve(mdp)
+    learned, optimal = evaluate(mdp, _greedy_policy(mdp, agent)), solve(mdp)
     bound = float(max(learned.error_bound, optimal.error_bound))
     return Assessment(float(learned.start_value), float(optimal.start_value), bound, learned, optimal)
+
+
+class _ByRows(NamedTuple):
+    """A policy in the form that a solution has, in which no label needs looking up."""
+
+    mdp: MDP
+    row_weights: Array
+
+
+def _greedy_policy(mdp: MDP, agent: "Agent") -> Any:
+    """How the agent acts in the states of its model, as `mk.evaluate` takes it."""
+    if not agent.run.coding.of_model:  # then its own states may be features of the model's
+        mask_at = getattr(agent.run.task.env.unwrapped, "action_mask", lambda state: None)
+        return lambda state: agent.act(state, mask_at(state))
+    weights = np.zeros(len(mdp.table.rewards))
+    weights[agent.run.greedy_rows()[1]] = 1
+    return _ByRows(mdp, weights)

@@ -1,7 +1,7 @@
 """How observations become states, and states become rows of the Q table."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.learning.features import Bins, Coder, Numbered
 from mdpkit.kernels.learning.values import Tabular, Values
 from mdpkit.kernels.table import INDEX, Array, frozen
+from mdpkit.learning.masks import Choices
 from mdpkit.learning.memory import Memory
 from mdpkit.models.labels import Label, Labels
 
@@ -40,6 +41,12 @@ class Coding:
     @property
     def states(self) -> Labels:
         return Labels([None])
+
+    @cached_property
+    def choices(self) -> Choices:
+        if self.of_model or not isinstance(self.actions[0], tuple):
+            return len(self.actions)
+        return tuple(len(set(axis)) for axis in zip(*self.actions, strict=True))
 
     def room(self, coming: int) -> int:
         """The most states that there can be after this many more steps."""

@@ -1,10 +1,9 @@
 """Gymnasium environments as tasks: simulated, read from their table, or stepped."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
-from math import isfinite, prod
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,13 @@ from gymnasium.vector import VectorEnv
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.archive import refusing_damage
-from mdpkit.kernels.learning.worlds import HAS_MASK, REWARD, TERMINATED, TRUNCATED, SteppedWorld
+from mdpkit.kernels.learning.worlds import SteppedWorld
 from mdpkit.kernels.parts import Callback
-from mdpkit.kernels.table import Array, Table, boundaries
+from mdpkit.kernels.table import Table, boundaries
 from mdpkit.learning import stock
 from mdpkit.learning.codings import Coding
 from mdpkit.learning.settings import MOST_STEPS
+from mdpkit.learning.stepping import Stepper
 from mdpkit.learning.tasks import MODEL_MAX_STEPS, Link, Task, table_world
 from mdpkit.models.checks import Numbers
 from mdpkit.models.gym_tables import make, time_limit
@@ -105,71 +105,15 @@ class SteppedTask(EnvironmentTask):
     compiled = False
 
     def link(self, coding: Coding, seed: int, anywhere: bool = False) -> Link:
-        stepper = _Stepper(self, coding, seed)
+        stepper = Stepper(self, coding, seed)
         callbacks = Callback(stepper.reset), Callback(stepper.step)
-        world = SteppedWorld(stepper.coded, np.asarray(stepper.outcome), stepper.mask, *callbacks)
-        return Link(world, lambda: stepper.observation, lambda: stepper.mask if stepper.has_mask else None)
-
-
-class _Stepper:
-    """Steps the user's own object, and writes what it says where the loop reads it."""
-
-    def __init__(self, task: EnvironmentTask, coding: Coding, seed: int | None) -> None:
-        self.env, self.seed, self.name = task.env, seed, task.name
-        self.coded, self.read = coding.reader()
-        self.outcome: Any = np.zeros(4).data
-        self.mask, self.has_mask = np.zeros(len(task.actions), bool), False
-        dtype = self.env.action_space.dtype  # a space does not contain arrays of a wider type
-        self.actions = [np.array(action, dtype) if isinstance(action, tuple) else action for action in task.actions]
-        has_method = hasattr(self.env, "has_wrapper_attr") and self.env.has_wrapper_attr("action_masks")
-        self.ask_mask = self.env.get_wrapper_attr("action_masks") if has_method else None
-
-    def reset(self, _: int) -> None:
-        reply, self.seed = self.env.reset(seed=self.seed), None
-        if not (isinstance(reply, tuple) and len(reply) == 2 and isinstance(reply[1], dict)):
-            raise ModelError(f"{self.name}: reset must return (observation, info), as in Gymnasium.")
-        self.outcome[TERMINATED] = self.outcome[TRUNCATED] = False
-        self.observation = reply[0]
-        self.read(self.observation)
-        self.take_mask(reply[1])
-
-    def step(self, action: int) -> None:
-        """The usual step does as little as it can, since a simple environment takes under a microsecond."""
-        reply = self.env.step(self.actions[action])
-        try:
-            self.observation, reward, terminated, truncated, info = reply
-            self.outcome[REWARD] = reward
-        except (TypeError, ValueError):
-            wanted = "(observation, reward, terminated, truncated, info), with one number as the reward"
-            raise ModelError(f"{self.name}: step must return {wanted}.") from None
-        if not isfinite(reward):
-            raise ModelError(f"{self.name}: action {action} gave the reward {reward}, which is not a finite number.")
-        if terminated:  # what follows the end is never used, and is often outside the space
-            self.outcome[TERMINATED] = True
-            return
-        if truncated:
-            self.outcome[TRUNCATED] = True
-        self.read(self.observation)
-        if info or self.has_mask:
-            self.take_mask(info)
-
-    def take_mask(self, info: dict[str, Any]) -> None:
-        mask = self.ask_mask() if self.ask_mask else info.get("action_mask")
-        self.outcome[HAS_MASK] = self.has_mask = mask is not None and self.is_usable(mask)
-
-    def is_usable(self, mask: Any) -> bool:
-        if len(mask) != len(self.mask):
-            raise ModelError(f"{self.name}: the action mask must have one item for each of {len(self.mask)} actions.")
-        self.mask[:] = mask
-        usable = b"\1" in self.mask.tobytes()  # far quicker than `any`
-        if not (usable or self.outcome[TRUNCATED]):
-            raise ModelError(f"{self.name}: every action is masked at {self.observation!r}, yet the episode goes on.")
-        return usable
+        world = SteppedWorld(stepper.coded, np.asarray(stepper.outcome), np.asarray(stepper.allowed), *callbacks)
+        return Link(world, lambda: stepper.observation, lambda: stepper.mask)
 
 
 def _actions(space: Any) -> Labels:
     if isinstance(space, spaces.Discrete):
-        axes = [range(int(space.start), int(space.start + space.n))]
+        axes = [numbers_of(space)]
     elif isinstance(space, spaces.MultiDiscrete) and space.nvec.ndim == 1:
         axes = [range(start, start + n) for start, n in zip(space.start.tolist(), space.nvec.tolist(), strict=True)]
     elif isinstance(space, spaces.MultiBinary) and len(space.shape) == 1:
@@ -184,6 +128,10 @@ def _actions(space: Any) -> Labels:
     return Labels(axes[0] if isinstance(space, spaces.Discrete) else list(product(*axes)), "action")
 
 
+def numbers_of(space: Any) -> range:
+    return range(int(space.start), int(space.start) + int(space.n))  # the space's own type may overflow
+
+
 def is_countable(space: Any) -> bool:
     """Whether each observation can be a state as it is."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
@@ -191,18 +139,3 @@ def is_countable(space: Any) -> bool:
     if isinstance(space, spaces.Box):
         return space.dtype.kind != "f" and space.low.size <= 256
     return isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary | spaces.Text)
-
-
-def random_play(task: EnvironmentTask, steps: int, seed: int) -> Iterator[Array]:
-    """What is observed under random actions."""
-    stepper = _Stepper(task, Coding(task.actions), seed)
-    rng, over = np.random.default_rng(seed), True
-    for _ in range(steps):
-        if over:
-            stepper.reset(0)
-        else:
-            allowed = np.flatnonzero(stepper.mask) if stepper.has_mask else np.arange(len(task.actions))
-            stepper.step(int(rng.choice(allowed)))
-        over = stepper.outcome[TERMINATED] or stepper.outcome[TRUNCATED]
-        if not stepper.outcome[TERMINATED]:
-            yield np.array(stepper.observation, float).ravel()

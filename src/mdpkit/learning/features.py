@@ -9,6 +9,7 @@ from mdpkit.kernels.table import Array, frozen
 from mdpkit.learning.boxes import BinCoding, SignCoding, TileCoding
 from mdpkit.learning.codings import Coding, Discovered, Listed
 from mdpkit.learning.settings import Settings
+from mdpkit.learning.stepping import random_play
 from mdpkit.learning.tasks import Task
 from mdpkit.models.labels import Labels
 
@@ -26,7 +27,7 @@ def choose_coding(task: Task, settings: Settings, seed: int = 0) -> Coding:
         return Listed(task.actions, mdp.states, frozen(mdp.table.offsets), mdp.action_codes())
     from gymnasium import spaces
 
-    from mdpkit.learning.environments import is_countable
+    from mdpkit.learning.environments import is_countable, numbers_of
 
     features, space = settings.get("features"), task.space
     if isinstance(features, str):
@@ -38,7 +39,7 @@ def choose_coding(task: Task, settings: Settings, seed: int = 0) -> Coding:
             _complete_grid(task, settings, seed)
         return box_coding(task.actions, space.low.size, settings)
     if features is None and isinstance(space, spaces.Discrete) and int(space.n) * len(task.actions) <= MOST_LISTED:
-        return Listed(task.actions, Labels(range(int(space.start), int(space.start + space.n))))
+        return Listed(task.actions, Labels(numbers_of(space)))
     if features is None and not is_countable(space):
         raise ModelError(f"Observations from {space} cannot be used as they are. {_OWN_FUNCTION}")
     return Discovered(task.actions, features)
@@ -74,10 +75,8 @@ def _complete_grid(task: Task, settings: Settings, seed: int) -> None:
     settings |= {name: value for name, value in usual.items() if settings[name] is None}
 
 
-def _usual_range(task: Any, seed: int) -> tuple[Array, Array]:
+def _usual_range(task: Task, seed: int) -> tuple[Array, Array]:
     """Where random play goes, with a margin. Beyond it, the outer cells still hold every observation."""
-    from mdpkit.learning.environments import random_play
-
     seen = np.nan_to_num(list(random_play(task, PROBE_STEPS, seed)), posinf=0, neginf=0)
     least, most = np.quantile(seen, [0.005, 0.995], axis=0)
     margin = np.where(most > least, (most - least) / 4, 1)

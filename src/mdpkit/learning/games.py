@@ -5,10 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from mdpkit.kernels.learning.worlds import REWARD, TERMINATED, TRUNCATED
 from mdpkit.kernels.sampling import draw_between, draw_entry, draw_start, generator
 from mdpkit.learning.agent import Agent
+from mdpkit.learning.codings import Coding
+from mdpkit.learning.stepping import Stepper
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
+from mdpkit.planning.resting import resting
 from mdpkit.planning.solution import Solution
 
 
@@ -69,7 +73,7 @@ def stage(solution: Solution, steps: int) -> Solution:
 class ModelGame(Game):
     def __init__(self, mdp: MDP, seed: int | None, *limits: int | None) -> None:
         super().__init__(seed, mdp.time_limit, *limits)
-        self.mdp = mdp
+        self.mdp, self._resting = mdp, resting(mdp.numbers())
         self.visited: list[int] = []  # the positions of the states so far
         self._enter(draw_start(self.rng, mdp.start_weights().cumsum()))
 
@@ -86,7 +90,7 @@ class ModelGame(Game):
     def _enter(self, position: int) -> None:
         self.visited.append(position)
         self.state = self.mdp.states[position]
-        self.ended = not self.mdp.rows(self.state)
+        self.ended = bool(self._resting[position])
 
 
 class EnvironmentGame(Game):
@@ -97,18 +101,22 @@ class EnvironmentGame(Game):
 
         task = SteppedTask(env)
         super().__init__(seed, task.time_limit, *limits)
-        self.env, self.name, self._actions = env, task.name, list(task.actions)
-        self._see(*env.reset(seed=seed))
+        self.env, self.name, self._actions = env, task.name, task.actions
+        self._stepper = Stepper(task, Coding(task.actions), seed)
+        self._stepper.reset()
+        self._see()
 
     @property
     def actions(self) -> list[Label]:
-        return self._actions
+        return list(self._actions)
 
     def _step(self, action: Label) -> float:
-        state, reward, ended, cut, info = self.env.step(np.array(action) if isinstance(action, tuple) else action)
-        self.ended, self.max_steps = bool(ended), self.steps + 1 if cut else self.max_steps
-        self._see(state, info)
-        return float(reward)
+        self._stepper.step(self._actions.index(action))
+        outcome = self._stepper.outcome
+        self.ended, self.max_steps = bool(outcome[TERMINATED]), self.steps + 1 if outcome[TRUNCATED] else self.max_steps
+        self._see()
+        return float(outcome[REWARD])
 
-    def _see(self, state: Any, info: dict[str, Any]) -> None:
-        self.state, self.mask = state.item() if isinstance(state, np.generic) else state, info.get("action_mask")
+    def _see(self) -> None:
+        state, self.mask = self._stepper.observation, self._stepper.mask
+        self.state = state.item() if isinstance(state, np.generic) else state

@@ -75,6 +75,14 @@ class Run:
         self.prepare(coming=0)
         return {name: array[: self.memory.lengths[name]] for name, array in self.memory.saved.items()}
 
+    def greedy_rows(self) -> tuple[Array, Array]:
+        """Whether each state has actions, and for those that do the row of the first best."""
+        q, offsets = self.memory.q, self.coding.offsets(len(self.coding.states)).astype(int)
+        counts, values = np.diff(offsets), np.where(q.masked, -np.inf, q.weights)[: offsets[-1]]
+        firsts = offsets[:-1][counts > 0]
+        best_rows = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, firsts), counts[counts > 0]))
+        return counts > 0, best_rows[np.searchsorted(best_rows, firsts)]
+
     def slices(self, clock: int, amount: int, every: int = ENDLESS, policy: Any = None) -> Iterator[None]:
         """Go on for an amount of STEPS or EPISODES, from a new episode. Pauses after `every` of them, and at the end.
 

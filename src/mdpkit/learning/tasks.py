@@ -12,6 +12,7 @@ from mdpkit.kernels.table import Array, Table, frozen
 from mdpkit.models.checks import Numbers
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
+from mdpkit.planning.resting import resting
 
 if TYPE_CHECKING:
     from mdpkit.learning.codings import Coding
@@ -24,7 +25,7 @@ class Link(NamedTuple):
 
     world: World
     observe: Callable[[], Any]  # the latest observation, as the user knows it
-    mask: Callable[[], Array | None] = lambda: None
+    mask: Callable[[], Any] = lambda: None  # likewise
 
 
 class Task(ABC):
@@ -66,9 +67,9 @@ class ModelTask(Task):
         self.max_steps = mdp.time_limit or max(MODEL_MAX_STEPS, min(10 * len(mdp.states), 10**6))
 
     def link(self, coding: "Coding", seed: int, anywhere: bool = False) -> Link:
-        terminal, states = self.mdp.table.terminal, self.mdp.states
-        starts = ~terminal if anywhere else self.mdp.start_weights()
-        world = table_world(self.mdp.numbers(), terminal[self.mdp.table.successors], starts)
+        numbers, states = self.mdp.numbers(), self.mdp.states
+        starts = ~numbers.table.terminal if anywhere else self.mdp.start_weights()
+        world = table_world(numbers, resting(numbers)[numbers.table.successors], starts)
         return Link(world, lambda: states[world.observation.item(0)])
 
 
@@ -82,8 +83,11 @@ def open_task(env: Any, compiled: bool = True) -> Task:
     """The task for a model, an environment or its id. With `compiled=False`, an environment is always stepped."""
     if isinstance(env, MDP):
         return ModelTask(env)
+    if isinstance(env, type):
+        raise ModelError(f"Expected an environment, not its class: write {env.__name__}(...).")
     if not isinstance(env, str) and not (hasattr(env, "step") and hasattr(env, "action_space")):
-        raise ModelError(f"Expected an MDP, a Gymnasium environment or its id, not {type(env).__name__}.")
+        advice = " Give its `to_mdp()`." * hasattr(env, "to_mdp")
+        raise ModelError(f"Expected an MDP, a Gymnasium environment or its id, not {type(env).__name__}.{advice}")
     from mdpkit.learning.environments import open_environment
 
     return open_environment(env, compiled)

@@ -9,12 +9,12 @@ import numpy as np
 
 from mdpkit.learning.games import EnvironmentGame, Game
 from mdpkit.learning.review import slips
+from mdpkit.models.cells import Cells
 from mdpkit.models.labels import Label
 from mdpkit.models.layout import MOVES
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.solution import Solution
 from mdpkit.render.columns import lined_up
-from mdpkit.render.figures.cells import Cells
 from mdpkit.render.terminal import WALL, few, shown
 
 ACTION_NAMES = {  # Gymnasium only numbers them
