@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import mdpkit as mk
 from mdpkit import examples
 from mdpkit.formats.toml_writer import model_to_toml
-from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.web.sources import GYMNASIUM_IDS, find_source
 
 METHODS = ("optimum", "value-iteration", "policy-iteration", "learning")
@@ -178,5 +177,5 @@ def test_every_language_has_every_word(server):
     shapes = [{key: {*re.findall(r"\{\w+\}", text)} for key, text in texts.items() if text} for texts in words.values()]
     assert all(shape == shapes[0] for shape in shapes)
     page = server.request("GET", "/").read().decode()
-    used = {*re.findall(r'data-(?:say|label)="([^"]+)"', page), *(f"algorithm.{name}" for name in ALGORITHMS)}
+    used = set(re.findall(r'data-(?:say|label)="([^"]+)"', page))
     assert used <= words["en"].keys()

@@ -7,8 +7,12 @@ import time
 import pytest
 
 import mdpkit as mk
+from mdpkit.learning.algorithms import ALGORITHMS
 
 START_VALUE, CAPTION, STATE, STEP = "#certificate dd", "#boards figcaption", "#state .state", "#timeline .transport > b"
+# A step that is playing may pass between two of Playwright's looks.
+KEEP_TITLES = """title => new MutationObserver(() => title.dataset.shown += `${title.textContent};`)
+    .observe(title, {childList: true})"""
 MACHINE = """state;action;next state;probability;cost
 <b>new</b>;run;<b>new</b>;0,7;1
 <b>new</b>;run;worn;0,3;1
@@ -155,8 +159,9 @@ def test_value_iteration_goes_forwards_and_backwards_with_its_backups(bench):
     bench.shows(STATE, "V1 = −0.1000")
     bench.press("First step")
     bench.shows("#story", "starts at 0")
+    bench.page.locator(STEP).first.evaluate(KEEP_TITLES)
     bench.press("Play")
-    bench.shows(STEP, "Sweep 2")
+    bench.expect(STEP).to_have_attribute("data-shown", re.compile("Sweep 1;Sweep 2;"))
     bench.press("Pause")
     bench.press("Last step")
     bench.shows(STEP, "Sweep 12")
@@ -188,6 +193,13 @@ def test_a_learner_stands_beside_the_optimum(bench):
     agent = mk.learn(mk.example("cliff-walking", discount=0.9), "sarsa", 100_000, seed=0, epsilon=0.2)
     bench.shows(STATE, written(agent.value((3, 0))))
     bench.shows(CAPTION, "states still wrong")
+
+
+def test_a_new_learner_needs_only_its_line_among_the_algorithms(bench, monkeypatch):
+    monkeypatch.setitem(ALGORITHMS, "my-learner", ALGORITHMS["q-learning"])
+    bench.open(model="courier", method="learning", algorithm="my-learner")
+    bench.shows(CAPTION, "my-learner")
+    bench.shows("#learner [name=algorithm]", "my-learner")
 
 
 def test_a_long_job_leaves_the_page_alive_and_can_be_cancelled(bench):

@@ -11,14 +11,15 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from mdpkit.errors import ModelError
-from mdpkit.kernels.table import INDEX, NONE, Array
-from mdpkit.models.mdp import MDP
+from mdpkit.kernels.table import INDEX, NONE, Array, Table
+from mdpkit.learning.agent import Agent
 from mdpkit.planning.bellman import Bellman
-from mdpkit.planning.evaluate import evaluate
 from mdpkit.planning.policy_iteration import policy_iteration
-from mdpkit.planning.problem import largest
+from mdpkit.planning.problem import Problem, largest
+from mdpkit.planning.run import Run
 from mdpkit.planning.solution import Solution
-from mdpkit.planning.solve import solve
+from mdpkit.planning.solve import answered, solve
+from mdpkit.planning.subtables import chain_of
 from mdpkit.planning.value_iteration import value_iteration
 from mdpkit.render.figures.snapshots import Snapshot, live_span, of_q, snapshot_of
 from mdpkit.web.controls import Variant
@@ -116,14 +117,25 @@ class Timeline:
 
         A state is wrong while any of its greedy actions is not optimal, unless no learner could ever get there.
         """
-        table, reachable = self.problem.table, _reachable(self.mdp)
+        table, reachable = self.problem.table, _reachable(self.mdp.table, self.mdp.start_weights())
         for agent in training.checkpoints(self.mdp, min(CHECKPOINTS, self._room(len(table.rewards)))):
             snapshot, wrong = of_q(self.mdp, agent.q_values), np.zeros(table.n_states, bool)
             wrong[table.owners()[snapshot.chosen & ~self.optimum.best_rows]] = True
             frame = Frame("learning", agent.steps, partial(replace, snapshot), snapshot.values, wrong & reachable)
-            earned = evaluate(self.mdp, agent.policy).start_value
-            self._add(frame, snapshot.values, greedy=earned, optimum=self.optimum.start_value)
+            self._add(frame, snapshot.values, greedy=self._earned(agent), optimum=self.optimum.start_value)
         self.series["exploring"] = exploring_returns(agent, [frame.number for frame in self.frames])
+
+    def _earned(self, agent: Agent) -> float:
+        """The greedy policy's value from the start. The states that it never reaches, often most, are left out."""
+        policy, (acting, rows) = np.full(len(self.finite), NONE, INDEX), agent.run.greedy_rows()
+        policy[acting] = rows
+        policy[~_reachable(chain_of(self.mdp.table, policy), self.mdp.start_weights())] = NONE
+
+        def followed(exact: bool) -> Problem:
+            problem = self.optimum.question.problem(self.mdp, exact)
+            return problem.on(chain_of(problem.table, policy))
+
+        return float(answered(self.mdp, self.optimum.question, followed, Run(), False, None).start_value)
 
     def _add(self, frame: Frame, values: Array, **numbers: float) -> None:
         self.frames.append(frame)
@@ -154,12 +166,11 @@ class Timeline:
         return Snapshot(self.mdp, self._shown(values), chosen, partial(self._shown, q), self.span)
 
 
-def _reachable(mdp: MDP) -> Array:
+def _reachable(table: Table, start: Array) -> Array:
     """Whether some way from the start leads to each state."""
-    table, starts = mdp.table, np.flatnonzero(mdp.start_weights())
     indices = (array.astype(np.int32) for array in (table.successors, table.starts[table.offsets]))  # for SciPy 1.13
     moves = csr_array((table.probabilities, *indices), (table.n_states,) * 2)
-    return np.asarray(np.isfinite(dijkstra(moves, indices=starts, min_only=True, unweighted=True)))
+    return np.asarray(np.isfinite(dijkstra(moves, indices=np.flatnonzero(start), min_only=True, unweighted=True)))
 
 
 def training_of(question: Question) -> Training:

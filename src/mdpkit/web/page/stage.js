@@ -5,7 +5,7 @@ import { Colours } from "./boards/colours.js";
 import { element, find, listFigures } from "./dom.js";
 import { isPainting, paint } from "./painting.js";
 import { update } from "./settings.js";
-import { brief, count, decimal, say, writerFor } from "./words.js";
+import { brief, count, decimal, learnerName, say, writerFor } from "./words.js";
 
 const boards = [...document.querySelectorAll("#boards .board")].map(
   (figure) => new Board(figure, { point, press, move }),
@@ -43,9 +43,7 @@ export function selectState(state) {
 }
 
 function caption({ kind, number, marked }, { training, timeline }) {
-  const title = say(kind === "learning" ? `algorithm.${training.algorithm}` : `board.${kind}`, {
-    number: count(number),
-  });
+  const title = kind === "learning" ? learnerName(training.algorithm) : say(`board.${kind}`, { number: count(number) });
   const tally = { improvement: "changed", learning: "wrong" }[kind];
   const note = tally && say(`board.${tally}${marked.length ? "" : ".none"}`, { number: count(marked.length) });
   const unsettled = !timeline.complete && timeline.step === timeline.numbers.length - 1;

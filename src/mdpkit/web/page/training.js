@@ -1,7 +1,7 @@
 // The fields that choose a learner, for a model and for CartPole alike.
 
 import { element, fill } from "./dom.js";
-import { count, fromTyped, say, toTyped } from "./words.js";
+import { count, fromTyped, learnerName, say, toTyped } from "./words.js";
 
 const STEPS = [1e2, 1e3, 1e4, 5e4, 1e5, 2e5, 1e6, 1e7, 1e8];
 
@@ -23,7 +23,7 @@ export class TrainingFields {
   }
 
   show({ algorithms, algorithm, steps, seed, usual = {}, rates = {} }) {
-    offer(this.algorithm, algorithms, algorithm, (name) => say(`algorithm.${name}`));
+    offer(this.algorithm, algorithms, algorithm, learnerName);
     offer(
       this.steps,
       [...new Set([...STEPS, steps])].sort((a, b) => a - b),

@@ -26,6 +26,9 @@ export const knows = (key) => Object.hasOwn(catalogues[lang], key);
 
 export const say = (key, fields = {}) => catalogues[lang][key].replace(/\{(\w+)\}/g, (_, name) => fields[name]);
 
+// A learner that the catalogues do not know goes by its name in the library.
+export const learnerName = (name) => (knows(`algorithm.${name}`) ? say(`algorithm.${name}`) : name);
+
 function written(value, options) {
   const key = JSON.stringify(options);
   if (!formats.has(key)) formats.set(key, new Intl.NumberFormat(lang, { signDisplay: "negative", ...options }));
