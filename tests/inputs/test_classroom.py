@@ -131,3 +131,29 @@ def test_an_environment_becomes_a_labelled_model():
 def test_an_agent_given_a_class_says_so():
     with pytest.raises(mk.ModelError, match=r"write GridWorld\(\.\.\.\)"):
         PolicyAgent(GridWorld)
+
+
+@pytest.mark.parametrize("state", [(1, 0), "a", -1, 4])
+def test_an_action_is_asked_for_by_position(state):
+    with pytest.raises(mk.ModelError, match="position in S, from 0 to 3"):
+        ValueAgent(Corridor()).get_action(state)
+
+
+@agents
+def test_a_fault_names_the_state_and_the_action(kind):
+    agent = kind(Corridor())
+    agent.P[1, 2, 3] = 0.9
+    with pytest.raises(mk.ModelError, match=r"State 'c', action 'step': the probabilities sum to 0\.9"):
+        agent.train()
+
+
+@agents
+def test_states_as_an_array_with_a_dead_end(kind):
+    class Ending(Corridor):
+        def get_state_space(self):
+            return np.eye(4)
+
+        def get_state_trans_prob(self, i, j, k):
+            return int(i < 3 and j == i + k)
+
+    assert kind(Ending()).train().argmax(axis=1).tolist() == [1, 1, 1, 0]

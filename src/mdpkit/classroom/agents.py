@@ -10,7 +10,7 @@ import numpy as np
 from mdpkit.errors import ModelError
 from mdpkit.examples.grids import treasure as treasure_hunt
 from mdpkit.kernels.table import Array
-from mdpkit.models.labels import Label
+from mdpkit.models.labels import Label, Labels
 from mdpkit.models.layout import MOVES, Cell
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.solve import solve
@@ -116,6 +116,8 @@ class MdpAgent(ABC):
 
     def get_action(self, i: int) -> int:
         """The position in `A` of an action drawn from `Policy[i]`. `numpy.random.seed` makes it repeatable."""
+        if not isinstance(i, int | np.integer) or not 0 <= i < self.nS:
+            raise ModelError(f"get_action takes a state's position in S, from 0 to {self.nS - 1}, not {i!r}.")
         return int(np.random.choice(self.nA, p=self.Policy[i]))
 
 
@@ -124,9 +126,13 @@ class _SolvingAgent(MdpAgent):
     V: Array  # the optimal values, once trained
 
     def train(self) -> Array:
-        solution = solve(_model(self.P, self.R, self.env.get_gamma()), self.method)
+        # The labels only name a fault, so they need not be hashable.
+        mdp = _model(self.P, self.R, self.env.get_gamma(), states=Labels(self.S), actions=Labels(self.A, "action"))
+        solution, live = solve(mdp, self.method), ~mdp.table.terminal
+        choices = np.zeros(self.nS, int)
+        choices[live] = mdp.action_codes(solution.rows[live])
         self.V = solution.values.copy()
-        self.Policy = np.eye(self.nA)[[action or 0 for action in solution.policy]]
+        self.Policy = np.eye(self.nA)[choices]
         return self.Policy
 
 
