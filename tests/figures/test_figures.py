@@ -195,6 +195,13 @@ def test_a_learning_curve_has_its_interval_and_the_optimum():
     assert cell_texts(drawn(agent, "grid", digits=2))[0, 2] == {f"{agent.value((0, 2)):.2f}"}
 
 
+@pytest.mark.parametrize("features", [None, lambda state: 15 - state])
+def test_an_agents_values_are_drawn_in_the_cells_that_they_belong_to(features):
+    agent = mk.learn("FrozenLake-v1", steps=5000, seed=0, **({"features": features} if features else {}))
+    assert agent.value(14) > 0
+    assert cell_texts(drawn(agent, "grid", digits=4))[3, 2] == {f"{agent.value(14):.4f}"}
+
+
 def test_a_comparison_has_a_curve_for_each_algorithm():
     comparison = mk.compare(mk.example("courier"), ["q-learning", "sarsa"], steps=300, seeds=2, score_episodes=2)
     ax = drawn(comparison)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
@@ -94,10 +94,12 @@ def of_q(mdp: MDP, q: Array, weights: Array | None = None, slack: float = 0) -> 
 
 def _of_agent(agent: Agent) -> Snapshot:
     mdp = agent.model
-    if mdp and not agent.recipe and len(agent.q_values) == len(mdp.table.rewards):
+    if mdp and agent.run.coding.of_model:
         return of_q(mdp, agent.q_values)
-    learned = _lattice(agent) if isinstance(agent.run.coding, BoxCoding) else agent.q_table
-    if mdp is None:  # a stand-in, which has only the states and their actions
+    if mdp:  # the agent's own states may be features of these
+        learned = {state: agent.q(state) for state in compress(mdp.states, ~mdp.table.terminal)}
+    else:  # a stand-in, which has only the states and their actions
+        learned = _lattice(agent) if isinstance(agent.run.coding, BoxCoding) else agent.q_table
         rows = [(state, action, state, 1, 0) for state, values in learned.items() for action in values]
         mdp = MDP.from_transitions(rows, minimize=agent.run.sign < 0)
     q = [learned.get(state, {}).get(action, np.nan) for state in mdp.states for action in mdp.actions(state)]
