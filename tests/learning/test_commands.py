@@ -87,3 +87,15 @@ def test_ctrl_c_keeps_what_was_learned_and_training_can_resume(run):
 )
 def test_bad_input_gives_a_message(run, arguments, message):
     assert message in run(f"learn {arguments}", status=1).err
+
+
+def test_an_undefined_total_costs_only_the_exact_value(run):
+    mk.save(mk.MDP.from_transitions([("a", "go", "b", 1, 1), ("b", "go", "a", 1, -1)], 1), "swing.toml")
+    report = run("learn swing.toml --steps 10 --score-episodes 1").out
+    assert "Score on 1 fresh" in report
+    assert "The exact value is not known: The total is undefined" in report
+
+
+@pytest.mark.parametrize("name", ["agent.csv", "agent.xlsx", "agent.toml"])
+def test_an_agent_is_not_saved_under_the_name_of_another_format(run, name):
+    assert "saves the agent" in run(f"learn courier --output {name}", status=1).err

@@ -7,6 +7,7 @@ from scipy.stats import trim_mean
 
 import mdpkit as mk
 from mdpkit.classroom import GridWorld
+from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.learning.comparison import Estimate
 from mdpkit.learning.games import ModelGame
 
@@ -140,3 +141,31 @@ def test_a_model_given_by_matrices_is_learned_as_well_as_one_with_terminal_state
     agent = mk.learn(GridWorld(4, (1, 2)).to_mdp(), steps=5000, seed=0)
     assert agent.episodes > 500
     assert agent.assess().loss == pytest.approx(0, abs=1e-6)
+
+
+def test_an_observation_may_be_a_single_real_number(corridor):
+    env = corridor(gym.spaces.Box(0, 4, ()), np.float32)
+    assert mk.learn(env, steps=500, seed=0).score(2).mean == -4
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: mk.rollout("FrozenLake-v1", mk.Agent("Taxi-v4")), "learned on Taxi-v4"),
+        (lambda: mk.rollout("CartPole-v1", lambda seen: ["left", "right"]), "not a distribution"),
+        (lambda: mk.rollout("courier", "uniform"), "give mk.example"),
+        (lambda: mk.compare("Taxi-v4", {"mine": "sarsa"}, steps=10), "Give each label its options"),
+    ],
+)
+def test_a_mistake_is_named(mistake, message):
+    with pytest.raises(mk.ModelError, match=message):
+        mistake()
+
+
+def test_a_new_learner_brings_its_own_options(courier, monkeypatch):
+    plain, given = ALGORITHMS["q-learning"], set()
+    build = lambda supplies: (given.add(supplies.options["gap"]), plain.build(supplies))[1]  # noqa: E731
+    monkeypatch.setitem(ALGORITHMS, "mine", plain._replace(build=build, defaults=plain.defaults | {"gap": 0}))
+    mk.compare(courier, ["mine", "q-learning"], steps=10, seeds=2, gap=1)
+    mk.sweep(courier, {"gap": [2, 3]}, algorithm="mine", steps=10)
+    assert given == {1, 2, 3}

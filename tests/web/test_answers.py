@@ -78,6 +78,13 @@ def test_the_learner_is_the_one_that_the_library_trains(server, mdp):
     assert scene["pictures"][0]["marked"] == wrong
 
 
+def test_a_policy_with_no_total_leaves_a_gap_in_the_chart(server):
+    rows = [("a", "go", "b", 1, 1), ("b", "go", "a", 1, -1), ("b", "out", "end", 1, 5)]
+    scene = server.ask("scene", model=uploaded(server, mk.MDP.from_transitions(rows, 1, start="a")), method="learning")
+    greedy = scene["timeline"]["series"]["greedy"]
+    assert (greedy[0], greedy[-1]) == ("NaN", 6)
+
+
 @pytest.mark.parametrize(
     "rows",
     [

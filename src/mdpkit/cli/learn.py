@@ -139,8 +139,8 @@ def _check_agent_file(path: Path | None, model: str) -> None:
         raise ModelError(f"The agent cannot be saved as {path}: name a file in a folder that can be written.")
     if path.is_file() and Path(model).is_file() and path.samefile(model):
         raise ModelError(f"The output would overwrite {path}, which is being read. Choose another name.")
-    if path.suffix.lower() == ".csv":
-        raise ModelError("--output saves the agent (agent.npz), or the report as .json or .txt, but not as .csv.")
+    if (suffix := path.suffix.lower()) in (".csv", ".tsv", ".xlsx", ".toml"):
+        raise ModelError(f"--output saves the agent (agent.npz), or the report as .json or .txt, but not as {suffix}.")
 
 
 def _open_agent(

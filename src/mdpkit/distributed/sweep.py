@@ -142,9 +142,9 @@ def _solved(model: Any, settings: Row) -> tuple[Any, Row]:
 
 def _learned(model: Any, settings: Row) -> tuple[Any, Row]:
     from mdpkit.learning.agent import learn
-    from mdpkit.learning.settings import CHECKS
+    from mdpkit.learning.settings import option_names
 
-    env, arguments = _built(model, settings, {"compiled", *inspect.signature(learn).parameters, *CHECKS})
+    env, arguments = _built(model, settings, {"compiled", *inspect.signature(learn).parameters, *option_names()})
     agent = learn(env, **arguments | {"seed": settings.get("seed", 0)})
     row = {"score": agent.score(SCORE_EPISODES).mean}
     if assessment := agent.assess():

@@ -30,8 +30,9 @@ class BoxCoding(Coding):
                 ' Use fewer bins (1 ignores an axis), or features="tiles" with fewer `tile_axes`.'
             )
 
-    def fits(self, space: Any, actions: Labels) -> bool:
-        return prod(getattr(space, "shape", None) or [0]) == self.n_axes and actions == self.actions
+    def fits(self, space: Any) -> bool:
+        shape = getattr(space, "shape", None)
+        return shape is not None and prod(shape) == self.n_axes
 
     def room(self, coming: int) -> int:
         return self.n_cells

@@ -15,7 +15,7 @@ from mdpkit.kernels.table import Array
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.learning.runs import budget
-from mdpkit.learning.settings import CHECKS, defaults, find_algorithm
+from mdpkit.learning.settings import defaults, find_algorithm
 from mdpkit.learning.tasks import Task, open_task
 from mdpkit.models.mdp import MDP
 
@@ -142,9 +142,11 @@ def _entries(task: Task, algorithms: Any, shared: dict[str, Any]) -> dict[str, d
         algorithms = {name: {} for name in ([algorithms] if isinstance(algorithms, str) else algorithms)}
     if not algorithms or "seed" in shared:
         raise ModelError("Name at least one algorithm, and give `seeds` (a number or a list) in place of `seed`.")
+    if not all(isinstance(own, Mapping) for own in algorithms.values()):
+        raise ModelError('Give each label its options, as in {"quick": {"algorithm": "sarsa", "alpha": 0.5}}.')
     entries = {str(label): {"algorithm": label, **own} for label, own in algorithms.items()}
     known = {label: defaults(task, find_algorithm(own["algorithm"]), shared | own) for label, own in entries.items()}
-    taken = {name for name in CHECKS if any(name in options for options in known.values())}
+    taken = set().union(*known.values())
     return {  # an option that none takes goes to all, which refuse it
         label: {name: value for name, value in shared.items() if name in known[label] or name not in taken} | own
         for label, own in entries.items()

@@ -31,7 +31,7 @@ MOST_ACTIONS = 10_000
 
 def open_environment(env: Any, compiled: bool) -> "EnvironmentTask":
     named = isinstance(env, str)
-    env = make(env) if named else env
+    env = _named(env) if named else env
     if isinstance(env, VectorEnv):
         raise ModelError("A vector environment cannot be used: pass a single one. `mk.compare` runs many at once.")
     unmodified = stock.is_unmodified(env)
@@ -43,6 +43,15 @@ def open_environment(env: Any, compiled: bool) -> "EnvironmentTask":
             options = {name: value for name, value in spec.kwargs.items() if name != "render_mode"}
             task.recipe = json.loads(json.dumps({"id": spec.id, "options": options, "limit": time_limit(env)}))
     return task
+
+
+def _named(name: str) -> Any:
+    try:
+        return make(name)
+    except ModelError as error:
+        if "-v" in name:
+            raise
+        raise ModelError(f"{error} For an example or a file, give mk.example(name) or mk.load(path).") from None
 
 
 def remake(recipe: Any, **changes: Any) -> Any:

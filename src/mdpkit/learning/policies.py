@@ -1,6 +1,7 @@
 """Policies that a user gives, as explorers for the loop."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -118,7 +119,8 @@ def _chances(reply: Any, known: dict[Label, int], seen: Any) -> list[float]:
     elif not isinstance(reply, list | tuple | np.ndarray) or np.shape(reply) != (len(known),):
         actions = Labels(list(known)).listing(range(len(known)))
         raise ModelError(f"At {seen!r} the policy gave {reply!r}, but the actions there are {actions}.")
-    chances = [float(chance) for chance in reply]
-    if not (min(chances) >= 0 and abs(sum(chances) - 1) <= 1e-6):
-        raise ModelError(f"At {seen!r} the policy gave the probabilities {chances}, which are not a distribution.")
-    return chances
+    with suppress(TypeError, ValueError):
+        chances = [float(chance) for chance in reply]
+        if min(chances) >= 0 and abs(sum(chances) - 1) <= 1e-6:
+            return chances
+    raise ModelError(f"At {seen!r} the policy gave the probabilities {plain(reply)}, which are not a distribution.")

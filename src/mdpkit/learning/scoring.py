@@ -63,10 +63,10 @@ def _play(task: Task, policy: Any, episodes: int, seed: int, settings: dict[str,
     from mdpkit.planning.simulation import Episodes
 
     coding = choose_coding(task, settings) if task.has_table else Coding(task.actions)
-    if isinstance(policy, Agent) and isinstance(policy.run.coding, BoxCoding):
-        coding = policy.run.coding
-        if not coding.fits(task.space, task.actions):
+    if isinstance(policy, Agent):
+        if not _suits(policy.run.coding, task):
             raise ModelError(f"The agent learned on {policy.name}, whose observations or actions {task.name} lacks.")
+        coding = policy.run.coding if isinstance(policy.run.coding, BoxCoding) else coding
     run = Run(coding, Watching.build, settings, seed, task.sign, History(ENDLESS), scoring=True).on(task)
     if isinstance(coding, BoxCoding):  # then the agent acts inside the loop
         run.memory.saved["q"], policy = policy.run.memory.q.weights, Greedy()
@@ -74,3 +74,10 @@ def _play(task: Task, policy: Any, episodes: int, seed: int, settings: dict[str,
         pass
     curve = run.history.curve(task.sign)
     return Episodes(curve.returns, curve.lengths, run.history.cut_short)
+
+
+def _suits(coding: Coding, task: Task) -> bool:
+    """A model's labels are checked as they are met. An environment's are only numbers, which could match by chance."""
+    if isinstance(coding, BoxCoding) and not coding.fits(task.space):
+        return False
+    return coding.of_model or task.mdp is not None or coding.actions == task.actions

@@ -90,6 +90,10 @@ def checked(settings: Settings) -> Settings:
     }
 
 
+def option_names() -> set[str]:
+    return {*CHECKS, *(name for algorithm in ALGORITHMS.values() for name in algorithm.defaults)}
+
+
 def find_algorithm(name: str) -> Algorithm:
     check_choice("algorithm", name, list(ALGORITHMS))
     return ALGORITHMS[name]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mdpkit.errors import ConvergenceError
+from mdpkit.errors import ConvergenceError, ModelError
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.assessment import Assessment
 from mdpkit.learning.settings import describe
@@ -31,7 +31,7 @@ class Report(NamedTuple):
         score = agent.score(episodes)
         try:
             return cls(agent, score, agent.assess(), interrupted)
-        except ConvergenceError as error:
+        except (ConvergenceError, ModelError) as error:
             return cls(agent, score, None, interrupted, str(error))
 
     def as_json(self) -> Iterator[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from mdpkit.errors import ModelError
+from mdpkit.errors import ConvergenceError, ModelError
 from mdpkit.kernels.table import INDEX, NONE, Array, Table
 from mdpkit.learning.agent import Agent
 from mdpkit.planning.bellman import Bellman
@@ -135,7 +135,10 @@ class Timeline:
             problem = self.optimum.question.problem(self.mdp, exact)
             return problem.on(chain_of(problem.table, policy))
 
-        return float(answered(self.mdp, self.optimum.question, followed, Run(), False, None).start_value)
+        try:
+            return float(answered(self.mdp, self.optimum.question, followed, Run(), False, None).start_value)
+        except (ModelError, ConvergenceError):  # a half-learned policy's total may be undefined, or beyond floats
+            return np.nan
 
     def _add(self, frame: Frame, values: Array, **numbers: float) -> None:
         self.frames.append(frame)
