@@ -10,6 +10,7 @@ import os
 import random
 import subprocess
 import sys
+from functools import partial
 from time import process_time
 
 import gymnasium as gym
@@ -67,12 +68,12 @@ def gymnax_rate(batch, steps=6_000_000):
         start = jnp.zeros((72, 2)), worlds, state_of(observations)
         return jax.lax.scan(step, start, jax.random.split(key, steps // batch))[0][0]
 
-    return rate(lambda: train(jax.random.key(0)).block_until_ready(), steps)
+    return steps / least_seconds(lambda: train(jax.random.key(0)).block_until_ready())[0]
 
 
-def rate(job, steps):
-    """Steps for each second of processor time: the best of three runs, of which the first may compile."""
-    return steps / min(seconds(job) for _ in range(3))
+def least_seconds(*jobs):
+    """The best of seven runs of each, in processor time. They take turns, so that a slow spell costs all alike."""
+    return np.min([list(map(seconds, jobs)) for _ in range(7)], axis=0)
 
 
 def seconds(job):
@@ -99,8 +100,9 @@ def speed(gymnax_python=sys.executable):
     rates = {}
     for label, ours, theirs, state_of, steps in cases:
         options, few = {"steps": steps, "seed": 0, "alpha": ALPHA, "epsilon": EPSILON}, min(steps, 40_000)
-        rates[label] = fast = rate(lambda: mk.learn(ours, **options), steps)  # noqa: B023
-        slow = rate(lambda: plain_loop(theirs, few, state_of), few)  # noqa: B023
+        jobs = partial(mk.learn, ours, **options), partial(plain_loop, theirs, few, state_of)
+        fast, slow = (steps, few) / least_seconds(*jobs)
+        rates[label] = fast
         print(f"| {label} | {fast:,.0f} | plain loop | {slow:,.0f} | {fast / slow:.3g} |", flush=True)
     peer = subprocess.run([gymnax_python, __file__, "gymnax"], capture_output=True, text=True)
     if peer.returncode:
