@@ -186,3 +186,11 @@ def test_every_language_has_every_word(server):
     page = server.request("GET", "/").read().decode()
     used = set(re.findall(r'data-(?:say|label)="([^"]+)"', page))
     assert used <= words["en"].keys()
+
+
+@pytest.mark.parametrize(("n_states", "kept"), [(2, ":zip:"), (5000, ":zip:"), (20_000, ":held:")])
+def test_a_file_travels_in_the_link_while_it_fits(server, n_states, kept):
+    rows = "".join(f"state {s},go,state {(s + 1) % n_states},1,1\n" for s in range(n_states))
+    model = server.upload("ring.csv", "state,action,next_state,probability,reward\n" + rows)
+    assert kept in model
+    assert server.ask("scene", model=model, set={"discount": "0.5"})["start_value"] == pytest.approx(2)

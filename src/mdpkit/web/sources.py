@@ -47,7 +47,7 @@ class Source:
         """What `find_source` finds this by."""
         if self.content is None:
             return self.name
-        if len(packed := zlib.compress(self.content)) <= LONGEST_ADDRESS:
+        if packed := _packed(self.content):
             return f"{self.name}:zip:{urlsafe_b64encode(packed).decode().rstrip('=')}"
         _held[digest := sha256(self.content).hexdigest()] = self.content
         _held.move_to_end(digest)
@@ -146,6 +146,15 @@ def find_source(text: str) -> Source:
             advice = suggestion(text, [*examples.names(), *GYMNASIUM_IDS])
             raise ModelError(f"{shortened(text)} is neither a built-in example nor a Gymnasium id.{advice}")
     return Source(text)
+
+
+def _packed(content: bytes) -> bytes | None:
+    """The file compressed, unless it proves too long for an address, which a large one soon does."""
+    stream, packed = zlib.compressobj(), b""
+    for first in range(0, len(content), LONGEST_ADDRESS):
+        if len(packed := packed + stream.compress(content[first : first + LONGEST_ADDRESS])) > LONGEST_ADDRESS:
+            return None
+    return packed if len(packed := packed + stream.flush()) <= LONGEST_ADDRESS else None
 
 
 def _unpacked(packed: str) -> bytes:
