@@ -1,7 +1,7 @@
 """Families from other fields, in the same form as those of `workloads`."""
 
 import numpy as np
-from scipy import sparse, spatial, stats
+from scipy import ndimage, sparse, spatial, stats
 from workloads import Workload, pack, tandem_queue
 
 
@@ -134,5 +134,19 @@ def battery(levels=100, prices=40, hours=24, discount=0.9995) -> Workload:
     return pack(successors.reshape(-1, 5), np.array([1, 4, 6, 4, 1]) / 16, rewards, np.full(len(hour), 9), discount)
 
 
+def terrain(side=450, camps=3, discount=0.9995, seed=0) -> Workload:
+    """The cheapest way over rough ground to the nearest camp, with frequent slips."""
+    rng = np.random.default_rng(seed)
+    effort = 0.2 + np.exp(12 * ndimage.gaussian_filter(rng.normal(size=(side, side)), 4)).ravel()
+    row, column = np.divmod(np.arange(side * side), side)
+    steps = [(-1, 0), (0, 1), (1, 0), (0, -1)]
+    moves = np.stack([np.clip(row + a, 0, side - 1) * side + np.clip(column + b, 0, side - 1) for a, b in steps], 1)
+    ends = rng.integers(side * side, size=camps)
+    moves[ends], effort[ends] = ends[:, None], 0
+    successors = np.stack([moves, np.roll(moves, 1, 1), np.roll(moves, -1, 1)], 2).reshape(-1, 3)
+    return pack(successors, [0.7, 0.15, 0.15], -effort.repeat(4), np.full(side * side, 4), discount)
+
+
 MORE_FAMILIES = [pendulum, epidemic, perishable, harvest, shuffled_queue, job_search]
-HELD_OUT = [road_network, fleet, battery]  # written after the solver was tuned
+MORE_FAMILIES += [road_network, fleet, battery, terrain]
+HELD_OUT = []

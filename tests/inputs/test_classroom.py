@@ -157,3 +157,8 @@ def test_states_as_an_array_with_a_dead_end(kind):
             return int(i < 3 and j == i + k)
 
     assert kind(Ending()).train().argmax(axis=1).tolist() == [1, 1, 1, 0]
+
+
+def test_solving_an_environment_names_the_way_to_its_model():
+    with pytest.raises(mk.ModelError, match=r"to_mdp\(\)"):
+        mk.solve(GridWorld(3, (1, 2)))

@@ -90,3 +90,10 @@ def test_shares_and_bias_of_larger_models_meet_their_equations(work):
     assert (share.sum(), share @ rewards) == pytest.approx((1, solution.values[0]), abs=1e-6)
     assert rewards + chain @ solution.bias - solution.bias == pytest.approx(solution.values, abs=1e-6)
     assert share @ solution.bias == pytest.approx(0, abs=1e-6)
+
+
+def test_an_episode_ends_in_a_state_that_is_never_left_and_pays_nothing():
+    mdp = mk.MDP.from_transitions([("a", "go", "b", 1, 3), ("b", "wait", "b", 1, 0)], discount=0.5, start="a")
+    episodes = mk.solve(mdp).simulate(5, seed=0)
+    assert (episodes.mean, episodes.lengths.max(), episodes.cut_short) == (3, 1, 0)
+    assert mk.solve(mdp, horizon=3, final_values={"b": 8}).simulate(5, seed=0).mean == 4

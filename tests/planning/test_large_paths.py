@@ -4,7 +4,17 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
-from more_workloads import epidemic, harvest, job_search, pendulum, perishable, shuffled, shuffled_queue
+from more_workloads import (
+    epidemic,
+    harvest,
+    job_search,
+    pendulum,
+    perishable,
+    road_network,
+    shuffled,
+    shuffled_queue,
+    terrain,
+)
 from scipy import optimize, sparse
 from workloads import inventory, pack, random_sparse, replacement, savings, slippery_maze, staged, tandem_queue
 
@@ -39,6 +49,8 @@ FAMILIES = {
     "harvest": (lambda: harvest(300, 8), ""),
     "shuffled queue": (lambda: shuffled_queue(22), "BiCGSTAB"),
     "shuffled maze": (lambda: shuffled(slippery_maze(25, slip=0.3)), ""),
+    "roads": (lambda: road_network(500), ""),
+    "terrain": (lambda: terrain(26, camps=1), "outwards from the best states"),
     "job search": (lambda: job_search(20, 20), ""),
 }
 
@@ -100,11 +112,12 @@ def test_a_loose_bound_is_still_true(family, tolerance):
     assert (truth - earned(work, solution.rows)).max() <= 2 * solution.error_bound + SLACK
 
 
-def test_threads_and_clusters_change_nothing_beyond_the_bound(family, monkeypatch):
+def test_threads_and_factors_change_nothing_beyond_the_bound(family, monkeypatch):
     monkeypatch.setattr("mdpkit.engine.dispatch.WORTH_COMPILING", 0)
     monkeypatch.setattr("mdpkit.engine.threads.WORK_PER_THREAD", 500)
-    monkeypatch.setattr("mdpkit.planning.linear.CLUSTER_STATES", 0)
-    monkeypatch.setattr("mdpkit.planning.krylov.BATCH", 1)
+    monkeypatch.setattr("mdpkit.engine.threads.PIECE", 50)
+    monkeypatch.setattr("mdpkit.planning.linear.SLOW_STATES", 0)
+    monkeypatch.setattr("mdpkit.planning.linear.QUICK", 0.1)
     work, truth, _ = family
     solution = mk.solve(mk.MDP.from_sparse(*work), threads=3)
     assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK

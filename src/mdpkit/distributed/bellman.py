@@ -22,6 +22,9 @@ class BlockProblem(Problem):
     def pooled(self, figure: Number) -> list[Number]:
         return self.halo.team.pooled(figure)
 
+    def policy_values(self, policy: Array, values: Array) -> Array:
+        return super().policy_values(policy, self.halo.extended(values))
+
     def relative_to(self, values: Array) -> Problem:
         return super().relative_to(self.halo.extended(values))
 
@@ -37,11 +40,12 @@ class BlockBellman(Bellman):
         backed_up = own.backed_up[: halo.own]
         return Step(values, backed_up, own.policy, float(lows.min()), high, scale, noise, int(switched.sum()))
 
-    def follow(self, policy: Array, values: Array) -> tuple[Array, Number]:
+    def follow(self, policy: Array, values: Array, sweeps: int) -> tuple[Array, Number]:
         halo = self.problem.halo
-        result, *changes = self.equations.follow(policy, halo.extended(values))
+        for _ in range(sweeps):
+            values, *changes = self.packed.follow(policy, halo.extended(values))
         lows, highs = halo.team.meet(*changes)
-        return result, self.residual(float(lows.min()), float(highs.max()))
+        return values, self.residual(float(lows.min()), float(highs.max()))
 
     def accumulate(self, policy: Array, rewards: Array, reduction: float = ROUNDING) -> Array:
         """By BiCGSTAB over all ranks; or where that stalls, by sweeps, which cannot."""
@@ -57,10 +61,10 @@ class BlockBellman(Bellman):
         paid = np.zeros(len(self.table.rewards))
         paid[policy[policy != NONE]] = rewards[policy != NONE]
         bellman = BlockBellman(self.problem.paying(paid))
-        values, first = bellman.follow(policy, self.problem.zeros())
+        values, first = bellman.follow(policy, self.problem.zeros(), 1)
         earlier, residual = np.inf, first
         while reduction * first < residual < earlier:  # only rounding can keep it from falling
-            earlier, (values, residual) = residual, bellman.follow(policy, values)
+            earlier, (values, residual) = residual, bellman.follow(policy, values, 1)
             progress.report(f"evaluating a policy: the residual is down to {residual / first:.1e}")
         return values
 

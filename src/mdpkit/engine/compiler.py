@@ -11,20 +11,17 @@ from types import FunctionType
 from typing import Any
 
 import numba
-from llvmlite import ir
-from numba.core import cgutils, event
+from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic, models, overload, overload_method, register_jitable, register_model, typeof_impl
+from numba.extending import models, overload, overload_method, register_jitable, register_model, typeof_impl
 
 from mdpkit.engine.callbacks import call_python
-from mdpkit.kernels import hints, parts
+from mdpkit.engine.intrinsics import COMPILED_FORMS, INLINED, OPTIONS
+from mdpkit.kernels import parts
 
-# Kernels allocate nothing, so they can do without reference counts, whose atomic updates slow inner loops.
-OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-INLINED = OPTIONS | {"forceinline": True}
 KERNELS = "mdpkit.kernels"
 
-_registered: set[Callable[..., Any]] = {hints.prefetch, parts.call}
+_registered: set[Callable[..., Any]] = {*COMPILED_FORMS, parts.call}
 
 
 def compile_kernel(kernel: Any) -> Callable[..., Any]:
@@ -116,22 +113,6 @@ def _source_hash() -> str:
     return hashlib.sha256(text).hexdigest()[:12]
 
 
-def _emit_prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.gep(data, [context.cast(builder, args[1], index, numba.intp)])
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + 3 * [cgutils.int32_t])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
-        for_reading, into_every_level, as_data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), for_reading, into_every_level, as_data])
-
-    return numba.void(array, index), generate
-
-
-_prefetch = intrinsic(_emit_prefetch)
-overload(hints.prefetch, strict=False, jit_options=INLINED)(
-    lambda array, index: lambda array, index: _prefetch(array, index)
-)
 overload(parts.call, strict=False, jit_options=INLINED)(
     lambda callback, number: lambda callback, number: call_python(callback, number)
 )

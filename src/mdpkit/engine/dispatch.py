@@ -21,6 +21,13 @@ def run(kernel: Callable[..., Result], *args: Any, work: int) -> Result:
     return kernel(*map(_for_interpreter, args))
 
 
+def expect(work: int) -> None:
+    """Announce work to come. If it will need compiled code, no time goes on interpreting the first part."""
+    global _work_done
+    if _work_done + work >= WORTH_COMPILING:
+        _work_done += work
+
+
 def compiled_if_worthwhile(
     kernel: Callable[..., Result], args: tuple[Any, ...], work: int
 ) -> Callable[..., Result] | None:

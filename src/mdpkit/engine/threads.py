@@ -12,12 +12,15 @@ import numpy as np
 
 from mdpkit.engine.dispatch import Result, compiled_if_worthwhile, run
 from mdpkit.errors import check_count
+from mdpkit.kernels.crew import SPACING, Crew
 from mdpkit.kernels.table import Array
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
 WORK_PER_THREAD = 150_000  # less than this takes no longer than waking a thread
+PIECE = 20_000  # the least work that a thread takes from a round at once
+PIECES = 8  # the most for each thread
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -47,16 +50,38 @@ def run_split(kernel: Callable[..., Result], items: int | Array, *args: Any, wor
     `items` is the length of the range, or the boundaries of its items' runs, which then balance the parts.
     """
     count = items if isinstance(items, int) else len(items) - 1
-    parts = min(thread_count(), count, work // WORK_PER_THREAD) if work >= 2 * WORK_PER_THREAD else 1
+    parts = _threads_for(count, work)
     native = compiled_if_worthwhile(kernel, args, work) if parts > 1 else None
     if not native:
         return [run(kernel, 0, count, *args, work=0 if parts > 1 else work)]
-    mine, *others = pairwise(_cuts(items, parts))
-    pending = [_pool(thread_count() - 1).submit(native, first, last, *args) for first, last in others]
-    results = [native(*mine, *args)]
-    # On a busy machine a thread may be slow to wake, so take back the parts that none has begun.
+    return _together(native, [(first, last, *args) for first, last in pairwise(_cuts(items, parts))])
+
+
+def run_rounds(kernel: Callable[..., Result], items: Array, rounds: int, *args: Any, work: int) -> list[Result]:
+    """Call `kernel(thread, crew, *args)` on threads that share some rounds over a range, each of this much work."""
+    count = len(items) - 1
+    threads = _threads_for(min(count, work // PIECE), rounds * work)
+    native = compiled_if_worthwhile(kernel, args, rounds * work) if threads > 1 else None
+    if not native:
+        alone = Crew(np.array([0, count]), np.zeros(SPACING + 1, np.int64), 1, rounds, 1)
+        return [run(kernel, 0, alone, *args, work=0 if threads > 1 else rounds * work)]
+    pieces = threads * min(PIECES, work // PIECE // threads)
+    counters = np.zeros(SPACING * threads + 1, np.int64)
+    crew = Crew(np.array(_cuts(items, pieces)), counters, threads, rounds, 2 * work // pieces)
+    return _together(native, [(thread, crew, *args) for thread in range(threads)])
+
+
+def _threads_for(count: int, work: int) -> int:
+    return max(1, min(thread_count(), count, work // WORK_PER_THREAD)) if work >= 2 * WORK_PER_THREAD else 1
+
+
+def _together(native: Callable[..., Result], calls: list[tuple[Any, ...]]) -> list[Result]:
+    mine, *others = calls
+    pending = [_pool(thread_count() - 1).submit(native, *call) for call in others]
+    results = [native(*mine)]
+    # On a busy machine a thread may be slow to wake, so take back the calls that none has begun.
     return results + [
-        native(*part, *args) if job.cancel() else job.result() for part, job in zip(others, pending, strict=True)
+        native(*call) if job.cancel() else job.result() for call, job in zip(others, pending, strict=True)
     ]
 
 

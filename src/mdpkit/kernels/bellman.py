@@ -3,9 +3,13 @@
 from math import inf
 from typing import NamedTuple
 
-from mdpkit.kernels.hints import LEAD, any_order, in_order, prefetch, read_ahead
+from mdpkit.kernels.hints import LEAD, any_order, read_ahead
+from mdpkit.kernels.primitives import onwards, prefetch, unsigned, weighted_sum
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
+AHEAD = 12  # states, for a row to arrive from memory
+
+Rows = tuple[int, int]  # a state's first row, and the one after its last
 Changes = tuple[Number, Number, Number, int]  # the least and greatest change, the largest value, the actions switched
 
 
@@ -19,20 +23,25 @@ class Shortcuts(NamedTuple):
     held: Array  # the Q of each state's present action
 
 
-@in_order
+@any_order
 def action_value(table: Table, discount: Number, values: Array, row: int) -> Number:
     """Q(s, a) = R(s, a) + discount * E[V(s')]."""
-    expected = 0
-    for entry in range(table.starts[row], table.starts[row + 1]):
-        expected += table.probabilities[entry] * values[table.successors[entry]]
+    expected = weighted_sum(table.probabilities, table.successors, table.starts[row], table.starts[row + 1], values)
     return table.rewards[row] + discount * expected
 
 
 @any_order
 def action_values(first: int, last: int, table: Table, discount: Number, values: Array, result: Array) -> None:
-    for row in range(first, last):
-        read_ahead(table.successors, table.probabilities, table.starts[row], table.starts[row + 1])
+    for row in onwards(first, last):
         result[row] = action_value(table, discount, values, row)
+
+
+@any_order
+def policy_values(
+    first: int, last: int, table: Table, discount: Number, values: Array, rows: Array, result: Array
+) -> None:
+    for state in onwards(first, last):
+        result[state] = 0 if rows[state] == NONE else action_value(table, discount, values, rows[state])
 
 
 @any_order
@@ -48,31 +57,22 @@ def backup(
     policy: Array,
 ) -> Changes:
     """Fill `result` with the best Q of each state. The policy changes only for a gain above `margin`."""
-    ceilings, rise = shortcuts.ceilings, shortcuts.rise
-    screening = len(ceilings) > 0
     low, high, scale, switched, skipped = inf, -inf, 0, 0, 0
-    for state in range(first, last):
-        best = 0
-        if table.offsets[state] < table.offsets[state + 1]:
-            if skipped < 2 and not len(shortcuts.kinds):  # the last state's rows were nearly all needed
-                entries = table.starts[table.offsets[state]], table.starts[table.offsets[state + 1]]
-                read_ahead(table.successors, table.probabilities, entries[0], min(entries[1] + 0, entries[0] + LEAD))
-            skipped = -1
-            held = policy[state] if policy[state] != NONE else table.offsets[state]
-            kept = best = shortcuts.held[state] if len(shortcuts.held) else _q(table, discount, values, shortcuts, held)
-            winner = held
-            for row in range(table.offsets[state], table.offsets[state + 1]):
-                if row == held or (screening and ceilings[row] + rise + margin < best):
-                    skipped += 1
-                    continue
-                q = _q(table, discount, values, shortcuts, row)
-                if screening:
-                    ceilings[row] = q - rise
-                if q > best:
-                    result[state] = best = q  # the store keeps this a branch, which is rarely taken
-                    winner = row
-            if screening:
-                ceilings[held] = kept - rise
+    for state in onwards(first, last):
+        best: Number = 0
+        rows = table.offsets[state], table.offsets[state + 1]
+        if rows[0] < rows[1]:
+            held = policy[state] if policy[state] != NONE else rows[0]
+            if len(shortcuts.kinds):
+                kept, best, winner = _best_shared(table, discount, shortcuts, rows, held)
+            elif len(shortcuts.ceilings):
+                if skipped < 2:  # the last state's rows were nearly all needed
+                    entry, end = table.starts[rows[0]], table.starts[rows[1]]
+                    read_ahead(table.successors, table.probabilities, entry, min(end + 0, entry + LEAD))
+                kept = shortcuts.held[state] if len(shortcuts.held) else action_value(table, discount, values, held)
+                best, winner, skipped = _best_screened(table, discount, values, margin, shortcuts, rows, held, kept)
+            else:
+                kept, best, winner = _best_row(table, discount, values, rows, held)
             winner = winner if best > kept + margin else held
             switched += winner != policy[state]
             policy[state] = winner
@@ -83,10 +83,54 @@ def backup(
 
 
 @any_order
-def _q(table: Table, discount: Number, values: Array, shortcuts: Shortcuts, row: int) -> Number:
-    if len(shortcuts.kinds):
-        return table.rewards[row] + discount * shortcuts.expected[shortcuts.kinds[row]]
-    return action_value(table, discount, values, row)
+def _best_row(table: Table, discount: Number, values: Array, rows: Rows, held: int) -> tuple[Number, Number, int]:
+    """The Q of the held row, the best Q, and the first row that has it."""
+    kept, best, winner = -inf, -inf, held
+    for row in range(*rows):
+        q = action_value(table, discount, values, row)
+        kept = q if row == held else kept
+        if q > best:
+            best, winner = q, row
+    return kept, best, winner
+
+
+@any_order
+def _best_shared(
+    table: Table, discount: float, shortcuts: Shortcuts, rows: Rows, held: int
+) -> tuple[float, float, int]:
+    kept = table.rewards[held] + discount * shortcuts.expected[shortcuts.kinds[held]]
+    best, winner = kept, held
+    for row in range(*rows):
+        q = table.rewards[row] + discount * shortcuts.expected[shortcuts.kinds[row]]
+        if q > best:
+            best, winner = q, row
+    return kept, best, winner
+
+
+@any_order
+def _best_screened(
+    table: Table,
+    discount: float,
+    values: Array,
+    margin: float,
+    shortcuts: Shortcuts,
+    rows: Rows,
+    held: int,
+    kept: float,
+) -> tuple[float, int, int]:
+    """The best Q, its row, and the number of other rows that could not win."""
+    ceilings, rise = shortcuts.ceilings, shortcuts.rise
+    best, winner, skipped = kept, held, -1
+    for row in range(*rows):
+        if row == held or ceilings[row] + rise + margin < best:
+            skipped += 1
+            continue
+        q = action_value(table, discount, values, row)
+        ceilings[row] = q - rise
+        if q > best:
+            best, winner = q, row
+    ceilings[held] = kept - rise
+    return best, winner, skipped
 
 
 def prefetch_row(table: Table, row: int) -> None:
@@ -99,10 +143,17 @@ def prefetch_row(table: Table, row: int) -> None:
     prefetch(table.probabilities, entry + 16)
 
 
+def prefetch_coming(table: Table, rows: Array, copied: Array, state: int, last: int) -> None:
+    """Ask for the row of a state a little further on, unless it is the one already `copied`."""
+    coming = unsigned(state + AHEAD)
+    if state + AHEAD < last and rows[coming] != copied[coming] and rows[coming] != NONE:
+        prefetch_row(table, rows[coming])
+
+
 @any_order
 def sweep(first: int, last: int, table: Table, discount: Number, values: Array, result: Array) -> None:
     """Only the best Q of each state. This is Gauss-Seidel when `result` is `values`."""
-    for state in range(first, last):
+    for state in onwards(first, last):
         if table.offsets[state] < table.offsets[state + 1]:
             best = -inf
             for row in range(table.offsets[state], table.offsets[state + 1]):

@@ -1,6 +1,6 @@
 """Passes over the graph of possible moves. None of them recurses."""
 
-from mdpkit.kernels.hints import prefetch
+from mdpkit.kernels.primitives import prefetch
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
 FANOUT = 16  # successors whose own successors are fetched ahead

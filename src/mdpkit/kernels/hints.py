@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from mdpkit.kernels.primitives import prefetch
 from mdpkit.kernels.table import Array
 
 LEAD = 256  # entries
@@ -14,16 +15,6 @@ def any_order(kernel: Kernel) -> Kernel:
     """Let the compiler reorder and fuse this kernel's arithmetic, which the allowance for rounding covers."""
     kernel.__dict__["fastmath"] = {"reassoc", "contract", "nsz"}
     return kernel
-
-
-def in_order(kernel: Kernel) -> Kernel:
-    """Let it fuse but not reorder: a vectorised sum would gather its terms, which is slower than loading each."""
-    kernel.__dict__["fastmath"] = {"contract"}
-    return kernel
-
-
-def prefetch(array: Array, index: int) -> None:
-    """Start loading `array[index]` into the cache."""
 
 
 def read_ahead(indices: Array, numbers: Array, first: int, last: int) -> None:

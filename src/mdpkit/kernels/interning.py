@@ -1,6 +1,6 @@
 """Numbers texts in the order in which they first appear, through a hash table."""
 
-from mdpkit.kernels.hints import prefetch
+from mdpkit.kernels.primitives import prefetch
 from mdpkit.kernels.table import Array
 
 SHORT = 7  # bytes: the key of a text no longer than this is the text itself

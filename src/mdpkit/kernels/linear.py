@@ -1,14 +1,13 @@
 """A policy's linear system, and BiCGSTAB to solve it."""
 
-from math import inf, sqrt
+from math import sqrt
 from typing import Any, NamedTuple
 
-from mdpkit.kernels.bellman import prefetch_row
-from mdpkit.kernels.hints import any_order, in_order, read_ahead
+from mdpkit.kernels.bellman import prefetch_coming
+from mdpkit.kernels.hints import any_order
 from mdpkit.kernels.parts import takes_parts
+from mdpkit.kernels.primitives import onwards, unsigned, weighted_sum
 from mdpkit.kernels.table import NONE, Array, Number, Table
-
-AHEAD = 12  # states, for a row to arrive from memory
 
 
 class System(NamedTuple):
@@ -41,17 +40,15 @@ def fill_system(
     rank: Array,
     filled: Array,
     system: System,
-    rewards: Array,
 ) -> None:
     """Write I - discount * P for the `rows` not yet `filled`. Any `rank` renumbers states; `leak` is 1 - discount."""
     starts, lows, highs, columns, weights, diagonal = system
-    for i in range(first, last):
-        if i + AHEAD < last and rows[i + AHEAD] != filled[i + AHEAD] and rows[i + AHEAD] != NONE:
-            prefetch_row(table, rows[i + AHEAD])
+    for i in onwards(first, last):
+        prefetch_coming(table, rows, filled, i, last)
         if rows[i] == filled[i]:
             continue
         low, high, row = starts[i] + 0, starts[i + 1] + 0, rows[i]
-        filled[i], diagonal[i], rewards[i] = row, 1, 0
+        filled[i], diagonal[i] = row, 1
         if row != NONE:
             leaving = 0  # summed rather than taken from 1, which would lose a tiny chance to leave
             for entry in range(table.starts[row], table.starts[row + 1]):
@@ -61,10 +58,21 @@ def fill_system(
                 columns[low], weights[low], columns[high - 1], weights[high - 1] = j, weight, j, weight
                 low, high = low + (j < i), high - (j > i)
                 leaving += weight * (j != i)
-            diagonal[i], rewards[i] = leak + leaving, table.rewards[row]
+            diagonal[i] = leak + leaving
         for gap in range(low, high):
             columns[gap], weights[gap] = i, 0
         lows[i], highs[i] = low, high
+
+
+def transpose(system: System, cursors: Array, result: System) -> None:
+    """Fill all of `result` but its `starts`, of which `cursors` is a copy."""
+    for i in range(len(system.diagonal)):
+        result.lows[i] = cursors[i]
+        for entry in range(system.starts[i], system.starts[i + 1]):
+            j = system.columns[entry]
+            result.columns[cursors[j]], result.weights[cursors[j]] = i, system.weights[entry]
+            cursors[j] += 1
+        result.highs[i] = cursors[i]
 
 
 def spread_out(system: System, matrix: Array) -> None:
@@ -74,32 +82,14 @@ def spread_out(system: System, matrix: Array) -> None:
             matrix[i, system.columns[entry]] -= system.weights[entry]
 
 
-@in_order
 def dot(system: System, first: int, last: int, vector: Array) -> Number:
-    total = 0
-    for entry in range(first, last):
-        total += system.weights[entry] * vector[system.columns[entry]]
-    return total
+    return weighted_sum(system.weights, system.columns, first, last, vector)
 
 
 @any_order
 def apply(first: int, last: int, system: System, vector: Array, result: Array) -> None:
-    for i in range(first, last):
+    for i in onwards(first, last):
         result[i] = system.diagonal[i] * vector[i] - dot(system, system.starts[i], system.starts[i + 1], vector)
-
-
-@any_order
-def follow(
-    first: int, last: int, system: System, rewards: Array, values: Array, result: Array
-) -> tuple[Number, Number]:
-    """One backup of the policy; gives the least and greatest change."""
-    low, high = inf, -inf
-    for i in range(first, last):
-        read_ahead(system.columns, system.weights, system.starts[i], system.starts[i + 1])
-        elsewhere = dot(system, system.starts[i], system.starts[i + 1], values)
-        result[i] = rewards[i] + elsewhere + (1 - system.diagonal[i]) * values[i]
-        low, high = min(low, result[i] - values[i]), max(high, result[i] - values[i])
-    return low, high
 
 
 @any_order
@@ -110,7 +100,8 @@ def solve_lower(system: System, inverses: Array, vector: Array, result: Array) -
 
 @any_order
 def solve_upper(system: System, inverses: Array, vector: Array, result: Array) -> None:
-    for i in range(len(vector) - 1, -1, -1):
+    for done in range(len(vector)):
+        i = unsigned(len(vector) - 1 - done)
         result[i] = vector[i] + inverses[i] * dot(system, system.highs[i], system.starts[i + 1], result)
 
 

@@ -36,7 +36,7 @@ def newton(
         if change <= SETTLED * scale or (not switched and change > earlier / 2):
             return done
         scale, earlier = max(scale, change), change
-        fill_system(0, n, table, discount, leak, policy, plain.kinds, filled, system, vectors.upper)
+        fill_system(0, n, table, discount, leak, policy, plain.kinds, filled, system)
         for i in range(n):
             changes[i], inverses[i] = (changes[i] - values[i]) / scale, 1 / system.diagonal[i]
         solve_lower(system, inverses, changes, residual)

@@ -3,7 +3,8 @@
 from math import inf
 
 from mdpkit.kernels.bellman import action_value, prefetch_row
-from mdpkit.kernels.hints import any_order, prefetch
+from mdpkit.kernels.hints import any_order
+from mdpkit.kernels.primitives import onwards, prefetch
 from mdpkit.kernels.table import Array, Table
 
 
@@ -89,33 +90,33 @@ def renumber(table: Table, discount: float, leak: float, order: Array, rank: Arr
 
 @any_order
 def sweep_wave(
-    table: Table, layers: Array, restless: Array, wave: Array, goal: float, budget: int, values: Array
+    table: Table, layers: Array, changes: Array, wave: Array, goal: float, budget: int, values: Array
 ) -> int:
     """Sweep the layers `wave[0]:wave[1]`, whose front moves on by a layer each sweep and whose tail drops the calm.
 
-    A layer is skipped while neither it nor a neighbour changes by more than `goal`: `restless[k + 1]` says that of
-    layer k. Stops after about `budget` backups, and gives their number.
+    A layer is skipped while neither it nor a neighbour changes by more than `goal`: `changes[k + 1]` is the last change
+    in layer k. Counts the sweeps in `wave[2]`, stops after about `budget` backups, and gives their number.
     """
     n_layers, done = len(layers) - 1, 0
     while wave[0] < n_layers and done < budget:
         if wave[1] < n_layers:
             wave[1] += 1
-            restless[wave[1]] = True
+            changes[wave[1]] = inf
         tail = wave[1]
         for layer in range(wave[0], wave[1]):
             done += 1
-            if restless[layer] or restless[layer + 1] or restless[layer + 2]:
-                restless[layer + 1] = _sweep_layer(table, layers[layer], layers[layer + 1], values) > goal
+            if max(changes[layer], changes[layer + 1], changes[layer + 2]) > goal:
+                changes[layer + 1] = _sweep_layer(table, layers[layer], layers[layer + 1], values)
                 done += layers[layer + 1] - layers[layer]
-                tail = min(tail, max(layer - 1, 0)) if restless[layer + 1] else tail
-        wave[0] = tail
+                tail = min(tail, max(layer - 1, 0)) if changes[layer + 1] > goal else tail
+        wave[0], wave[2] = tail, wave[2] + 1
     return done
 
 
 @any_order
 def _sweep_layer(table: Table, first: int, last: int, values: Array) -> float:
     change = 0.0
-    for state in range(first, last):
+    for state in onwards(first, last):
         if table.offsets[state] < table.offsets[state + 1]:
             best = -inf
             for row in range(table.offsets[state], table.offsets[state + 1]):

@@ -72,6 +72,7 @@ def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
     """Validate a model's rows."""
     has_fractions = given.table.probabilities.dtype.hasobject or given.table.exact
     numbers = given.converted(lambda array: array.astype(float)) if has_fractions else given
+    engine.expect(10 * numbers.table.size)  # a model is built to be solved
     sharing = find_sharing(numbers.table)
     clean, drift, width = _survey(sharing.distinct if sharing else numbers.table)
     mended = not clean or drift > SUM_ROUNDING

@@ -1,6 +1,6 @@
 """The method that picks its course from the model's structure and from its own progress."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from mdpkit.kernels.table import Array
 from mdpkit.planning import graph
@@ -8,15 +8,16 @@ from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.by_components import by_components
 from mdpkit.planning.from_goal import from_goal, goal_states
 from mdpkit.planning.in_one_call import SMALL, in_one_call
+from mdpkit.planning.inexact_policy_iteration import inexact_policy_iteration
 from mdpkit.planning.linear import DENSE_STATES
-from mdpkit.planning.modified_policy_iteration import modified_policy_iteration, while_restless
+from mdpkit.planning.modified_policy_iteration import modified_policy_iteration, while_promising
 from mdpkit.planning.policy_iteration import policy_iteration
 from mdpkit.planning.relaxation import with_sweeps
 
 SLOWEST = 0.8  # the share of the residual that a sweep may leave before sweeping counts as slow
 PARTS = 16  # no component may hold more than one in this many states, to be worth solving alone
-RESTLESS = 0.1  # the share of the states that change their action, from which a policy is soon outdated
-FAR = 10  # moves from a goal, beyond which the order of the sweeps matters
+FAR = 30  # moves from a goal, beyond which the order of the sweeps matters
+FEWEST_ITERATIONS = 4  # of BiCGSTAB, with which a rough solve has a chance
 
 
 def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
@@ -41,21 +42,38 @@ def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
 
 def _when_slow(bellman: Bellman, step: Step) -> Iterator[Step]:
     notes = bellman.notes
-    guess, restless = _from_components(bellman, step), False
+    guess = _from_components(bellman, step)
     if guess is None and not bellman.warm:
-        ahead = bellman.backup(step.backed_up)
-        guess, restless = _from_goal(bellman, ahead), ahead.switched > RESTLESS * len(step.values)
+        guess = _from_goal(bellman, step)
     if guess is not None:
         yield (step := bellman.backup(guess))
         notes.append("then policy iteration with BiCGSTAB")
     else:
-        if restless and not bellman.problem.sharing:
-            notes.append("modified policy iteration, as the policy changes faster than the values settle")
-            step = yield from while_restless(bellman, ahead)
+        step = yield from _while_cheap(bellman, step)
         notes.append("policy iteration with BiCGSTAB, as the model mixes slowly")
         if (order := graph.local_order(bellman.table, step.policy)) is not None:
             bellman.reorder(order)
     yield from with_sweeps(bellman, step)
+
+
+def _while_cheap(bellman: Bellman, step: Step) -> Generator[Step, None, Step]:
+    """Evaluate each policy for about what improving it costs: by BiCGSTAB while that is enough, and then by sweeps."""
+    sweep = bellman.packed.work
+    budget = 5 * bellman.work + 10 * sweep
+    iterations = budget / (3 * sweep + 34 * bellman.table.n_states)
+    if iterations >= FEWEST_ITERATIONS:
+
+        def attempt(policy: Array, rewards: Array, reduction: float) -> Array | None:
+            return bellman.equations.attempt(policy, rewards, min(reduction, 0.01), pace=iterations / 2)
+
+        bellman.notes.append("policy iteration with BiCGSTAB, as it needs few iterations")
+        for step in inexact_policy_iteration(bellman, step, solve=attempt):  # noqa: B020
+            yield step
+        bellman.notes.pop()
+    bellman.notes.append("modified policy iteration, as sweeps converge steadily")
+    step = yield from while_promising(bellman, step, budget // sweep)
+    bellman.notes.pop()
+    return step
 
 
 def _from_components(bellman: Bellman, step: Step) -> Array | None:
@@ -74,4 +92,4 @@ def _from_goal(bellman: Bellman, step: Step) -> Array | None:
     if (distance := int(reach.distance[reach.order[-1]])) < FAR:
         return None
     bellman.notes.append(f"Gauss-Seidel outwards from the best states, as some are {distance:,} moves away")
-    return from_goal(bellman, reach)
+    return from_goal(bellman, reach, step)

@@ -11,11 +11,13 @@ from mdpkit.kernels import bellman as kernels
 from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, frozen
 from mdpkit.planning import graph
 from mdpkit.planning.linear import ROUNDING
+from mdpkit.planning.packed_policy import PackedPolicy
 from mdpkit.planning.policy_system import PolicySystem
 from mdpkit.planning.problem import Problem, largest
 from mdpkit.planning.shortcuts import ShortcutKeeper
 
 MARGIN = 1 / 8  # of the allowance for rounding: a smaller gain does not change an action, or ties would cycle
+PASSES = 30  # over the table, which even a quick solve makes
 
 
 class Step(NamedTuple):
@@ -44,8 +46,11 @@ class Bellman:
         self.goal = 0.0  # the residual that would end the solve: no method need aim lower
         self.notes: list[str] = []  # what was done, and why
         self.order: Array | None = None  # see `reorder`
-        self._packed: PolicySystem | None = None
+        self._packed: PackedPolicy | None = None
+        self._equations: PolicySystem | None = None
         self._shortcuts = ShortcutKeeper(self.problem)
+        self.work = self._shortcuts.work  # of a backup
+        engine.expect(0 if self.table.exact else PASSES * self.table.size)
 
     def backup(self, values: Array) -> Step:
         table, result, policy = self.table, np.empty_like(values), self.policy.copy()
@@ -57,7 +62,7 @@ class Bellman:
         elif len(shortcuts.ceilings) > 2 * table.n_states and self._packed and self._packed.policy is self.policy:
             shortcuts = shortcuts._replace(held=self._packed.follow(self.policy, values)[0])
         arguments = table, self.discount, values, 0 if table.exact else MARGIN * noise, shortcuts, result, policy
-        parts = engine.run_split(kernels.backup, table.offsets, *arguments, work=self._shortcuts.work)
+        parts = engine.run_split(kernels.backup, table.offsets, *arguments, work=self.work)
         lows, highs, scales, switched = zip(*parts, strict=True)
         self.policy, scale = policy, max(before, *scales)
         if not table.exact:
@@ -69,31 +74,36 @@ class Bellman:
         """The measure of a backup's changes that the error is proportional to."""
         return (high - low) / 2 if self.discount < 1 else max(high, -low)
 
-    def action_values(self, values: Array) -> Array:
-        return self.problem.action_values(values)
-
-    def follow(self, policy: Array, values: Array) -> tuple[Array, Number]:
-        """One backup of a fixed policy, and its residual."""
-        result, low, high = self.equations.follow(policy, values)
+    def follow(self, policy: Array, values: Array, sweeps: int) -> tuple[Array, float]:
+        """Some backups of a fixed policy, and the residual of the last."""
+        result, low, high = self.packed.follow(policy, values, sweeps)
         return result, self.residual(low, high)
 
     def evaluate(self, policy: Array, near: Array | None = None) -> Array:
         """The values of a policy, as a correction to some that are `near` them."""
         near = self.problem.zeros() if near is None else near
-        return np.asarray(near + self.accumulate(policy, self.follow(policy, near)[0] - near))
+        return np.asarray(near + self.accumulate(policy, self.problem.policy_values(policy, near) - near))
 
     def accumulate(self, policy: Array, rewards: Array, reduction: float = ROUNDING) -> Array:
         """What the policy earns when each state pays the given reward."""
         return self.equations.accumulate(policy, rewards, reduction)
 
     @property
-    def equations(self) -> PolicySystem:
-        self._packed = self._packed or PolicySystem(self.problem, self.order)
+    def packed(self) -> PackedPolicy:
+        """The policy laid out for sweeps. It and `equations` take turns in memory."""
+        self._equations = None
+        self._packed = self._packed or PackedPolicy(self.problem)
         return self._packed
+
+    @property
+    def equations(self) -> PolicySystem:
+        self._packed = None
+        self._equations = self._equations or PolicySystem(self.problem, self.order)
+        return self._equations
 
     def reorder(self, order: Array | None) -> None:
         """Take the states in this order in linear solves, as it suits them better than their own."""
-        self.order, self._packed = order, None
+        self.order, self._equations, self._packed = order, None, None
 
     def proper(self, policy: Array, fallback: Array | None = None) -> Array:
         """At discount 1, the policy with its endless parts replaced by those of a policy that ends."""

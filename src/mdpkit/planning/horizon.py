@@ -51,7 +51,7 @@ class Stages:
             values, policy, noise = step.backed_up, step.policy, step.noise
             if self.plan is not None:
                 policy = self.plan[left]
-                values = bellman.follow(policy, stage.values)[0]
+                values = problem.policy_values(policy, stage.values)
                 noise = 2 * problem.noise(max(step.scale, largest(values)))
             bound = noise and SAFETY * noise + problem.discount * stage.bound
             yield (stage := Stage(values, policy, bound, stage.values))

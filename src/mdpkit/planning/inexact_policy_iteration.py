@@ -6,15 +6,17 @@ import numpy as np
 
 from mdpkit.kernels.table import Array
 from mdpkit.planning.bellman import Bellman, Step
-from mdpkit.planning.modified_policy_iteration import useful_reduction
+from mdpkit.planning.sweeper import useful_reduction
 
-LOOSEST = 0.1  # the share of its residual that an evaluation may leave
+LOOSEST = 0.03  # the share of its residual that an evaluation may leave
 TIGHTENING = 0.7  # of that share after each step without progress, since rough evaluations can make policies cycle
 FRUITLESS = 6  # solves for an unchanged policy that fail to halve the residual
 
+Solve = Callable[[Array, Array, float], Array | None]  # like `Bellman.accumulate`, but it may give up
+
 
 def inexact_policy_iteration(
-    bellman: Bellman, step: Step, aid: Callable[[Array], Array] | None = None
+    bellman: Bellman, step: Step, aid: Callable[[Array], Array] | None = None, solve: Solve | None = None
 ) -> Iterator[Step]:
     """Newton's method on the Bellman equation, from a step already taken. `aid` improves each policy's values."""
     pooled = bellman.problem.pooled
@@ -24,7 +26,7 @@ def inexact_policy_iteration(
     earlier = np.inf
     while fruitless < FRUITLESS:
         last, policy = policy, bellman.proper(step.policy, policy)
-        backed_up = step.backed_up if policy is step.policy else bellman.follow(policy, step.values)[0]
+        backed_up = step.backed_up if policy is step.policy else bellman.problem.policy_values(policy, step.values)
         changes = backed_up - step.values
         if floating:
             changes -= sum(pooled(changes.sum())) / bellman.problem.n_states
@@ -33,7 +35,9 @@ def inexact_policy_iteration(
         needed = max(bellman.goal, step.noise) / (residual or 1) / 10
         reduction = min(loosest, max(needed, _forcing(bellman, step, residual / earlier)))
         earlier = residual or np.inf
-        values = step.values + bellman.accumulate(policy, changes, reduction)
+        if (correction := (solve or bellman.accumulate)(policy, changes, reduction)) is None:
+            return
+        values = step.values + correction
         if floating:
             values -= (max(pooled(values.max(initial=-np.inf))) + min(pooled(values.min(initial=np.inf)))) / 2
         bellman.policy = policy
@@ -47,9 +51,7 @@ def inexact_policy_iteration(
 
 def _forcing(bellman: Bellman, step: Step, progress: float) -> float:
     """The share of its residual that an evaluation may leave, given the share that the last step left."""
-    if any(
-        bellman.problem.pooled(bool(bellman.problem.sharing))
-    ):  # many actions for each state, so backups cost more than evaluations
+    if any(bellman.problem.pooled(bool(bellman.problem.sharing))):  # then backups cost more than evaluations
         return useful_reduction(bellman, step) / 100
     # Eisenstat and Walker's rule: going deeper than Newton's method is converging is wasted.
     return max(useful_reduction(bellman, step), progress**2 if step.switched else 0)

@@ -5,16 +5,18 @@ import numpy as np
 from mdpkit import engine
 from mdpkit.kernels import linear as kernels
 from mdpkit.kernels.linear import System
-from mdpkit.kernels.table import Array, Table, ranks
-from mdpkit.planning import graph
-from mdpkit.planning.banded import solve_if_banded
+from mdpkit.kernels.table import Array, spans
 from mdpkit.planning.elimination import eliminate
+from mdpkit.planning.incomplete import factorise, iterate_with
 from mdpkit.planning.krylov import iterate
-from mdpkit.planning.problem import Problem, RoundingError
-from mdpkit.planning.systems import equations_of, system_of, work_of
+from mdpkit.planning.problem import RoundingError
+from mdpkit.planning.systems import equations_of, work_of
 
 DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any other
-CLUSTER_STATES = 4000  # from here, clusters and bands repay their setting up
+SLOW_STATES = 1000  # from here, incomplete factors repay their setting up
+QUICK = 3  # iterations of BiCGSTAB for each tenfold reduction, beyond which they do
+STEADY = 15  # and beyond which they are failing
+SAMPLE, BAND = 64, 4  # rows looked at, and the places that each may move
 FACTORISED_STATES = 10_000  # beyond, a sparse LU might fill the memory
 ROUNDING = 1e-13  # about the most that one solve in floats can reduce a residual
 
@@ -24,26 +26,41 @@ class LinearSolver:
 
     def __init__(self) -> None:
         self.failures, self.doubted = 0, False
+        self.factors: System | None = None  # incomplete, of the last system
 
     def distrust(self) -> None:
         """The present means reports success but does not help, as on nearly singular systems: factorise, if small."""
         self.doubted = True
 
-    def solve(self, system: System, constants: Array, reduction: float = ROUNDING) -> Array:
-        """Solve exactly, or at least until the residual has shrunk by the factor `reduction`."""
+    def solve(self, system: System, constants: Array, reduction: float = ROUNDING, again: bool = False) -> Array:
+        """Solve exactly, or at least until the residual has shrunk by the factor `reduction`.
+
+        `again` says that the system is the same as last time.
+        """
         if system.diagonal.dtype.hasobject:
             return eliminate(system, constants)
+        self.factors = self.factors if again else None
         if not constants.any():
             return np.zeros(len(constants))
-        means = (_dense,) if len(constants) <= DENSE_STATES else MEANS
-        if self.doubted and DENSE_STATES < len(constants) <= FACTORISED_STATES:
-            self.failures = max(self.failures, MEANS.index(_factorised))
-        while self.failures < len(means) and system.diagonal.all():
-            solution = means[self.failures](system, constants, max(reduction, ROUNDING))
+        means = (_quickly, self._roughly, _steadily, self._finely, iterate, _factorised)
+        if self.doubted and len(constants) <= FACTORISED_STATES:
+            self.failures = max(self.failures, len(means) - 1)
+        for attempt in means[self.failures :] if len(constants) > DENSE_STATES else (_dense,):
+            if not system.diagonal.all():
+                break
+            solution = attempt(system, constants, max(reduction, ROUNDING))
             if solution is not None and np.isfinite(solution).all():
                 return solution
-            self.failures += 1
+            self.failures, self.factors = self.failures + 1, None
         raise RoundingError("A policy takes too long to end for floats to evaluate it.")
+
+    def _roughly(self, system: System, constants: Array, reduction: float) -> Array | None:
+        self.factors = self.factors or factorise(system, least=0.02, fill=16)
+        return iterate_with(self.factors, system, constants, reduction, STEADY) if self.factors else None
+
+    def _finely(self, system: System, constants: Array, reduction: float) -> Array | None:
+        self.factors = self.factors or factorise(system, least=0.005, fill=24)
+        return iterate_with(self.factors, system, constants, reduction) if self.factors else None
 
 
 def solve_system(system: System, constants: Array, reduction: float = ROUNDING) -> Array:
@@ -60,43 +77,35 @@ def _dense(system: System, constants: Array, reduction: float) -> Array | None:
 
 
 def _quickly(system: System, constants: Array, reduction: float) -> Array | None:
-    large = len(constants) >= CLUSTER_STATES
-    if large and len(system.weights) <= len(constants):  # sure moves make paths, which only the right order solves
-        return None
-    return iterate(system, constants, reduction, hurried=large)
+    if len(constants) < SLOW_STATES:
+        return iterate(system, constants, reduction)
+    return None if _seems_banded(system) else iterate(system, constants, reduction, pace=QUICK)
 
 
-def _downstream_first(system: System, constants: Array, reduction: float) -> Array | None:
-    """Where the policy makes only small cycles, one sweep in the order of its components all but solves it."""
-    n = len(constants)
-    links = Table.of(np.arange(n + 1), system.starts, system.columns, system.weights, constants)
-    if not (found := graph.components(links, limit=n // 4)):
-        return None
-    rank = ranks(found.order)
-    ordered = system_of(Problem(links, 1.0), found.order, rank)._replace(diagonal=system.diagonal[found.order])
-    solution = iterate(ordered, constants[found.order], reduction, hurried=True)
-    return None if solution is None else solution[rank]
+def _steadily(system: System, constants: Array, reduction: float) -> Array | None:
+    """Where moves scatter widely, elimination drops too much to help, and plain iterations do better."""
+    return iterate(system, constants, reduction, pace=3 * STEADY)
 
 
-def _banded(system: System, constants: Array, reduction: float) -> Array | None:
-    return solve_if_banded(system, constants) if len(constants) >= CLUSTER_STATES else None
-
-
-def _with_clusters(system: System, constants: Array, reduction: float) -> Array | None:
-    if len(constants) < CLUSTER_STATES:
-        return None
-    from mdpkit.planning.coarse import iterate_with_clusters
-
-    return iterate_with_clusters(system, constants, reduction)
+def _seems_banded(system: System) -> bool:
+    """Whether a sample of rows move only a few places, as in one queue. Then elimination costs next to nothing."""
+    rows = np.arange(len(system.diagonal), step=len(system.diagonal) // SAMPLE + 1)
+    entries = spans(system.starts, rows)
+    moves = system.columns[entries] - np.repeat(rows, system.starts[rows + 1] - system.starts[rows])
+    return bool(abs(moves).max(initial=0) <= BAND)
 
 
 def _factorised(system: System, constants: Array, reduction: float) -> Array | None:
+    """By a sparse LU, which needs no pivoting."""
     if len(constants) > FACTORISED_STATES:
         return None
-    from mdpkit.planning.coarse import factorised
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
 
-    factors = factorised(system.diagonal, equations_of(system), system.columns, system.weights)
-    return np.asarray(factors.solve(constants)) if factors else None
-
-
-MEANS = (_banded, _quickly, _downstream_first, _with_clusters, iterate, _factorised)
+    links = sparse.coo_array((system.weights, (equations_of(system), system.columns)), shape=2 * constants.shape)
+    matrix = (sparse.diags_array(system.diagonal) - links).tocsc()
+    try:
+        factors = splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    except RuntimeError:  # singular
+        return None
+    return np.asarray(factors.solve(constants))

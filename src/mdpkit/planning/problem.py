@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpkit import engine
 from mdpkit.errors import ConvergenceError
-from mdpkit.kernels.bellman import action_values, advantages
+from mdpkit.kernels.bellman import action_values, advantages, policy_values
 from mdpkit.kernels.table import Array, Number, Table
 from mdpkit.models.checks import UNIT
 from mdpkit.models.sharing import Sharing
@@ -80,6 +80,12 @@ class Problem:
         """The Q of every row."""
         table, result = self.table, np.empty_like(self.table.rewards)
         engine.run_split(action_values, table.starts, table, self.discount, values, result, work=table.size)
+        return result
+
+    def policy_values(self, policy: Array, values: Array) -> Array:
+        """The Q of the row that each state takes."""
+        result, work = self.zeros(), self.table.size * len(policy) // max(len(self.table.rewards), 1)
+        engine.run_split(policy_values, len(policy), self.table, self.discount, values, policy, result, work=work)
         return result
 
     def relative_to(self, values: Array) -> "Problem":

@@ -9,7 +9,8 @@ from mdpkit import engine, progress
 from mdpkit.errors import check_count
 from mdpkit.kernels.episodes import Log, play_episodes
 from mdpkit.kernels.sampling import generator
-from mdpkit.kernels.table import Array, frozen
+from mdpkit.kernels.table import INDEX, NONE, Array, frozen
+from mdpkit.planning.resting import resting
 
 if TYPE_CHECKING:
     from mdpkit.planning.behaviour import Behaviour
@@ -45,7 +46,10 @@ class Episodes:
 
 def simulate(behaviour: "Behaviour", start: Array, episodes: int, seed: int | None, max_steps: int) -> Episodes:
     episodes, max_steps = check_count("episodes", episodes, least=1), check_count("max_steps", max_steps, least=1)
-    (table, payoffs), policies = behaviour.moves(exact=False)
+    numbers, policies = behaviour.moves(exact=False)
+    # With a horizon, even a state that pays nothing is worth its final value when the time is up.
+    over = resting(numbers) if behaviour.criterion.horizon is None else numbers.table.terminal
+    (table, payoffs), policies = numbers, np.where(over, INDEX(NONE), policies)
     criterion, rng = behaviour.criterion, generator(seed)
     limit = max_steps if criterion.horizon is None else min(max_steps, criterion.horizon)
     discount = 1.0 if criterion.discount is None else float(criterion.discount)
@@ -56,7 +60,7 @@ def simulate(behaviour: "Behaviour", start: Array, episodes: int, seed: int | No
         progress.report(f"episode {done + 1:,} of {episodes:,}")
         done = engine.run(play_episodes, *model, discount, limit, rng, log, done, steps, work=10 * steps)
         steps = min(2 * steps, BATCH_STEPS)
-    returns, unfinished = log.returns, ~table.terminal[log.last_states]
+    returns, unfinished = log.returns, ~over[log.last_states]
     if limit == criterion.horizon:
         assert behaviour.final is not None
         returns += discount**limit * behaviour.final[log.last_states].astype(float)

@@ -83,6 +83,8 @@ def answered(
 
 
 def check_model(mdp: Any) -> None:
+    if hasattr(mdp, "to_mdp") and not isinstance(mdp, MDP):
+        raise ModelError(f"Expected an MDP, not {type(mdp).__name__}. Its to_mdp() gives one.")
     if not isinstance(mdp, MDP):
         builders = "mk.load, mk.example, mk.grid or a method such as mk.MDP.from_gymnasium"
         raise ModelError(f"Expected an MDP, not {type(mdp).__name__}. Build one with {builders}.")

@@ -16,8 +16,7 @@ UNFILLED = NONE - 1
 def system_of(problem: Problem, rows: Array, rank: Array = NO_INDICES) -> System:
     """I - discount * P, where equation i follows `rows[i]` and state s is the unknown `rank[s]`."""
     system = empty_system(problem, row_lengths(problem.table, rows, 0))
-    rewards = np.empty(len(rows), problem.table.rewards.dtype)
-    fill(system, problem, rows, rank, np.full(len(rows), UNFILLED, INDEX), rewards)
+    fill(system, problem, rows, rank, np.full(len(rows), UNFILLED, INDEX))
     return system
 
 
@@ -33,18 +32,18 @@ def empty_system(problem: Problem, room: Array) -> System:
     return System(starts, *indices, np.empty(starts[-1], kind), np.empty(n, kind))
 
 
-def fill(system: System, problem: Problem, rows: Array, rank: Array, filled: Array, rewards: Array) -> None:
-    arguments = problem.table, problem.discount, problem.leak, rows, rank, filled, system, rewards
+def fill(system: System, problem: Problem, rows: Array, rank: Array, filled: Array) -> None:
+    arguments = problem.table, problem.discount, problem.leak, rows, rank, filled, system
     engine.run_split(kernels.fill_system, system.starts, *arguments, work=work_of(system))
 
 
 def transposed(system: System) -> System:
-    n, equations = len(system.diagonal), equations_of(system)
-    order = np.argsort(system.columns, kind="stable")
+    n, size = len(system.diagonal), len(system.weights)
     starts = boundaries(np.bincount(system.columns, minlength=n))
-    lows = starts[:-1] + np.bincount(system.columns[equations < system.columns], minlength=n).astype(INDEX)
-    highs = starts[1:] - np.bincount(system.columns[equations > system.columns], minlength=n).astype(INDEX)
-    return System(starts, lows, highs, equations[order], system.weights[order], system.diagonal)
+    entries = np.empty(size, INDEX), np.empty(size, system.weights.dtype)
+    result = System(starts, np.empty(n, INDEX), np.empty(n, INDEX), *entries, system.diagonal)
+    engine.run(kernels.transpose, system, starts.copy(), result, work=work_of(system))
+    return result
 
 
 def residual(system: System, solution: Array, constants: Array) -> Array:
