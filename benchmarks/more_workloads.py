@@ -12,6 +12,13 @@ def interpolate(position, size):
     return np.stack([below, below + 1], -1), np.stack([1 - share, share], -1)
 
 
+def on_grid(first, second, size):
+    """The four points of a square grid over [0, 1] around each pair of coordinates, and their weights."""
+    (rows, by_row), (columns, by_column) = (interpolate(axis.ravel() * (size - 1), size) for axis in (first, second))
+    points, weights = rows[:, :, None] * size + columns[:, None, :], by_row[:, :, None] * by_column[:, None, :]
+    return points.reshape(-1, 4), weights.reshape(-1, 4)
+
+
 def pendulum(size=300, torques=5, discount=0.995) -> Workload:
     """Continuous control on a grid: swing up a pendulum too heavy to lift directly."""
     angle, speed, torque = np.meshgrid(
@@ -19,10 +26,7 @@ def pendulum(size=300, torques=5, discount=0.995) -> Workload:
     )
     next_speed = np.clip(speed + 0.05 * (15 * np.sin(angle) + 3 * torque), -8, 8)
     next_angle = (angle + 0.05 * next_speed + np.pi) % (2 * np.pi)
-    rows, row_weights = interpolate(next_angle.ravel() / (2 * np.pi) * (size - 1), size)
-    columns, column_weights = interpolate((next_speed.ravel() + 8) / 16 * (size - 1), size)
-    successors = (rows[:, :, None] * size + columns[:, None, :]).reshape(-1, 4)
-    weights = (row_weights[:, :, None] * column_weights[:, None, :]).reshape(-1, 4)
+    successors, weights = on_grid(next_angle / (2 * np.pi), (next_speed + 8) / 16, size)
     rewards = -0.05 * (angle**2 + 0.1 * speed**2 + 0.001 * torque**2)
     return pack(successors, weights, rewards, np.full(size * size, torques), discount)
 
@@ -147,6 +151,29 @@ def terrain(side=450, camps=3, discount=0.9995, seed=0) -> Workload:
     return pack(successors, [0.7, 0.15, 0.15], -effort.repeat(4), np.full(side * side, 4), discount)
 
 
+def dosing(size=250, doses=6, discount=0.995) -> Workload:
+    """Chemotherapy: shrink a tumour without letting the toxicity reach a fatal level."""
+    axis = np.linspace(0, 1, size)
+    tumour, toxicity, dose = np.meshgrid(axis, axis, np.linspace(0, 1, doses), indexing="ij")
+    over = ((tumour == 0) | (tumour == 1) | (toxicity == 1)).ravel()
+    outcomes = [
+        on_grid(tumour + 0.03 * tumour * (1.3 - tumour) - response * dose, 0.95 * toxicity + 0.1 * dose**2, size)
+        for response in (0.005, 0.03)
+    ]
+    successors, weights = (np.hstack(parts) for parts in zip(*outcomes, strict=True))
+    successors[over] = np.flatnonzero(over)[:, None] // doses
+    health = np.where(over, tumour.ravel() == 0, (1 - 0.5 * tumour - 0.5 * toxicity).ravel())
+    return pack(successors, weights / 2, 0.1 * health, np.full(size * size, doses), discount)
+
+
+def selfish_mining(longest=350, power=0.42, discount=0.999) -> Workload:
+    """Mine a private chain beside the public one; then wait, give it up, or publish enough of it to win."""
+    mine, public = np.divmod(np.arange(longest * longest)[:, None], longest)
+    allowed = np.hstack([mine >= 0, np.maximum(mine, public) < longest - 1, mine > public])
+    kept = np.hstack([0 * mine, mine * longest + public, (mine - public - 1) * longest])[allowed]
+    rewards = np.hstack([-0.5 * public, 0 * mine, 0.5 * (public + 1)])[allowed]
+    return pack(kept[:, None] + [longest, 1], [power, 1 - power], rewards, allowed.sum(1), discount)
+
+
 MORE_FAMILIES = [pendulum, epidemic, perishable, harvest, shuffled_queue, job_search]
-MORE_FAMILIES += [road_network, fleet, battery, terrain]
-HELD_OUT = []
+MORE_FAMILIES += [road_network, fleet, battery, terrain, dosing, selfish_mining]

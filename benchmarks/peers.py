@@ -61,7 +61,8 @@ def storm(work: Workload, setting: str, tolerance: float) -> Solve:
         for state in states:
             labels.add_label_to_state(label, state)
     paid = models.SparseRewardModel[float](optional_state_action_reward_vector=rewards.tolist())
-    model = models.SparseMdp[float](models.SparseModelComponents[float](builder.build(), labels, {"r": paid}))
+    built = builder.build(overridden_column_count=matrix.shape[1])  # the last states may be reached by none
+    model = models.SparseMdp[float](models.SparseModelComponents[float](built, labels, {"r": paid}))
     aim = f"Cdiscount={discount}" if form == "discount" else 'F "sink"'
     formula = stormpy.parse_property(f"R{'max' if sign > 0 else 'min'}=? [{aim}]")
     environment = stormpy.Environment()
@@ -122,10 +123,20 @@ FASTEST = {
     "perishable": [(quantecon, "mpi:20"), (quantecon, "mpi:5")],
     "harvest": [(quantecon, "mpi:100"), (quantecon, "mpi:20")],
     "shuffled_queue": [(quantecon, "pi"), (quantecon, "mpi:500")],
-    "job_search": [(storm, "sinkmin:pi"), (quantecon, "mpi:100")],
+    "job_search": [(quantecon, "mpi:100"), (quantecon, "pi")],
     "road_network": [(storm, "sinkmin:pi"), (quantecon, "pi")],
     "fleet": [(quantecon, "mpi:20"), (quantecon, "mpi:100")],
-    "battery": [(quantecon, "pi"), (quantecon, "mpi:100")],
+    "battery": [(quantecon, "pi"), (storm, "sink:topo")],
+    "terrain": [(storm, "sinkmin:topo"), (storm, "sink:topo")],
+    "dosing": [(storm, "sink:pi"), (storm, "sinkmin:pi")],
+    "selfish_mining": [(quantecon, "mpi:100"), (quantecon, "mpi:20")],
+    "gene_network": [(quantecon, "mpi:5")],
+    "sensor_polling": [(quantecon, "mpi:20")],
+    "market_maker": [(quantecon, "mpi:500"), (quantecon, "pi"), (quantecon, "mpi:100")],
+    "channel_sensing": [(quantecon, "mpi:20")],
+    "irrigation": [(quantecon, "mpi:20")],
+    "dice_game": [(quantecon, "mpi:20")],
+    "delivery_drone": [(quantecon, "mpi:100")],
     "maze_at_discount_1": [(storm, "goal:ovi")],
     "thousand_small_models": [(quantecon, "mpi:20"), (quantecon, "mpi:5")],
 }

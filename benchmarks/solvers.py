@@ -12,7 +12,8 @@ import numpy as np
 import peers
 import workloads
 from apart import Measured, measure
-from more_workloads import HELD_OUT, MORE_FAMILIES
+from held_out_workloads import HELD_OUT
+from more_workloads import MORE_FAMILIES
 
 import mdpkit as mk
 
@@ -99,7 +100,7 @@ def print_table(rows):
         times = f"{row.ours.seconds:.3f} s | {row.peer} | {row.theirs.seconds:.2f} s | **{row.ratio:.1f}**"
         memory = f"{row.ours.megabytes:.0f} MB | {row.theirs.megabytes:.0f} MB"
         print(f"| `{row.name}` | {row.transitions / 1e6:.1f} M | {times} | {memory} |")
-    for title, group in ("first seven", workloads.FAMILIES), ("next six", MORE_FAMILIES), ("held out", HELD_OUT):
+    for title, group in ("first seven", workloads.FAMILIES), ("next twelve", MORE_FAMILIES), ("held out", HELD_OUT):
         if ratios := [row.ratio for row in rows if row.name in [case.__name__ for case in group]]:
             print(f"Geometric mean of the {title}: {geometric_mean(ratios):.1f}")
 

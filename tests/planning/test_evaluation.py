@@ -58,8 +58,8 @@ def dense(system):
 
 
 def product(factors):
-    triangles = dense(factors)
-    return np.tril(triangles) / factors.diagonal @ np.triu(triangles)
+    triangles = dense(factors.triangles)
+    return np.tril(triangles) / np.diag(triangles) @ np.triu(triangles)
 
 
 @given(SEEDS, st.integers(1, 70), st.integers(1, 6), st.integers(1, 5))
@@ -109,7 +109,7 @@ def test_rough_factors_lead_to_the_solution(seed, n, fill):
     problem = ragged(rng, n)
     system, constants = system_of(problem, any_policy(rng, problem.table)), rng.normal(size=n)
     factors = factorise(system, 0.05, fill)
-    assert len(factors.weights) <= len(system.weights) + fill * n
+    assert len(factors.triangles.weights) <= len(system.weights) + fill * n
     assert dense(system) @ iterate_with(factors, system, constants, 1e-10) == pytest.approx(constants, abs=1e-8)
     if fill >= n:  # with room enough, they lose what the chain loses
         assert product(factors).sum(1) == pytest.approx(dense(system).sum(1), abs=1e-5)

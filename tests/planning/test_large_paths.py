@@ -50,7 +50,7 @@ FAMILIES = {
     "shuffled queue": (lambda: shuffled_queue(22), "BiCGSTAB"),
     "shuffled maze": (lambda: shuffled(slippery_maze(25, slip=0.3)), ""),
     "roads": (lambda: road_network(500), ""),
-    "terrain": (lambda: terrain(26, camps=1), "outwards from the best states"),
+    "terrain": (lambda: terrain(34, camps=1), "outwards from the best states"),
     "job search": (lambda: job_search(20, 20), ""),
 }
 

@@ -16,12 +16,12 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, overload, overload_method, register_jitable, register_model, typeof_impl
 
 from mdpkit.engine.callbacks import call_python
-from mdpkit.engine.intrinsics import COMPILED_FORMS, INLINED, OPTIONS
-from mdpkit.kernels import parts
+from mdpkit.engine.intrinsics import INLINED, OPTIONS
+from mdpkit.kernels import parts, primitives
 
 KERNELS = "mdpkit.kernels"
 
-_registered: set[Callable[..., Any]] = {*COMPILED_FORMS, parts.call}
+_registered: set[Callable[..., Any]] = {*filter(inspect.isfunction, vars(primitives).values()), parts.call}
 
 
 def compile_kernel(kernel: Any) -> Callable[..., Any]:

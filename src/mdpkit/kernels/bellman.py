@@ -41,6 +41,8 @@ def policy_values(
     first: int, last: int, table: Table, discount: Number, values: Array, rows: Array, result: Array
 ) -> None:
     for state in onwards(first, last):
+        if state + AHEAD < len(rows) and rows[state + AHEAD] != NONE:
+            prefetch_row(table, rows[state + AHEAD])
         result[state] = 0 if rows[state] == NONE else action_value(table, discount, values, rows[state])
 
 

@@ -35,9 +35,9 @@ def search_backwards(starts: Array, arrivals: Array, owners: Array, order: Array
     return found
 
 
-def search_forwards(table: Table, origin: int, seen: Array, order: Array) -> None:
-    """List all states breadth first from `origin`, going on from any other when those run out."""
-    found, spare = 0, 0
+def search_forwards(table: Table, origin: int, seen: Array, order: Array) -> int:
+    """Fill `order` breadth first from `origin`, going on from any other state when those run out. Counts the layers."""
+    found, spare, layers, layer_end = 0, 0, 0, 0
     for head in range(len(order)):
         if head == found:
             while head and seen[spare]:
@@ -45,11 +45,16 @@ def search_forwards(table: Table, origin: int, seen: Array, order: Array) -> Non
             order[found] = spare if head else origin
             seen[order[found]] = True
             found += 1
+        if head == layer_end:
+            layers, layer_end = layers + 1, found
         state = order[head]
         for entry in range(table.starts[table.offsets[state]], table.starts[table.offsets[state + 1]]):
+            if found == len(order):
+                return layers
             if not seen[table.successors[entry]]:
                 order[found], seen[table.successors[entry]] = table.successors[entry], True
                 found += 1
+    return layers
 
 
 def steer(first: int, last: int, table: Table, distance: Array, policy: Array) -> None:

@@ -24,28 +24,32 @@ class Work(NamedTuple):
     losses: Array  # by how much each finished row's pivot exceeds the sum of its later entries
 
 
-def factorise(system: System, least: float, fill: int, work: Work, factors: System) -> bool:
+def factorise(system: System, least: float, fill: int, work: Work, factors: System) -> int:
     """Fill `factors`, with up to `fill` entries a row more than the system, none below the share `least` of its row.
 
-    Each pivot is the sum of what its row passes on and what it loses, so no digits cancel. Fails at a row that
-    passes on more than its diagonal, and at a pivot of 0.
+    Each pivot is the sum of what its row passes on and what it loses, so no digits cancel. Gives the entries
+    handled; or -1 at a row that passes on more than its diagonal, and at a pivot of 0.
     """
-    factors.starts[0] = 0
+    effort = factors.starts[0] = 0
     for i in range(len(system.diagonal)):
         earlier, later, passed = _add(system, system.starts[i], system.starts[i + 1], 1.0, i, work, 0, 0)
         work.losses[i], room = max(system.diagonal[i] - passed, 0.0), system.starts[i + 1] + fill * (i + 1)
         small = least * system.diagonal[i] * min(1.0, USUAL_WIDTH / (earlier + later + 1))
-        later = _eliminate(i, earlier, later, small, room, work, factors)
+        later, handled = _eliminate(i, earlier, later, small, room, work, factors)
+        effort += handled + later
         _finish(i, later, min(small, 2 * least * _nearest_first(work, later)), room, work, factors)
         if passed > (1 + 1e-9) * system.diagonal[i] or not factors.diagonal[i] > 0:
-            return False
-    return True
+            return -1
+    return effort
 
 
-def _eliminate(i: int, earlier: int, later: int, small: float, room: int, work: Work, factors: System) -> int:
-    """Replace each earlier column of row `i` by that column's own row. Gives the number of later columns."""
-    stored = factors.starts[i] + 0
+def _eliminate(
+    i: int, earlier: int, later: int, small: float, room: int, work: Work, factors: System
+) -> tuple[int, int]:
+    """Replace each earlier column of row `i` by that column's own row. Counts later columns and entries handled."""
+    stored, handled = factors.starts[i] + 0, 0
     while earlier:
+        handled += earlier
         earlier, k = earlier - 1, _take_least(work.earlier, earlier)
         weight, work.weights[k] = work.weights[k], 0
         first, last = factors.highs[k], factors.starts[k + 1]
@@ -58,8 +62,9 @@ def _eliminate(i: int, earlier: int, later: int, small: float, room: int, work: 
             share, stored = factors.weights[stored] / factors.diagonal[k], stored + 1
             earlier, later, _ = _add(factors, first, last, share, i, work, earlier, later)
             work.losses[i] += share * work.losses[k]
+            handled += last - first + 0
     factors.lows[i] = factors.highs[i] = stored
-    return later
+    return later, handled
 
 
 def _finish(i: int, later: int, small: float, room: int, work: Work, factors: System) -> None:

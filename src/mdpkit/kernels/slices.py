@@ -3,16 +3,21 @@
 from math import inf
 from typing import NamedTuple
 
-from mdpkit.kernels.bellman import prefetch_coming
+from mdpkit.kernels.bellman import policy_values, prefetch_coming
 from mdpkit.kernels.crew import Crew, finish_piece, next_piece
 from mdpkit.kernels.hints import any_order, read_ahead
 from mdpkit.kernels.primitives import LANES, onwards, unsigned, weighted_sums
-from mdpkit.kernels.table import NONE, Array, Number, Table
+from mdpkit.kernels.table import NONE, Array, Table
 
 WIDE = 15  # entries in a row, beyond which reading ahead pays
 
 
 class Slices(NamedTuple):
+    """A slice with no entries is read from the table instead."""
+
+    table: Table
+    discount: float
+    rows: Array  # that each state takes
     starts: Array  # entry k of state s is at starts[s // LANES] + LANES * k + s % LANES
     successors: Array
     weights: Array  # the discounted probabilities; 0 where a row is shorter than its slice
@@ -20,30 +25,29 @@ class Slices(NamedTuple):
 
 
 @any_order
-def pack(first: int, last: int, table: Table, discount: Number, rows: Array, packed: Array, slices: Slices) -> None:
-    """Copy into the slices `first:last` the `rows` that differ from those already `packed`."""
+def pack(first: int, last: int, policy: Array, slices: Slices) -> None:
+    """Bring the slices `first:last` up to date with the policy."""
+    table, discount, rows, starts, successors, weights, rewards = slices
     end = min(LANES * last, len(rows))
     for state in onwards(LANES * first, end):
-        prefetch_coming(table, rows, packed, state, end)
-        if rows[state] == packed[state]:
+        prefetch_coming(table, policy, rows, state, end)
+        if policy[state] == rows[state]:
             continue
-        row, index = rows[state], unsigned(state) // unsigned(LANES)
-        place, packed[state], slices.rewards[state] = slices.starts[index] + (state - LANES * index), row, 0
-        if row != NONE:
-            slices.rewards[state] = table.rewards[row]
+        row, index = policy[state], unsigned(state) // unsigned(LANES)
+        place, rows[state], rewards[state] = starts[index] + (state - LANES * index), row, 0
+        if row != NONE and place < starts[index + 1]:
+            rewards[state] = table.rewards[row]
             for entry in range(table.starts[row], table.starts[row + 1]):
-                slices.successors[unsigned(place)] = table.successors[entry]
-                slices.weights[unsigned(place)] = discount * table.probabilities[entry]
+                successors[unsigned(place)] = table.successors[entry]
+                weights[unsigned(place)] = discount * table.probabilities[entry]
                 place += LANES
-        while place < slices.starts[index + 1]:
-            slices.successors[unsigned(place)], slices.weights[unsigned(place)] = state, 0
+        while place < starts[index + 1]:
+            successors[unsigned(place)], weights[unsigned(place)] = state, 0
             place += LANES
 
 
-def follow(
-    thread: int, crew: Crew, slices: Slices, n: int, values: Array, even: Array, odd: Array
-) -> tuple[float, float]:
-    """Back up `n` states once a round, into `even` and `odd` by turns. Gives the last's least and greatest change."""
+def follow(thread: int, crew: Crew, slices: Slices, values: Array, even: Array, odd: Array) -> tuple[float, float]:
+    """Back up the policy once a round, into `even` and `odd` by turns. Gives the last's least and greatest change."""
     low, high = inf, -inf
     turn, piece = next_piece(crew, thread)
     while turn >= 0:
@@ -51,7 +55,7 @@ def follow(
         before, after = (even, odd) if turn % 2 else (odd if turn else values, even)
         _back_up(first, last, slices, before, after)
         if turn == crew.rounds - 1:
-            for state in onwards(LANES * first, min(LANES * last, n)):
+            for state in onwards(LANES * first, min(LANES * last, len(slices.rows))):
                 change = after[state] - before[state]
                 low, high = min(low, change), max(high, change)
         finish_piece(crew)
@@ -60,9 +64,12 @@ def follow(
 
 
 def _back_up(first: int, last: int, slices: Slices, values: Array, result: Array) -> None:
-    starts, successors, weights, rewards = slices
+    table, discount, rows, starts, successors, weights, rewards = slices
     for index in onwards(first, last):
-        entry, end = starts[index], starts[unsigned(index + 1)]
+        entry, end, state = starts[index], starts[unsigned(index + 1)], LANES * index
         if end > entry + LANES * WIDE:
             read_ahead(successors, weights, entry, end)
-        weighted_sums(weights, successors, entry, end, values, rewards, result, LANES * index)
+        if entry < end:
+            weighted_sums(weights, successors, entry, end, values, rewards, result, state)
+        else:
+            policy_values(state, min(state + LANES, len(rows)), table, discount, values, rows, result)

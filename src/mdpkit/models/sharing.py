@@ -9,6 +9,7 @@ from mdpkit.kernels.checks import REPEATS, Catalogue, find_equal_rows
 from mdpkit.kernels.table import INDEX, Array, Table, boundaries, frozen
 
 SMALLEST = 100_000  # transitions: looking costs a smaller model more than it could save
+SPARED = 60  # transitions for each distinct row, as finding one costs more than reading a few
 
 
 class Sharing(NamedTuple):
@@ -29,7 +30,7 @@ def find_sharing(table: Table) -> Sharing | None:
     bits = table.probabilities.view(np.int64)
     parts = engine.run_split(find_equal_rows, table.starts, table, bits, seen, kinds, work=table.size)
     names = np.concatenate([np.arange(*part) for part in parts])
-    if any(first == last for first, last in parts) or 2 * len(names) > n_rows:
+    if any(first == last for first, last in parts) or 2 * len(names) > min(n_rows, 4 * size // SPARED):
         return None
     stretches = [slice(seen.starts[first], seen.starts[last - 1] + seen.lengths[last - 1]) for first, last in parts]
     successors, bits = (np.concatenate([array[part] for part in stretches]) for array in (seen.successors, seen.bits))
@@ -50,4 +51,5 @@ def _seems_to_repeat(table: Table) -> bool:
     )
     seen = np.unique(marks, return_counts=True)[1]
     once, twice = np.count_nonzero(seen == 1), np.count_nonzero(seen == 2)
-    return bool(REPEATS * (len(seen) + once * (once - 1) / (2 * twice + 2)) < n_rows)
+    distinct = len(seen) + once * (once - 1) / (2 * twice + 2)
+    return bool(REPEATS * distinct < n_rows and SPARED * distinct < len(successors))

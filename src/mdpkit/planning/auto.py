@@ -37,23 +37,25 @@ def auto(bellman: Bellman, values: Array) -> Iterator[Step]:
     notes.append("modified policy iteration, as the model mixes fast")
     step = yield from modified_policy_iteration(bellman, values, SLOWEST)
     notes.pop()
-    yield from _when_slow(bellman, step)
+    steps = with_sweeps(bellman, (yield from _head_start(bellman, step)))
+    del step  # or its arrays would last as long as the solve
+    yield from steps
 
 
-def _when_slow(bellman: Bellman, step: Step) -> Iterator[Step]:
-    notes = bellman.notes
+def _head_start(bellman: Bellman, step: Step) -> Generator[Step, None, Step]:
+    """Come near the optimum by the model's structure, or else by cheap steps. Returns the last step."""
     guess = _from_components(bellman, step)
     if guess is None and not bellman.warm:
         guess = _from_goal(bellman, step)
     if guess is not None:
         yield (step := bellman.backup(guess))
-        notes.append("then policy iteration with BiCGSTAB")
-    else:
-        step = yield from _while_cheap(bellman, step)
-        notes.append("policy iteration with BiCGSTAB, as the model mixes slowly")
-        if (order := graph.local_order(bellman.table, step.policy)) is not None:
-            bellman.reorder(order)
-    yield from with_sweeps(bellman, step)
+        bellman.notes.append("then policy iteration with BiCGSTAB")
+        return step
+    step = yield from _while_cheap(bellman, step)
+    bellman.notes.append("policy iteration with BiCGSTAB, as the model mixes slowly")
+    if (order := graph.local_order(bellman.table, step.policy)) is not None:
+        bellman.reorder(order)
+    return step
 
 
 def _while_cheap(bellman: Bellman, step: Step) -> Generator[Step, None, Step]:
@@ -71,7 +73,7 @@ def _while_cheap(bellman: Bellman, step: Step) -> Generator[Step, None, Step]:
             yield step
         bellman.notes.pop()
     bellman.notes.append("modified policy iteration, as sweeps converge steadily")
-    step = yield from while_promising(bellman, step, budget // sweep)
+    step = yield from while_promising(bellman, step, 2 * budget // (3 * sweep))
     bellman.notes.pop()
     return step
 
@@ -87,6 +89,9 @@ def _from_components(bellman: Bellman, step: Step) -> Array | None:
 
 def _from_goal(bellman: Bellman, step: Step) -> Array | None:
     if (goals := goal_states(bellman, step)) is None:
+        return None
+    # A search backwards costs many sweeps, so look first whether anything is far from anything.
+    if bellman.table.size > SMALL and graph.moves_to_cover(bellman.table, len(goals) // 16) < FAR / 4:
         return None
     reach = graph.reach(bellman.table, goals)
     if (distance := int(reach.distance[reach.order[-1]])) < FAR:

@@ -72,13 +72,18 @@ def local_order(table: Table, policy: Array) -> Array | None:
     successors, firsts = np.unique(table.successors[middles], return_index=True)
     if len(firsts) < len(states) / 2 or np.median(abs(states[firsts] - successors)) < table.n_states / 8:
         return None
-    return _breadth_first(table, int(_breadth_first(table, 0)[-1]))  # from a far corner, the layers are thin
+    corner = int(_breadth_first(table, 0, table.n_states)[0][-1])  # from there, the layers are thin
+    return _breadth_first(table, corner, table.n_states)[0]
 
 
-def _breadth_first(table: Table, origin: int) -> Array:
-    order = np.empty(table.n_states, INDEX)
-    engine.run(kernels.search_forwards, table, origin, np.zeros(table.n_states, bool), order, work=table.size)
-    return order
+def moves_to_cover(table: Table, count: int) -> int:
+    """How many moves it takes a state in the middle to have so many others within reach."""
+    return _breadth_first(table, table.n_states // 2, count)[1]
+
+
+def _breadth_first(table: Table, origin: int, count: int) -> tuple[Array, int]:
+    order, seen = np.empty(count, INDEX), np.zeros(table.n_states, bool)
+    return order, engine.run(kernels.search_forwards, table, origin, seen, order, work=table.size)
 
 
 def absorbing(table: Table) -> Array:

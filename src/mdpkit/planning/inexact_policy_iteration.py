@@ -6,7 +6,6 @@ import numpy as np
 
 from mdpkit.kernels.table import Array
 from mdpkit.planning.bellman import Bellman, Step
-from mdpkit.planning.sweeper import useful_reduction
 
 LOOSEST = 0.03  # the share of its residual that an evaluation may leave
 TIGHTENING = 0.7  # of that share after each step without progress, since rough evaluations can make policies cycle
@@ -35,9 +34,9 @@ def inexact_policy_iteration(
         needed = max(bellman.goal, step.noise) / (residual or 1) / 10
         reduction = min(loosest, max(needed, _forcing(bellman, step, residual / earlier)))
         earlier = residual or np.inf
-        if (correction := (solve or bellman.accumulate)(policy, changes, reduction)) is None:
+        if (values := (solve or bellman.accumulate)(policy, changes, reduction)) is None:
             return
-        values = step.values + correction
+        values += step.values
         if floating:
             values -= (max(pooled(values.max(initial=-np.inf))) + min(pooled(values.min(initial=np.inf)))) / 2
         bellman.policy = policy
@@ -51,7 +50,8 @@ def inexact_policy_iteration(
 
 def _forcing(bellman: Bellman, step: Step, progress: float) -> float:
     """The share of its residual that an evaluation may leave, given the share that the last step left."""
+    restless = min(0.1, step.switched / bellman.problem.n_states / 2)  # the policy is the less likely to last
     if any(bellman.problem.pooled(bool(bellman.problem.sharing))):  # then backups cost more than evaluations
-        return useful_reduction(bellman, step) / 100
+        return restless / 100
     # Eisenstat and Walker's rule: going deeper than Newton's method is converging is wasted.
-    return max(useful_reduction(bellman, step), progress**2 if step.switched else 0)
+    return max(restless, progress**2 if step.switched else 0)

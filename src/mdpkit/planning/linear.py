@@ -1,32 +1,41 @@
 """Solves a policy's linear system, by the means that suits it."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from mdpkit import engine
 from mdpkit.kernels import linear as kernels
 from mdpkit.kernels.linear import System
-from mdpkit.kernels.table import Array, spans
+from mdpkit.kernels.table import INDEX, Array, Table, spans
+from mdpkit.planning import graph
 from mdpkit.planning.elimination import eliminate
-from mdpkit.planning.incomplete import factorise, iterate_with
+from mdpkit.planning.incomplete import Factors, factorise, iterate_with
 from mdpkit.planning.krylov import iterate
 from mdpkit.planning.problem import RoundingError
-from mdpkit.planning.systems import equations_of, work_of
+from mdpkit.planning.systems import equations_of, width_of, work_of
 
 DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any other
 SLOW_STATES = 1000  # from here, incomplete factors repay their setting up
 QUICK = 3  # iterations of BiCGSTAB for each tenfold reduction, beyond which they do
 STEADY = 15  # and beyond which they are failing
+NARROW = 4  # entries in a row, beyond which the cost of elimination grows as their square
+FILL = 16  # entries that elimination may add to the usual row
 SAMPLE, BAND = 64, 4  # rows looked at, and the places that each may move
 FACTORISED_STATES = 10_000  # beyond, a sparse LU might fill the memory
 ROUNDING = 1e-13  # about the most that one solve in floats can reduce a residual
+
+Means = Callable[[System, Array, float], Array | None]
 
 
 class LinearSolver:
     """Tries the cheapest means first, and remembers for the next system that it was too slow."""
 
-    def __init__(self) -> None:
-        self.failures, self.doubted = 0, False
-        self.factors: System | None = None  # incomplete, of the last system
+    def __init__(self, fill: int = FILL) -> None:
+        self.fill, self.failures, self.doubted = fill, 0, False
+        self.pace = 0.0  # the iterations that a tenfold reduction may take without factors
+        self.factors: Factors | None = None  # incomplete, of the last system
 
     def distrust(self) -> None:
         """The present means reports success but does not help, as on nearly singular systems: factorise, if small."""
@@ -42,24 +51,37 @@ class LinearSolver:
         self.factors = self.factors if again else None
         if not constants.any():
             return np.zeros(len(constants))
-        means = (_quickly, self._roughly, _steadily, self._finely, iterate, _factorised)
-        if self.doubted and len(constants) <= FACTORISED_STATES:
+        means: list[Means] = [self._quickly, self._roughly, _steadily, self._finely, iterate, _factorised]
+        if len(constants) <= DENSE_STATES:
+            means, self.failures = [_dense], 0
+        elif self.doubted and len(constants) <= FACTORISED_STATES:
             self.failures = max(self.failures, len(means) - 1)
-        for attempt in means[self.failures :] if len(constants) > DENSE_STATES else (_dense,):
+        for rank, attempt in enumerate(means[self.failures :], self.failures):
             if not system.diagonal.all():
                 break
             solution = attempt(system, constants, max(reduction, ROUNDING))
             if solution is not None and np.isfinite(solution).all():
                 return solution
-            self.failures, self.factors = self.failures + 1, None
+            self.failures, self.factors = rank + 1, None
         raise RoundingError("A policy takes too long to end for floats to evaluate it.")
 
+    def _quickly(self, system: System, constants: Array, reduction: float) -> Array | None:
+        """Without factors, while that is cheaper than making them."""
+        if len(constants) < SLOW_STATES:
+            return iterate(system, constants, reduction)
+        self.pace = self.pace or _patience(system)
+        return None if _seems_banded(system) else iterate(system, constants, reduction, pace=self.pace)
+
     def _roughly(self, system: System, constants: Array, reduction: float) -> Array | None:
-        self.factors = self.factors or factorise(system, least=0.02, fill=16)
+        self.factors = self.factors or factorise(system, least=0.02, fill=self.fill)
+        # If they prove costly, plain iterations deserve more patience.
+        worth = self.factors.effort / (2.5 * work_of(system)) if self.factors else 0
+        if worth > 1.5 * self.pace > 0:
+            self.pace, self.failures = worth, 0
         return iterate_with(self.factors, system, constants, reduction, STEADY) if self.factors else None
 
     def _finely(self, system: System, constants: Array, reduction: float) -> Array | None:
-        self.factors = self.factors or factorise(system, least=0.005, fill=24)
+        self.factors = self.factors or factorise(system, least=0.005, fill=FILL * 3 // 2)
         return iterate_with(self.factors, system, constants, reduction) if self.factors else None
 
 
@@ -76,10 +98,13 @@ def _dense(system: System, constants: Array, reduction: float) -> Array | None:
         return None
 
 
-def _quickly(system: System, constants: Array, reduction: float) -> Array | None:
-    if len(constants) < SLOW_STATES:
-        return iterate(system, constants, reduction)
-    return None if _seems_banded(system) else iterate(system, constants, reduction, pace=QUICK)
+def _patience(system: System) -> float:
+    """The iterations for a tenfold reduction that cost less than elimination seems likely to."""
+    n = len(system.diagonal)
+    links = Table.of(np.arange(n + 1, dtype=INDEX), system.starts, system.columns, system.weights, system.diagonal)
+    if graph.moves_to_cover(links, n // 16 + 1) < math.log2(n / 16):  # as in a random graph, it would fill every row
+        return 2 * STEADY
+    return min(2 * STEADY, QUICK * max(1, width_of(system) / NARROW) ** 2)
 
 
 def _steadily(system: System, constants: Array, reduction: float) -> Array | None:

@@ -19,9 +19,8 @@ def linear_programming(bellman: Bellman, values: Array) -> Iterator[Step]:
         moves = sparse.csr_array((table.probabilities, table.successors, table.starts), shape, copy=True)
         own = sparse.csr_array((np.ones(shape[0]), table.owners(), np.arange(shape[0] + 1)), shape)
         limits = np.where(table.terminal[:, None], 0, [-np.inf, np.inf])
-        result = optimize.linprog(
-            np.ones(shape[1]), bellman.discount * moves - own, -table.rewards / scale, bounds=limits
-        )
+        constraints = bellman.discount * moves - own, -table.rewards / scale
+        result = optimize.linprog(np.ones(shape[1]), *constraints, bounds=limits, method="highs-ipm")
         if result.success:
             values = scale * result.x
             yield bellman.backup(values)

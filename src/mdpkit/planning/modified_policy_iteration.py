@@ -7,7 +7,7 @@ from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.sweeper import WINDOW, Sweeper, is_calm
 
 MAX_SWEEPS = 200
-ROUNDS = 40  # beyond these, it is the improvements that are slow, and Gauss-Seidel must help them
+ROUNDS = 60  # beyond these, it is the improvements that are slow, and Gauss-Seidel must help them
 GRACE = 200  # sweeps allowed before their rate is judged, as a residual often stays level for a while and then falls
 OUTLOOK = 1200  # sweeps that may then seem to be left: as many cost what solving for the policies would
 CALM_OUTLOOK = 300  # the same once the policy is calm, and so needs few solves

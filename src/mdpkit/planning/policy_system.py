@@ -5,26 +5,30 @@ import numpy as np
 from mdpkit.kernels.linear import System
 from mdpkit.kernels.table import INDEX, Array, ranks
 from mdpkit.planning.krylov import iterate
-from mdpkit.planning.linear import LinearSolver
+from mdpkit.planning.linear import FILL, LinearSolver
 from mdpkit.planning.problem import Problem
 from mdpkit.planning.shortcuts import NO_INDICES
-from mdpkit.planning.systems import UNFILLED, empty_system, fill, room_for_any_policy
+from mdpkit.planning.systems import UNFILLED, empty_system, fill, room_for_any_policy, system_of
+
+ROOMY = 1.4  # times the usual row, beyond which keeping room for each state's longest is a waste
 
 
 class PolicySystem:
     """The equations of a policy that changes.
 
-    Each state has room for its longest row, so that only the states whose action changed are filled again.
+    Where a state's rows are about as long as each other, only the states whose action changed are filled again.
     """
 
     def __init__(self, problem: Problem, order: Array | None = None) -> None:
-        room = room_for_any_policy(problem.table)
+        table, room = problem.table, room_for_any_policy(problem.table)
         self.problem, self.order, self.rank = problem, order, NO_INDICES if order is None else ranks(order)
-        self.system = empty_system(problem, self._inside(room))
-        self.policy: Array | None = None
+        self._refilled = int(room.sum()) * len(table.rewards) <= ROOMY * len(table.successors) * len(room)
+        self._system = empty_system(problem, self._inside(room)) if self._refilled else None
+        self._filled = np.full(len(room) if self._refilled else 0, UNFILLED, INDEX)
+        self._policy: Array | None = None  # that the system is of
         self._solved = NO_INDICES  # the policy that the solver had last
-        self._filled = np.full(len(room), UNFILLED, INDEX)
-        self.solver = LinearSolver()
+        # The system and its factors should take no more memory than the model, which is small with two actions.
+        self.solver = LinearSolver(FILL // 2 if len(room) < len(table.rewards) <= 2 * len(room) else FILL)
 
     def accumulate(self, policy: Array, rewards: Array, reduction: float) -> Array:
         again, self._solved = np.array_equal(policy, self._solved), policy
@@ -37,10 +41,13 @@ class PolicySystem:
         return self._outside(solution) if solution is not None and np.isfinite(solution).all() else None
 
     def of(self, policy: Array) -> System:
-        if policy is not self.policy:
-            fill(self.system, self.problem, self._inside(policy), self.rank, self._filled)
-            self.policy = policy
-        return self.system
+        stale, self._policy = policy is not self._policy, policy
+        if not self._system or (stale and not self._refilled):
+            self._system = None  # frees the old one first
+            self._system = system_of(self.problem, self._inside(policy), self.rank)
+        elif stale:
+            fill(self._system, self.problem, self._inside(policy), self.rank, self._filled)
+        return self._system
 
     def _inside(self, array: Array) -> Array:
         return array if self.order is None else array.take(self.order)

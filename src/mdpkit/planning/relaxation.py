@@ -16,7 +16,7 @@ from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.inexact_policy_iteration import inexact_policy_iteration
 from mdpkit.planning.problem import Problem, RoundingError
 
-IDLE = 5  # steps that Newton's method may take alone without halving the residual
+IDLE = 2  # steps that Newton's method may take alone without halving the residual
 MOST_SWEEPS = 32  # between two of its steps
 RESCUES = (30, 100, 300, 1000)  # sweeps after each policy that is too poor to evaluate
 
@@ -24,7 +24,11 @@ RESCUES = (30, 100, 300, 1000)  # sweeps after each policy that is too poor to e
 def with_sweeps(bellman: Bellman, step: Step) -> Iterator[Step]:
     has_choices = len(bellman.table.rewards) > bellman.table.n_states
     rescues, aided = iter(RESCUES if has_choices and not bellman.warm else ()), count()
-    best, idle, allowed = np.inf, 0, IDLE * (8 if bellman.problem.sharing else 1)  # sweeps cannot share rows
+    best, idle, allowed = (
+        np.inf,
+        0,
+        IDLE * min(8, max(1, bellman.table.size // bellman.work)),
+    )  # sweeps cannot share rows
 
     def aid(values: Array) -> Array:
         return swept_in_order(bellman, values, _both_ways(bellman), min(2 + next(aided) // 8, MOST_SWEEPS))

@@ -22,7 +22,9 @@ class Sweeper:
         """The values after following the step's policy, for up to `most` sweeps or four times that once it is calm."""
         bellman, values, done = self.bellman, step.backed_up, 0
         residual = bellman.residual(step.low, step.high)
-        enough = max(bellman.goal / 2, step.noise / 2, residual * useful_reduction(bellman, step))
+        # The fewer actions have just changed, the likelier the policy is to last.
+        useful = min(0.25, (step.switched / bellman.problem.n_states) ** 0.5)
+        enough = max(bellman.goal / 2, step.noise / 2, useful * residual)
         most = self.most * (4 if is_calm(bellman, step) else 1)
         while done < most and residual > enough and not self.too_slow:
             longest = most - done if not self.slowest else WARY if self.done else max(2, done)
@@ -48,8 +50,3 @@ def _sweeps_needed(residual: float, goal: float, rate: float) -> float:
 
 def is_calm(bellman: Bellman, step: Step) -> bool:
     return step.switched <= CALM * bellman.problem.n_states
-
-
-def useful_reduction(bellman: Bellman, step: Step) -> float:
-    """How far to evaluate a policy: the fewer actions have just changed, the likelier it is to last."""
-    return min(0.1, step.switched / bellman.problem.n_states / 2)

@@ -56,6 +56,11 @@ def work_of(system: System) -> int:
     return len(system.weights) + len(system.diagonal)
 
 
+def width_of(system: System) -> float:
+    """The mean number of other unknowns in an equation."""
+    return float(len(system.weights) - (system.highs - system.lows).sum()) / len(system.diagonal)
+
+
 def equations_of(system: System) -> Array:
     """The equation of each entry."""
     return np.repeat(np.arange(len(system.diagonal), dtype=INDEX), system.starts[1:] - system.starts[:-1])
