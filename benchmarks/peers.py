@@ -135,7 +135,7 @@ FASTEST = {
     "market_maker": [(quantecon, "mpi:500"), (quantecon, "pi"), (quantecon, "mpi:100")],
     "channel_sensing": [(quantecon, "mpi:20")],
     "irrigation": [(quantecon, "mpi:20")],
-    "dice_game": [(quantecon, "mpi:20")],
+    "dice_game": [(storm, "discount:vi"), (storm, "sink:topo")],
     "delivery_drone": [(quantecon, "mpi:100")],
     "maze_at_discount_1": [(storm, "goal:ovi")],
     "thousand_small_models": [(quantecon, "mpi:20"), (quantecon, "mpi:5")],
