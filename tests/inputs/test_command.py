@@ -253,3 +253,12 @@ def test_a_start_that_mixes_infinities_is_called_undefined(run):
     mk.save(mk.MDP.from_transitions([("a", "stay", "a", 1, 1), ("b", "stay", "b", 1, -1)], 1), "model.toml")
     assert "From a random state: undefined (it mixes inf and -inf)\n" in run("solve model.toml")
     assert "nan" not in run("evaluate model.toml --policy uniform --exact")
+
+
+def test_an_exact_value_too_large_for_decimals(tmp_path, capsys):
+    mk.save(mk.MDP.from_transitions([("a", "stay", "a", 1, 1e308)], discount=0.99), path := str(tmp_path / "m.npz"))
+    assert main(["solve", path, "--exact"]) == 1
+    assert "--format csv" in capsys.readouterr().err
+    assert main(["solve", path, "--exact", "--format", "csv"]) == 0
+    (row,) = csv.DictReader(io.StringIO(capsys.readouterr().out))
+    assert float(Fraction(row["value"]) / 10**310) == pytest.approx(1)

@@ -147,3 +147,19 @@ def test_final_values_as_costs():
     assert solution.q("ok") == {"run": 8, "service": 2}
     assert solution.at(0).values.tolist() == [0, 20]
     assert np.array_equal(solution.at(0).policy, [None, None])
+
+
+@pytest.mark.parametrize("rescued", [True, False])
+def test_a_total_past_the_range_of_floats_is_refused_for_its_real_cause(rescued, monkeypatch):
+    """Against the drift, the end of this walk is about 9^400 steps away."""
+    rows = [row for s in range(400) for row in [(s, "a", s + 1, 0.1, 1), (s, "a", max(s - 1, 0), 0.9, 1)]]
+    mdp = mk.MDP.from_transitions(rows, discount=1)
+    monkeypatch.setattr("mdpkit.planning.criteria.RESCUE_SIZE", 10**6 * rescued)
+    with pytest.raises(mk.ModelError if rescued else mk.ConvergenceError, match="exactly"):
+        mk.solve(mdp)
+    assert 9**400 < mk.solve(mdp, exact=True).value(0) < 9**401
+
+
+def test_rewards_whose_sum_overflows_are_refused():
+    with pytest.raises(mk.ModelError, match="Divide the rewards"):
+        mk.solve(mk.MDP.from_transitions([(0, "a", 0, 1, 1e299)], discount=0.999))

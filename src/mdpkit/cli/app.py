@@ -34,6 +34,8 @@ def run(commands: Sequence[str], arguments: Sequence[str] | None = None) -> int:
         return PIPE_CLOSED
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except OverflowError:  # a fraction has no upper limit, but its decimals and its colour come from a float
+        return _fail("A number is too large to show in decimals. `--format csv` or `json` prints exact values whole.")
     except MemoryError as error:
         return _fail(f"There is not enough memory for this job. {error}".strip())
     except KeyboardInterrupt:

@@ -79,7 +79,11 @@ class Criterion:
                 raise RoundingError(f"{error} Try a larger tolerance, or solve exactly.") from None
         run.notes[:] = ["floats could not settle it"]
         values, policy, _ = self._answer(mdp, source(True), run, None)
-        answer = Answer(rounded := values.astype(float), policy, 2 * UNIT * _finite_scale(rounded))
+        try:
+            rounded = values.astype(float)
+        except OverflowError:
+            raise ModelError("The values are too large for floats. Solve exactly, or use a lower discount.") from None
+        answer = Answer(rounded, policy, 2 * UNIT * _finite_scale(rounded))
         check_answer(answer, source(False), run)
         return answer
 

@@ -13,7 +13,7 @@ from mdpkit.planning import graph
 from mdpkit.planning.elimination import eliminate
 from mdpkit.planning.incomplete import Factors, factorise, iterate_with
 from mdpkit.planning.krylov import iterate
-from mdpkit.planning.problem import RoundingError
+from mdpkit.planning.problem import TOO_LONG, RoundingError
 from mdpkit.planning.systems import equations_of, width_of, work_of
 
 DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any other
@@ -63,7 +63,7 @@ class LinearSolver:
             if solution is not None and np.isfinite(solution).all():
                 return solution
             self.failures, self.factors = rank + 1, None
-        raise RoundingError("A policy takes too long to end for floats to evaluate it.")
+        raise RoundingError(TOO_LONG)
 
     def _quickly(self, system: System, constants: Array, reduction: float) -> Array | None:
         """Without factors, while that is cheaper than making them."""

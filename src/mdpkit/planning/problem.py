@@ -14,6 +14,8 @@ from mdpkit.models.checks import UNIT
 from mdpkit.models.sharing import Sharing
 from mdpkit.rational import fraction
 
+TOO_LONG = "A policy takes too long to end for floats to evaluate it."
+
 
 class RoundingError(ConvergenceError):
     """Floats cannot settle the question; fractions could."""

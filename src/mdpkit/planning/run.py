@@ -14,6 +14,7 @@ from mdpkit.planning.gauss_seidel import gauss_seidel
 from mdpkit.planning.linear_programming import linear_programming
 from mdpkit.planning.modified_policy_iteration import modified_policy_iteration
 from mdpkit.planning.policy_iteration import policy_iteration
+from mdpkit.planning.problem import TOO_LONG, Problem, RoundingError
 from mdpkit.planning.tolerance import Tolerance
 from mdpkit.planning.value_iteration import value_iteration
 
@@ -49,6 +50,7 @@ class Run:
         """The method's steps, each with whether it is the last: one that rounding would not let it improve on."""
         earlier, next_look = math.inf, 16
         for count, step in enumerate(self.methods[self.method](bellman, values)):
+            _refuse_overflow(step, bellman.problem)
             self._count(step, count)
             residual = bellman.residual(step.low, step.high)
             last = residual <= step.noise / 2 or (count == next_look and earlier <= residual <= STALL * step.noise)
@@ -76,8 +78,6 @@ class Run:
         self.notes.extend(note for note in notes if note not in self.notes)
 
     def _count(self, step: Step, count: int) -> None:
-        if not step.scale < LARGEST_VALUE:
-            raise ModelError("The values are too large for floats. Divide the rewards by a constant.")
         self.iterations += step.sweeps
         if self.iterations > (self.max_iterations or MAX_SWEEPS) or (count > MAX_STEPS and not self.max_iterations):
             advice = "Use method 'auto', or raise" if self.method in SWEEPING else "Raise"
@@ -85,3 +85,11 @@ class Run:
                 f"Method {self.method!r} had not met the tolerance after {self.iterations - step.sweeps:,} iterations. "
                 f"{advice} max_iterations or the tolerance."
             )
+
+
+def _refuse_overflow(step: Step, problem: Problem) -> None:
+    if step.scale < LARGEST_VALUE:
+        return
+    if problem.reward_scale < math.sqrt(LARGEST_VALUE):  # then it is the steps that are too many
+        raise RoundingError(TOO_LONG)
+    raise ModelError("The values are too large for floats. Divide the rewards by a constant.")
