@@ -24,6 +24,7 @@ from mdpkit.learning.policies import follow
 from mdpkit.learning.schedules import schedule
 from mdpkit.learning.settings import LEVELS, Settings
 from mdpkit.learning.tasks import Link, Task
+from mdpkit.planning.policies import first_best_rows
 
 SLICE_SECONDS = 0.1
 SHORTEST_SLICE, LONGEST_SLICE, LONGEST_STEPPED_SLICE = 16, 2**20, 2**12
@@ -78,10 +79,7 @@ class Run:
     def greedy_rows(self) -> tuple[Array, Array]:
         """Whether each state has actions, and for those that do the row of the first best."""
         q, offsets = self.memory.q, self.coding.offsets(len(self.coding.states)).astype(int)
-        counts, values = np.diff(offsets), np.where(q.masked, -np.inf, q.weights)[: offsets[-1]]
-        firsts = offsets[:-1][counts > 0]
-        best_rows = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, firsts), counts[counts > 0]))
-        return counts > 0, best_rows[np.searchsorted(best_rows, firsts)]
+        return np.diff(offsets) > 0, first_best_rows(offsets, np.where(q.masked, -np.inf, q.weights)[: offsets[-1]])
 
     def slices(self, clock: int, amount: int, every: int = ENDLESS, policy: Any = None) -> Iterator[None]:
         """Go on for an amount of STEPS or EPISODES, from a new episode. Pauses after `every` of them, and at the end.

@@ -94,14 +94,17 @@ def _checked(mdp: MDP, position: int, choice: Any) -> Iterable[tuple[Any, Any]]:
 
 def likeliest_rows(table: Table, weights: Array) -> Array:
     """The first of each state's most probable rows."""
-    acting, chances = ~table.terminal, weights.astype(float)
-    firsts = table.offsets[:-1][acting].astype(np.intp)
-    likeliest = np.flatnonzero(
-        chances == np.repeat(np.maximum.reduceat(chances, firsts), np.diff(table.offsets)[acting])
-    )
     policy = np.full(table.n_states, NONE, INDEX)
-    policy[acting] = likeliest[np.searchsorted(likeliest, firsts)]
+    policy[~table.terminal] = first_best_rows(table.offsets, weights.astype(float))
     return policy
+
+
+def first_best_rows(offsets: Array, numbers: Array) -> Array:
+    """For each state that has rows, the first with its greatest number."""
+    counts = np.diff(offsets)
+    firsts = offsets[:-1][counts > 0].astype(np.intp)
+    best = np.flatnonzero(numbers == np.repeat(np.maximum.reduceat(numbers, firsts), counts[counts > 0]))
+    return np.asarray(best[np.searchsorted(best, firsts)])
 
 
 def mixed(numbers: Numbers, weights: Array) -> Numbers:
