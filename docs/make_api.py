@@ -20,7 +20,7 @@ this page from the docstrings."""
 # A name stands for itself, and a module for its `__all__`. Classes that are only ever returned are given by their path.
 SECTIONS = {
     "Models": ["MDP", "grid", "example", "load", "save", "to_gymnasium"],
-    "Solving": ["solve", "evaluate", "Solution", "planning.simulation:Episodes"],
+    "Solving": ["solve", "evaluate", "Solution", "planning.results.simulation:Episodes"],
     "Learning": ["learn", "predict", "rollout", "compare", "Agent", "learning.comparison:Comparison"],
     "Explaining": ["explain", "render.explanation:Explanation", "plot"],
     "Sensitivity": ["sensitivity", "parametric.result:Sensitivity"],

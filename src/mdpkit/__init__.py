@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from mdpkit.learning import predict as predict
     from mdpkit.learning import rollout as rollout
     from mdpkit.models.environment import to_gymnasium as to_gymnasium
-    from mdpkit.models.grid import grid as grid
+    from mdpkit.models.grids.grid import grid as grid
     from mdpkit.models.mdp import MDP as MDP
     from mdpkit.parametric import sensitivity as sensitivity
     from mdpkit.planning.evaluate import evaluate as evaluate
-    from mdpkit.planning.solution import Solution as Solution
+    from mdpkit.planning.results.solution import Solution as Solution
     from mdpkit.planning.solve import solve as solve
     from mdpkit.render.explanation import explain as explain
     from mdpkit.render.figures import plot as plot
@@ -35,10 +35,10 @@ _HOMES = {
     "ConvergenceError": "errors",
     "MDP": "models.mdp",
     "ModelError": "errors",
-    "Solution": "planning.solution",
+    "Solution": "planning.results.solution",
     "solve": "planning.solve",
     "evaluate": "planning.evaluate",
-    "grid": "models.grid",
+    "grid": "models.grids.grid",
     "load": "formats",
     "save": "formats",
     "example": "examples",

@@ -5,7 +5,7 @@ from gymnasium import spaces
 
 import mdpkit as mk
 from mdpkit.learning.algorithms import ALGORITHMS
-from mdpkit.learning.games import EnvironmentGame
+from mdpkit.learning.play.games import EnvironmentGame
 
 
 def box(low, high, n=1):

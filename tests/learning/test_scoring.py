@@ -9,7 +9,7 @@ import mdpkit as mk
 from mdpkit.classroom import GridWorld
 from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.learning.comparison import Estimate
-from mdpkit.learning.games import ModelGame
+from mdpkit.learning.play.games import ModelGame
 
 BEST = {"a": "right", "b": "up", "c": "up", "d": "up"}
 

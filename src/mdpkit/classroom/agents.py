@@ -10,8 +10,8 @@ import numpy as np
 from mdpkit.errors import ModelError
 from mdpkit.examples.grids import treasure as treasure_hunt
 from mdpkit.kernels.table import Array
+from mdpkit.models.grids.layout import MOVES, Cell
 from mdpkit.models.labels import Label, Labels
-from mdpkit.models.layout import MOVES, Cell
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.solve import solve
 

@@ -7,9 +7,9 @@ from enum import Enum
 import numpy as np
 
 from mdpkit.errors import ModelError
-from mdpkit.models.grid import SLIPS, turned
-from mdpkit.models.layout import MOVES
-from mdpkit.models.packing import check_probability
+from mdpkit.models.builders.packing import check_probability
+from mdpkit.models.grids.grid import SLIPS, turned
+from mdpkit.models.grids.layout import MOVES
 
 ORDINARY, BLOCKED, ENDS = 0, 9, (1, -1)
 

@@ -5,7 +5,7 @@ import gc
 import sys
 from collections.abc import Sequence
 
-# Each is the function of that name in the module of that name, imported only when it is asked for.
+# Each is the function of that name in the module of that name in `commands`, imported only when it is asked for.
 COMMANDS = (
     "solve",
     "evaluate",

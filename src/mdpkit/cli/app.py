@@ -59,7 +59,7 @@ def _app(commands: Sequence[str], tokens: list[str]) -> App:
         check_choice("command", tokens[0], commands)
         commands = tokens[:1]
     for position, name in enumerate(commands):
-        app.command(getattr(import_module(f"mdpkit.cli.{name}"), name), sort_key=position)
+        app.command(getattr(import_module(f"mdpkit.cli.commands.{name}"), name), sort_key=position)
     return app
 
 

@@ -10,9 +10,9 @@ from unicodedata import normalize
 from mdpkit.cli.window import Window
 from mdpkit.errors import suggestion
 from mdpkit.learning.agent import Agent
-from mdpkit.learning.games import EnvironmentGame, stage
+from mdpkit.learning.play.games import EnvironmentGame, stage
 from mdpkit.models.labels import Label
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.render.screens import Screen, numeral
 
 PAUSE = 0.5  # seconds between the moves of a game that plays itself, unless the environment has its own pace

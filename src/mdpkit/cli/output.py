@@ -13,7 +13,7 @@ from mdpkit.errors import ModelError
 from mdpkit.render import results
 
 if TYPE_CHECKING:
-    from mdpkit.planning.solution import Solution
+    from mdpkit.planning.results.solution import Solution
 
 Format = Literal["table", "json", "csv"]
 FormatOption = Annotated[Format | None, Parameter(help="By default a table, or what the suffix of --output names.")]

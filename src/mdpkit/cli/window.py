@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array
-from mdpkit.learning.games import EnvironmentGame, Game
+from mdpkit.learning.play.games import EnvironmentGame, Game
 from mdpkit.render.figures import picture
 
 REPEAT = 250, 90  # milliseconds until a held key repeats, and between repeats

@@ -13,8 +13,8 @@ from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Table
 from mdpkit.models.checks import Numbers, check_start
+from mdpkit.models.grids.layout import Layout
 from mdpkit.models.labels import Labels
-from mdpkit.models.layout import Layout
 from mdpkit.models.mdp import MDP
 
 

@@ -12,10 +12,10 @@ from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError, check_count
 from mdpkit.formats.files import naming
 from mdpkit.kernels.table import INDEX, Table
+from mdpkit.models.builders.packing import Parts, pack_sparse, pack_transitions
 from mdpkit.models.checks import MAX_ENTRIES, check_discount
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import Discount
-from mdpkit.models.packing import Parts, pack_sparse, pack_transitions
 
 SURVEY_PIECES = 16  # in which a rank builds its share of the states to count their transitions
 

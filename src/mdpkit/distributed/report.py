@@ -9,12 +9,12 @@ import numpy as np
 
 from mdpkit.distributed.files import write_together
 from mdpkit.formats.files import FilePath
-from mdpkit.formats.workbook import MAX_ROWS
+from mdpkit.formats.spreadsheets.workbook import MAX_ROWS
 from mdpkit.kernels.table import INDEX, NONE
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.problem import Answer
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.render import results, terminal
 
 if TYPE_CHECKING:

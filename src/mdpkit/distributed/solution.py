@@ -11,8 +11,8 @@ from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Label
 from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.problem import Answer
+from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
-from mdpkit.planning.solution import Solution
 
 
 class BlockSolution:

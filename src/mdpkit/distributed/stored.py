@@ -12,7 +12,7 @@ from mdpkit.formats.archive import Archive
 from mdpkit.formats.files import FilePath, naming
 from mdpkit.formats.npz import ModelFile
 from mdpkit.kernels.table import Array
-from mdpkit.models.packing import Parts
+from mdpkit.models.builders.packing import Parts
 
 
 class Stored:

@@ -158,7 +158,7 @@ def _built(model: Any, settings: Row, known: Collection[str]) -> tuple[Any, Row]
     arguments = {name: value for name, value in settings.items() if name in known and name not in own}
     changes = {name: value for name, value in settings.items() if name not in arguments}
     if isinstance(model, str) and changes:
-        from mdpkit.models.gym_tables import make
+        from mdpkit.models.builders.gym_tables import make
 
         return make(model, **changes), arguments
     if callable(model):

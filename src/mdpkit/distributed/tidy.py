@@ -7,8 +7,8 @@ from itertools import chain
 from typing import Any
 
 from mdpkit.errors import check_choice
-from mdpkit.formats.cells import csv_cells, csv_lines
 from mdpkit.formats.files import FilePath, write_text
+from mdpkit.formats.spreadsheets.cells import csv_cells, csv_lines
 
 ERROR = "error"
 MOST_SHOWN = 40  # rows

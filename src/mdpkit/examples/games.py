@@ -8,8 +8,8 @@ from typing import Any
 
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import Number
+from mdpkit.models.builders.packing import check_probability, compact
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import check_probability, compact
 
 Hand = tuple[int, bool]  # the sum, and whether an ace counts as 11 in it
 Row = tuple[Any, ...]

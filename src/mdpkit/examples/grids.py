@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mdpkit.errors import ModelError, check_count
-from mdpkit.models.grid import grid
+from mdpkit.models.grids.grid import grid
+from mdpkit.models.grids.layout import MOVES, Cell, Layout
 from mdpkit.models.labels import Label, tupled
-from mdpkit.models.layout import MOVES, Cell, Layout
 from mdpkit.models.mdp import MDP
 
 DIAGONALS: dict[Label, Cell] = {"up-left": (-1, -1), "up-right": (-1, 1), "down-left": (1, -1), "down-right": (1, 1)}

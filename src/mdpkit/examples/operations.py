@@ -7,8 +7,8 @@ import numpy as np
 
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.builders.packing import check_number, check_probability, compact
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import check_number, check_probability, compact
 from mdpkit.rational import fraction
 
 MOST_CARS = 40

@@ -32,7 +32,7 @@ def read_model(path: FilePath, changes: Mapping[str, Any], encoding: str) -> MDP
             from mdpkit.formats.npz import ModelFile
 
             return ModelFile(path).model().with_parameters(**changes)
-        from mdpkit.formats.spreadsheet import TRANSITIONS, model_from_sheet, read_sheet
+        from mdpkit.formats.spreadsheets.reader import TRANSITIONS, model_from_sheet, read_sheet
 
         changes = dict(changes)
         sheet = changes.pop("sheet", None) if suffix == ".xlsx" else None
@@ -59,7 +59,7 @@ def save(mdp: MDP, path: FilePath) -> None:
 
                 write_npz(mdp, draft)
             else:
-                from mdpkit.formats.spreadsheet_writer import write_spreadsheet
+                from mdpkit.formats.spreadsheets.writer import write_spreadsheet
 
                 write_spreadsheet(mdp, draft)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.formats.numerals import parse_number, shortened
-from mdpkit.models.packing import compact
+from mdpkit.models.builders.packing import compact
 from mdpkit.rational import fraction
 
 LONGEST = 200  # characters in a formula

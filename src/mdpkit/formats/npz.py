@@ -15,12 +15,12 @@ from mdpkit.formats.files import FilePath
 from mdpkit.formats.numerals import format_number, parse_number
 from mdpkit.formats.stored_labels import restored, stored
 from mdpkit.kernels.table import INDEX, Array, Table, frozen
+from mdpkit.models.builders.packing import Parts, compact
 from mdpkit.models.checks import MAX_ENTRIES, Numbers, check_discount
+from mdpkit.models.grids.layout import Layout
+from mdpkit.models.grids.maps import CellLabels
 from mdpkit.models.labels import Label, Labels
-from mdpkit.models.layout import Layout
-from mdpkit.models.maps import CellLabels
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import Parts, compact
 
 VERSION = 1
 

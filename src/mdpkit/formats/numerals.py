@@ -12,7 +12,7 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array
-from mdpkit.models.packing import compact
+from mdpkit.models.builders.packing import compact
 from mdpkit.rational import fraction
 
 MANY = 20_000  # floats to format

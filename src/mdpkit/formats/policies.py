@@ -6,9 +6,9 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming
-from mdpkit.formats.sheet_numbers import numbers
-from mdpkit.formats.sheets import Column, Wanted, tidy_text
-from mdpkit.formats.spreadsheet import read_sheet
+from mdpkit.formats.spreadsheets.reader import read_sheet
+from mdpkit.formats.spreadsheets.sheet_numbers import numbers
+from mdpkit.formats.spreadsheets.sheets import Column, Wanted, tidy_text
 from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP

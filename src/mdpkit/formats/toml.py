@@ -13,10 +13,10 @@ from mdpkit.formats.formulas import number
 from mdpkit.formats.numerals import shortened
 from mdpkit.formats.spelling import find_slips
 from mdpkit.formats.stored_labels import restored
-from mdpkit.models.grid import build_grid, grid
-from mdpkit.models.histories import histories
+from mdpkit.models.builders.histories import histories
+from mdpkit.models.builders.packing import COLUMNS, check_flag, check_number
+from mdpkit.models.grids.grid import build_grid, grid
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import COLUMNS, check_flag, check_number
 from mdpkit.models.recipe import Recipe
 
 VERSION = 1

@@ -12,7 +12,7 @@ from mdpkit.formats.documents import MAX_BYTES
 from mdpkit.formats.numerals import format_number
 from mdpkit.formats.stored_labels import stored
 from mdpkit.formats.toml import VERSION
-from mdpkit.models.grid import build_grid
+from mdpkit.models.grids.grid import build_grid
 from mdpkit.models.mdp import MDP
 
 

@@ -11,18 +11,18 @@ from mdpkit.errors import ModelError, check_count
 from mdpkit.formats.files import FilePath
 from mdpkit.kernels.table import Array
 from mdpkit.learning.assessment import Assessment, assess
-from mdpkit.learning.codings import Entry
-from mdpkit.learning.features import choose_coding
 from mdpkit.learning.history import Curve
-from mdpkit.learning.masks import allowed_actions
+from mdpkit.learning.observations.codings import Entry
+from mdpkit.learning.observations.features import choose_coding
 from mdpkit.learning.runs import ENDLESS, Run, budget, settle_seed
 from mdpkit.learning.settings import Settings, describe, find_algorithm, settle
-from mdpkit.learning.tasks import Task, open_task
+from mdpkit.learning.worlds.masks import allowed_actions
+from mdpkit.learning.worlds.tasks import Task, open_task
 from mdpkit.models.labels import Label, Labels
 from mdpkit.models.mdp import MDP, Discount
 
 if TYPE_CHECKING:
-    from mdpkit.planning.simulation import Episodes
+    from mdpkit.planning.results.simulation import Episodes
 
 
 def learn(
@@ -212,7 +212,7 @@ class Agent(Displayable):
             if not self.recipe:
                 raise ModelError("This agent was loaded without its environment. Give it: mk.Agent.load(path, env).")
             from mdpkit.learning.agent_file import attach
-            from mdpkit.learning.environments import remake
+            from mdpkit.learning.worlds.environments import remake
 
             attach(self, open_task(remake(self.recipe), not callable(self.run.settings.get("features"))))
         return self.run.task

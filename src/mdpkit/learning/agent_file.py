@@ -13,12 +13,12 @@ from mdpkit.formats.stored_labels import restored, stored
 from mdpkit.kernels.learning.loop import LARGEST
 from mdpkit.kernels.table import INDEX, Array, frozen
 from mdpkit.learning.agent import Agent
-from mdpkit.learning.boxes import BoxCoding
-from mdpkit.learning.codings import MOST_ROWS, Coding, Discovered, Listed
-from mdpkit.learning.features import MOST_AXES, box_coding, choose_coding
+from mdpkit.learning.observations.boxes import BoxCoding
+from mdpkit.learning.observations.codings import MOST_ROWS, Coding, Discovered, Listed
+from mdpkit.learning.observations.features import MOST_AXES, box_coding, choose_coding
 from mdpkit.learning.runs import Run
 from mdpkit.learning.settings import Settings, checked, find_algorithm, settle
-from mdpkit.learning.tasks import Task, open_task
+from mdpkit.learning.worlds.tasks import Task, open_task
 from mdpkit.models.labels import Labels
 
 VERSION = 1

@@ -9,7 +9,7 @@ from mdpkit.models.mdp import MDP
 
 if TYPE_CHECKING:
     from mdpkit.learning.agent import Agent
-    from mdpkit.planning.solution import Solution
+    from mdpkit.planning.results.solution import Solution
 
 
 class Assessment(NamedTuple):

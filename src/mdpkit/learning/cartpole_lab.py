@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from mdpkit.learning.agent import Agent, learn
 from mdpkit.learning.scoring import rollout
-from mdpkit.planning.simulation import Episodes
+from mdpkit.planning.results.simulation import Episodes
 
 TASK = "CartPole-v1"
 LEFT, RIGHT = 0, 1

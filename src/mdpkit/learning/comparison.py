@@ -16,7 +16,7 @@ from mdpkit.learning.agent import Agent
 from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.learning.runs import budget
 from mdpkit.learning.settings import defaults, find_algorithm
-from mdpkit.learning.tasks import Task, open_task
+from mdpkit.learning.worlds.tasks import Task, open_task
 from mdpkit.models.mdp import MDP
 
 if TYPE_CHECKING:

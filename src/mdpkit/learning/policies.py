@@ -11,21 +11,21 @@ from mdpkit.errors import ModelError, check_choice
 from mdpkit.kernels.learning.exploration import Asked, EpsilonGreedy, Explorer, Remembered
 from mdpkit.kernels.learning.loop import TIME
 from mdpkit.kernels.parts import Callback
-from mdpkit.learning.codings import plain
-from mdpkit.learning.tasks import Link
+from mdpkit.learning.observations.codings import plain
+from mdpkit.learning.worlds.tasks import Link
 from mdpkit.models.labels import Label, Labels
 from mdpkit.models.mdp import MDP
 
 if TYPE_CHECKING:
     from mdpkit.learning.runs import Run
-    from mdpkit.planning.solution import Solution
+    from mdpkit.planning.results.solution import Solution
 
 
 def follow(policy: Any, run: "Run", link: Link) -> Explorer:
     """The explorer for "uniform", a function, an agent, a solution, a mapping or a sequence of actions."""
     from mdpkit.learning.agent import Agent
     from mdpkit.planning.evaluate import policy_weights
-    from mdpkit.planning.solution import Solution
+    from mdpkit.planning.results.solution import Solution
 
     if isinstance(policy, str):
         check_choice("policy", policy, ["uniform"])

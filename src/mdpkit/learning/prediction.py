@@ -10,10 +10,10 @@ from mdpkit.kernels.learning.rules.prediction import StateValues
 from mdpkit.kernels.learning.rules.sarsa_lambda import SarsaLambda
 from mdpkit.kernels.table import Array
 from mdpkit.learning.algorithms import Algorithm
-from mdpkit.learning.features import choose_coding
+from mdpkit.learning.observations.features import choose_coding
 from mdpkit.learning.runs import Run, budget, settle_seed
 from mdpkit.learning.settings import describe, settle
-from mdpkit.learning.tasks import open_task
+from mdpkit.learning.worlds.tasks import open_task
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import Discount
 

@@ -17,13 +17,13 @@ from mdpkit.kernels.learning.rules.common import Rule, Supplies
 from mdpkit.kernels.learning.values import Tabular
 from mdpkit.kernels.sampling import generator
 from mdpkit.kernels.table import Array
-from mdpkit.learning.codings import Coding
 from mdpkit.learning.history import History
 from mdpkit.learning.memory import Memory
+from mdpkit.learning.observations.codings import Coding
 from mdpkit.learning.policies import follow
 from mdpkit.learning.schedules import schedule
 from mdpkit.learning.settings import LEVELS, Settings
-from mdpkit.learning.tasks import Link, Task
+from mdpkit.learning.worlds.tasks import Link, Task
 from mdpkit.planning.policies import first_best_rows
 
 SLICE_SECONDS = 0.1

@@ -8,17 +8,17 @@ from mdpkit.kernels.learning.exploration import Greedy
 from mdpkit.kernels.learning.loop import EPISODES
 from mdpkit.kernels.learning.rules.prediction import Watching
 from mdpkit.learning.agent import Agent
-from mdpkit.learning.boxes import BoxCoding
-from mdpkit.learning.codings import Coding
-from mdpkit.learning.features import choose_coding
 from mdpkit.learning.history import History
+from mdpkit.learning.observations.boxes import BoxCoding
+from mdpkit.learning.observations.codings import Coding
+from mdpkit.learning.observations.features import choose_coding
 from mdpkit.learning.runs import ENDLESS, Run, settle_seed
 from mdpkit.learning.settings import checked
-from mdpkit.learning.tasks import Task, open_task
+from mdpkit.learning.worlds.tasks import Task, open_task
 from mdpkit.models.mdp import Discount
 
 if TYPE_CHECKING:
-    from mdpkit.planning.simulation import Episodes
+    from mdpkit.planning.results.simulation import Episodes
 
 
 def rollout(
@@ -39,7 +39,7 @@ def rollout(
     given. Episodes are cut at the environment's time limit, or else after 10,000 steps. `compiled=False` steps
     Gymnasium's own object even where a simulator could stand in.
     """
-    from mdpkit.planning.solution import MAX_STEPS, Solution
+    from mdpkit.planning.results.solution import MAX_STEPS, Solution
 
     episodes, seed, task = check_count("episodes", episodes, least=1), settle_seed(seed), open_task(env, compiled)
     if max_steps is None:
@@ -52,7 +52,7 @@ def rollout(
     if isinstance(policy, Solution) and policy.horizon is not None:
         settings["max_steps"] = min(settings["max_steps"], check_count("The horizon", policy.horizon, least=1))
     if render:
-        from mdpkit.learning.showing import showing
+        from mdpkit.learning.worlds.showing import showing
 
         task = showing(task)
     with closing(task):
@@ -60,7 +60,7 @@ def rollout(
 
 
 def _play(task: Task, policy: Any, episodes: int, seed: int, settings: dict[str, Any]) -> "Episodes":
-    from mdpkit.planning.simulation import Episodes
+    from mdpkit.planning.results.simulation import Episodes
 
     coding = choose_coding(task, settings) if task.has_table else Coding(task.actions)
     if isinstance(policy, Agent):

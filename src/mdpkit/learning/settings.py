@@ -11,7 +11,7 @@ from mdpkit.errors import ModelError, check_choice, check_count, suggestion
 from mdpkit.learning.algorithms import ALGORITHMS, Algorithm
 from mdpkit.learning.presets import GENERAL, PRESETS
 from mdpkit.learning.schedules import schedule
-from mdpkit.learning.tasks import Task
+from mdpkit.learning.worlds.tasks import Task
 from mdpkit.models.checks import check_discount
 
 Settings = dict[str, Any]

@@ -9,7 +9,7 @@ from gymnasium.spaces import Discrete
 
 from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Array
-from mdpkit.models.layout import Layout
+from mdpkit.models.grids.layout import Layout
 from mdpkit.models.mdp import MDP
 
 WHITE, GREY, GOLD, BLUE = (245, 245, 245), (90, 90, 90), (230, 159, 0), (0, 114, 178)

@@ -11,11 +11,11 @@ import numpy as np
 from mdpkit.display import Displayable
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, Array, Number, Table, frozen
+from mdpkit.models.builders.exploration import MAX_STATES, explore, start_distribution
+from mdpkit.models.builders.packing import Parts, number_array, pack_sparse, pack_transitions
 from mdpkit.models.checks import Numbers, check_discount, check_numbers, check_start, repay
-from mdpkit.models.exploration import MAX_STATES, explore, start_distribution
+from mdpkit.models.grids.layout import Layout
 from mdpkit.models.labels import Label, Labels
-from mdpkit.models.layout import Layout
-from mdpkit.models.packing import Parts, number_array, pack_sparse, pack_transitions
 from mdpkit.models.recipe import Recipe
 from mdpkit.rational import fractions
 
@@ -121,7 +121,7 @@ class MDP(Displayable):
         reward of -inf, or a cost of inf, marks an action that is missing. With `s_indices` and `a_indices`, `P` and `R`
         have one row for each of those pairs.
         """
-        from mdpkit.models.arrays import pack_arrays
+        from mdpkit.models.builders.arrays import pack_arrays
 
         parts = pack_arrays(P, R, layout, (s_indices, a_indices), (states, actions), np.inf if minimize else -np.inf)
         return cls(parts, discount, start, minimize)
@@ -133,7 +133,7 @@ class MDP(Displayable):
         Its start is kept, and its step limit becomes `time_limit`. Where a transition ends the episode in a state that
         is otherwise live, it leads to one more state, "end".
         """
-        from mdpkit.models.gym_tables import from_gymnasium
+        from mdpkit.models.builders.gym_tables import from_gymnasium
 
         return from_gymnasium(env, options).with_parameters(discount=discount, start=start)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mdpkit.errors import check_choice
-from mdpkit.models.packing import check_flag
+from mdpkit.models.builders.packing import check_flag
 
 if TYPE_CHECKING:
     from mdpkit.models.mdp import MDP

@@ -8,9 +8,9 @@ import numpy as np
 
 from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.builders.packing import number_array
 from mdpkit.models.checks import UNIT
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import number_array
 from mdpkit.planning.driver import optimise
 from mdpkit.planning.horizon import Stages
 from mdpkit.planning.problem import Answer, Problem, RoundingError, largest

@@ -12,8 +12,8 @@ from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.policies import likeliest_rows, mixed, policy_weights
 from mdpkit.planning.problem import Problem
+from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
-from mdpkit.planning.solution import Solution
 from mdpkit.planning.solve import answered, check_model
 from mdpkit.planning.subtables import chain_of
 from mdpkit.planning.tolerance import Tolerance

@@ -10,8 +10,8 @@ from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import FINITE, Criterion, Source, check_answer
 from mdpkit.planning.problem import Answer
+from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import METHODS, Run
-from mdpkit.planning.solution import Solution
 from mdpkit.planning.tolerance import Tolerance
 
 

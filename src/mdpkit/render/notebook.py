@@ -15,7 +15,7 @@ from mdpkit.learning.agent import Agent
 from mdpkit.learning.comparison import Comparison
 from mdpkit.learning.settings import describe
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.render.figures import picture
 from mdpkit.render.results import columns_of
 from mdpkit.render.terminal import decimal_places, few, number_text, summary_lines, title_of

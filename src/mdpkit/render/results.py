@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpkit.errors import ModelError
-from mdpkit.formats.cells import CHUNK, csv_cells, csv_lines
 from mdpkit.formats.files import FilePath, replacing
 from mdpkit.formats.numerals import format_floats
+from mdpkit.formats.spreadsheets.cells import CHUNK, csv_cells, csv_lines
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 
 if TYPE_CHECKING:
-    from mdpkit.planning.solution import Solution
+    from mdpkit.planning.results.solution import Solution
 
 Columns = Mapping[str, Array]  # over the states: labels under a name that ends in "action", and otherwise numbers
 
@@ -95,7 +95,7 @@ def csv_records(states: Iterable[Label], columns: Columns) -> Iterator[str]:
 
 def save_workbook(path: FilePath, states: Collection[Label], columns: Columns) -> None:
     """A row for each state. Labels, fractions and infinities are text."""
-    from mdpkit.formats.workbook import MAX_ROWS, write_workbook
+    from mdpkit.formats.spreadsheets.workbook import MAX_ROWS, write_workbook
 
     if len(states) >= MAX_ROWS:
         raise ModelError(f"A workbook holds at most {MAX_ROWS:,} rows. Write this solution as .csv or .json.")

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from mdpkit.learning.games import EnvironmentGame, Game
-from mdpkit.learning.review import slips
-from mdpkit.models.cells import Cells
+from mdpkit.learning.play.games import EnvironmentGame, Game
+from mdpkit.learning.play.review import slips
+from mdpkit.models.grids.cells import Cells
+from mdpkit.models.grids.layout import MOVES
 from mdpkit.models.labels import Label
-from mdpkit.models.layout import MOVES
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.render.columns import lined_up
 from mdpkit.render.terminal import WALL, few, shown
 

@@ -10,14 +10,14 @@ import numpy as np
 from mdpkit.errors import ModelError, check_count
 from mdpkit.formats.numerals import format_number
 from mdpkit.kernels.table import Array, Number
-from mdpkit.models.cells import ARROWS
-from mdpkit.models.layout import Layout
+from mdpkit.models.grids.cells import ARROWS
+from mdpkit.models.grids.layout import Layout
 from mdpkit.render.columns import lined_up
 from mdpkit.render.decimals import rounded
 from mdpkit.render.results import Columns, columns_of, numeral
 
 if TYPE_CHECKING:
-    from mdpkit.planning.solution import Solution
+    from mdpkit.planning.results.solution import Solution
 
 MOST_LISTED, FEW_LISTED = 200, 10  # a model with more states than the first shows only the second
 MOST_DRAWN = 60  # rows or columns of a grid

@@ -10,7 +10,7 @@ from mdpkit.errors import ConvergenceError, ModelError
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.assessment import Assessment
 from mdpkit.learning.settings import describe
-from mdpkit.planning.simulation import Episodes
+from mdpkit.planning.results.simulation import Episodes
 from mdpkit.render import results
 from mdpkit.render.columns import lined_up
 from mdpkit.render.terminal import MOST_DRAWN, arrow_grid, shown

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mdpkit.kernels.table import Array
-from mdpkit.models.layout import MOVES, Layout
+from mdpkit.models.grids.layout import MOVES, Layout
 from mdpkit.models.mdp import MDP
-from mdpkit.render.figures.numeric_labels import own_coordinates
-from mdpkit.render.figures.placement import place
+from mdpkit.render.figures.drawing.numeric_labels import own_coordinates
+from mdpkit.render.figures.drawing.placement import place
 from mdpkit.web.controls import is_grid
 from mdpkit.web.painting import Canvas
 from mdpkit.web.question import Reply

@@ -12,9 +12,9 @@ from mdpkit.errors import ModelError
 from mdpkit.formats.files import naming
 from mdpkit.formats.formulas import number
 from mdpkit.formats.numerals import format_number, shortened
-from mdpkit.models.grid import SLIPS, build_grid
+from mdpkit.models.builders.packing import compact
+from mdpkit.models.grids.grid import SLIPS, build_grid
 from mdpkit.models.mdp import MDP
-from mdpkit.models.packing import compact
 from mdpkit.rational import fraction
 from mdpkit.web.limits import MOST_COUNT, check_size
 from mdpkit.web.question import Question, Reply

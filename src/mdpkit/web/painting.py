@@ -11,9 +11,9 @@ from mdpkit.errors import ModelError, check_count
 from mdpkit.formats.formulas import number
 from mdpkit.formats.toml_writer import model_to_toml
 from mdpkit.kernels.table import Number
-from mdpkit.models.grid import grid, rewards_by_cell
-from mdpkit.models.layout import Cell
-from mdpkit.models.maps import PLAIN, WALL, Map
+from mdpkit.models.grids.grid import grid, rewards_by_cell
+from mdpkit.models.grids.layout import Cell
+from mdpkit.models.grids.maps import PLAIN, WALL, Map
 from mdpkit.models.mdp import MDP
 from mdpkit.web.controls import Variant, is_grid
 from mdpkit.web.limits import MOST_SIDE, check_size

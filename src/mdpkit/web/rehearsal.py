@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from threading import Thread
 
 from mdpkit.learning.agent import learn
-from mdpkit.models.grid import grid
+from mdpkit.models.grids.grid import grid
 from mdpkit.planning.solve import solve
 from mdpkit.web.timelines import Timeline
 

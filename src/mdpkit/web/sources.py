@@ -25,7 +25,7 @@ from mdpkit.formats import SUFFIXES
 from mdpkit.formats.documents import parse_toml, read_toml
 from mdpkit.formats.files import naming
 from mdpkit.formats.numerals import shortened
-from mdpkit.models.maps import Map
+from mdpkit.models.grids.maps import Map
 from mdpkit.models.mdp import MDP
 from mdpkit.web.limits import MOST_FILE_BYTES, MOST_STATES, MOST_TRANSITIONS, MOST_UNZIPPED_BYTES, check_size
 from mdpkit.web.question import Question, Reply

@@ -16,8 +16,8 @@ from mdpkit.learning.agent import Agent
 from mdpkit.planning.bellman import Bellman
 from mdpkit.planning.policy_iteration import policy_iteration
 from mdpkit.planning.problem import Problem, largest
+from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
-from mdpkit.planning.solution import Solution
 from mdpkit.planning.solve import answered, solve
 from mdpkit.planning.subtables import chain_of
 from mdpkit.planning.value_iteration import value_iteration

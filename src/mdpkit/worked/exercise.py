@@ -9,8 +9,8 @@ from typing import Any
 
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.formats.files import naming
+from mdpkit.models.grids.layout import MOVES
 from mdpkit.models.labels import Label
-from mdpkit.models.layout import MOVES
 from mdpkit.worked import topics
 from mdpkit.worked.document import Block, Document, Heading, Paragraph, stated
 from mdpkit.worked.document import Question as QuestionBlock

@@ -21,7 +21,7 @@ from mdpkit.models.mdp import MDP
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.gauss_seidel import gauss_seidel
 from mdpkit.planning.problem import Problem
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.solve import solve
 from mdpkit.planning.value_iteration import value_iteration
 from mdpkit.rational import fraction

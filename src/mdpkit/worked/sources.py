@@ -14,7 +14,7 @@ from mdpkit.formats.documents import parse_toml, read_toml
 from mdpkit.formats.files import naming
 from mdpkit.models.mdp import MDP
 from mdpkit.parametric.result import Sensitivity
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.worked.document import Document
 from mdpkit.worked.exercise import Exercise, move_names
 from mdpkit.worked.exercise_file import exercise_from_document

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from mdpkit.kernels.table import Array, Number
-from mdpkit.models.cells import ARROWS, Cells
+from mdpkit.models.grids.cells import ARROWS, Cells
 from mdpkit.worked.document import Board, Cell, Table
 from mdpkit.worked.inline import Given, Inline, Name, Strong, names
 from mdpkit.worked.language import say

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mdpkit.render.figures.colours import BLUE, INK, YELLOW
-from mdpkit.render.figures.pen import Pen
+from mdpkit.render.figures.drawing.colours import BLUE, INK, YELLOW
+from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.snapshots import Snapshot
 
 

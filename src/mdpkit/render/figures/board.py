@@ -9,10 +9,10 @@ from matplotlib.patches import Circle, Rectangle
 from matplotlib.patheffects import withStroke
 
 from mdpkit.kernels.table import Array
-from mdpkit.models.cells import Cells
+from mdpkit.models.grids.cells import Cells
 from mdpkit.models.mdp import MDP
-from mdpkit.render.figures.colours import BAD_TO_GOOD, FAINT, GREY, INK, WALL, YELLOW, Scale, ink_on
-from mdpkit.render.figures.pen import LONG, Pen
+from mdpkit.render.figures.drawing.colours import BAD_TO_GOOD, FAINT, GREY, INK, WALL, YELLOW, Scale, ink_on
+from mdpkit.render.figures.drawing.pen import LONG, Pen
 from mdpkit.render.figures.snapshots import only_start
 
 MOST_WRITTEN = 20  # cells along a side, for each to have its numbers

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.models.labels import Label
 from mdpkit.render.figures import ANIMATIONS
-from mdpkit.render.figures.animation import Animation, film
+from mdpkit.render.figures.drawing.animation import Animation, film
+from mdpkit.render.figures.drawing.pen import SIZE, Pen
 from mdpkit.render.figures.kinds import choose
-from mdpkit.render.figures.pen import SIZE, Pen
 from mdpkit.render.figures.words import Words
 
 DPI = 150

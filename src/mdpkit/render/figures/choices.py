@@ -10,10 +10,10 @@ from matplotlib.patches import Patch
 
 from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Labels
-from mdpkit.render.figures.colours import AREAS, BLUE, FAINT, GREY, span_of
-from mdpkit.render.figures.numeric_labels import as_points
-from mdpkit.render.figures.pen import Pen
-from mdpkit.render.figures.points import MOST_DOTTED, MOST_DRAWN, Points, paint_cells
+from mdpkit.render.figures.drawing.colours import AREAS, BLUE, FAINT, GREY, span_of
+from mdpkit.render.figures.drawing.numeric_labels import as_points
+from mdpkit.render.figures.drawing.pen import Pen
+from mdpkit.render.figures.drawing.points import MOST_DOTTED, MOST_DRAWN, Points, paint_cells
 from mdpkit.render.figures.snapshots import Snapshot
 
 MOST_NAMED = 16  # actions along an axis

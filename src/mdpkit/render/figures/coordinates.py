@@ -11,10 +11,10 @@ from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
 from mdpkit.render.figures.bars import draw_bars
 from mdpkit.render.figures.choices import draw_choices
-from mdpkit.render.figures.colours import BLUE, INK, YELLOW
-from mdpkit.render.figures.numeric_labels import own_coordinates
-from mdpkit.render.figures.pen import Pen
-from mdpkit.render.figures.points import MOST_DOTTED, MOST_DRAWN, Coordinates, Points, locate, paint_cells
+from mdpkit.render.figures.drawing.colours import BLUE, INK, YELLOW
+from mdpkit.render.figures.drawing.numeric_labels import own_coordinates
+from mdpkit.render.figures.drawing.pen import Pen
+from mdpkit.render.figures.drawing.points import MOST_DOTTED, MOST_DRAWN, Coordinates, Points, locate, paint_cells
 from mdpkit.render.figures.snapshots import Snapshot
 
 MOST_LISTED = 70  # states that each get a bar

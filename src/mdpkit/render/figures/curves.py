@@ -11,11 +11,11 @@ from mdpkit.errors import ConvergenceError, ModelError, check_choice
 from mdpkit.kernels.table import Array
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.comparison import Comparison
-from mdpkit.planning.simulation import Z_95
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.simulation import Z_95
+from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.solve import solve
-from mdpkit.render.figures.colours import INK, series
-from mdpkit.render.figures.pen import Pen
+from mdpkit.render.figures.drawing.colours import INK, series
+from mdpkit.render.figures.drawing.pen import Pen
 
 MOST_DOTTED = 40
 MOST_POINTS, LEAST_POOLED = 50, 10  # on a learning curve, and episodes in each

@@ -10,7 +10,7 @@ from mdpkit.learning.agent import Agent
 from mdpkit.learning.comparison import Comparison
 from mdpkit.models.mdp import MDP
 from mdpkit.parametric.result import Sensitivity
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.render.figures import ANIMATIONS, KINDS, coordinates, curves, descents, diagram, grids, scenes, thresholds
 from mdpkit.render.figures.snapshots import Snapshot, snapshot_of
 

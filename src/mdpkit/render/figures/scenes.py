@@ -11,14 +11,14 @@ import numpy as np
 from mdpkit import progress
 from mdpkit.errors import ModelError, check_count
 from mdpkit.learning.agent import Agent
-from mdpkit.learning.games import EnvironmentGame, Game, ModelGame, stage
+from mdpkit.learning.play.games import EnvironmentGame, Game, ModelGame, stage
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.render.figures import coordinates, diagram, grids
-from mdpkit.render.figures.animation import Frame
-from mdpkit.render.figures.colours import span_of
-from mdpkit.render.figures.numeric_labels import own_coordinates
-from mdpkit.render.figures.pen import Pen
+from mdpkit.render.figures.drawing.animation import Frame
+from mdpkit.render.figures.drawing.colours import span_of
+from mdpkit.render.figures.drawing.numeric_labels import own_coordinates
+from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.snapshots import Snapshot, of_q, snapshot_of
 
 SWEEP_SECONDS, STEP_SECONDS = 0.6, 0.45
@@ -118,7 +118,7 @@ def _frames(pen: Pen, shots: list[Snapshot], captions: list[str], seconds: float
 
 
 def _rendered(pen: Pen, agent: Agent, seed: int | None, max_steps: int) -> Iterator[Frame]:
-    from mdpkit.learning.environments import remake
+    from mdpkit.learning.worlds.environments import remake
 
     if not agent.recipe:
         raise ModelError("Only an agent that learned on a model or on a Gymnasium id can be filmed.")

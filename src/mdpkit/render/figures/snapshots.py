@@ -10,11 +10,11 @@ import numpy as np
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import NONE, Array
 from mdpkit.learning.agent import Agent
-from mdpkit.learning.boxes import BoxCoding
+from mdpkit.learning.observations.boxes import BoxCoding
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.solution import Solution
-from mdpkit.render.figures.colours import Scale, Span, crowded_end, span_of
+from mdpkit.planning.results.solution import Solution
+from mdpkit.render.figures.drawing.colours import Scale, Span, crowded_end, span_of
 from mdpkit.render.figures.words import Words
 
 LATTICE = 70  # points along each axis of a continuous observation

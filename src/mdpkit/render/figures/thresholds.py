@@ -9,11 +9,11 @@ from matplotlib.colors import to_rgba
 from mdpkit.decisions import Decision
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import NONE, Number
-from mdpkit.models.cells import ARROWS
+from mdpkit.models.grids.cells import ARROWS
 from mdpkit.models.labels import Label
 from mdpkit.parametric.result import Interval, Sensitivity
-from mdpkit.render.figures.colours import AREAS, FAINT, GREY, INK, series
-from mdpkit.render.figures.pen import Pen
+from mdpkit.render.figures.drawing.colours import AREAS, FAINT, GREY, INK, series
+from mdpkit.render.figures.drawing.pen import Pen
 
 MOST_IN_LEGEND = 12
 NO_ACTION = "±∞"  # where the total is infinite, none is best

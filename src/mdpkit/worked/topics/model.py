@@ -9,8 +9,8 @@ import numpy as np
 from mdpkit.algebra.given import listed
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import NONE
-from mdpkit.models.cells import Cells
-from mdpkit.models.grid import EXIT, SLIPS
+from mdpkit.models.grids.cells import Cells
+from mdpkit.models.grids.grid import EXIT, SLIPS
 from mdpkit.planning.graph import reach
 from mdpkit.rational import fraction
 from mdpkit.worked import formulas, tables

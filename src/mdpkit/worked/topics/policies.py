@@ -15,7 +15,7 @@ from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.evaluate import evaluate
 from mdpkit.planning.policies import mixed, policy_weights
 from mdpkit.planning.policy_iteration import policy_iteration as improve_repeatedly
-from mdpkit.planning.solution import Solution
+from mdpkit.planning.results.solution import Solution
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Block, Equation, Equations, Paragraph, stated
 from mdpkit.worked.facts import Found, Working

@@ -9,7 +9,7 @@ import numpy as np
 from mdpkit.algebra.given import listed
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import Array, Number
-from mdpkit.models.cells import Cells
+from mdpkit.models.grids.cells import Cells
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Found, Working

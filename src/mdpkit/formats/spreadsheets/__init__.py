@@ -1,0 +1,1 @@
+"""Models as tables: CSV files and workbooks."""

@@ -1,0 +1,1 @@
+"""How observations become states and features."""

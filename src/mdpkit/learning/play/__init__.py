@@ -1,0 +1,1 @@
+"""Episodes played a move at a time."""

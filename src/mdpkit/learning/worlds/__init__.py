@@ -1,0 +1,1 @@
+"""What a learner acts in: a model or a Gymnasium environment."""

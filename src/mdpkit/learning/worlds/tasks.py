@@ -1,0 +1,93 @@
+"""What is learned on: a model or a Gymnasium environment, as a world that the loop can drive."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mdpkit.errors import ModelError
+from mdpkit.kernels.learning.worlds import TableWorld, World
+from mdpkit.kernels.table import Array, Table, frozen
+from mdpkit.models.checks import Numbers
+from mdpkit.models.labels import Labels
+from mdpkit.models.mdp import MDP
+from mdpkit.planning.resting import resting
+
+if TYPE_CHECKING:
+    from mdpkit.learning.observations.codings import Coding
+
+MODEL_MAX_STEPS = 1000
+
+
+class Link(NamedTuple):
+    """A world, and what Python code needs to follow it."""
+
+    world: World
+    observe: Callable[[], Any]  # the latest observation, as the user knows it
+    mask: Callable[[], Any] = lambda: None  # likewise
+
+
+class Task(ABC):
+    name: str
+    env: Any  # as `open_task` takes it
+    actions: Labels
+    max_steps: int  # of an episode of learning, by default
+    time_limit: int | None = None  # an environment's own
+    mdp: MDP | None = None  # if the task is one
+    space: Any = None  # of observations, if it is an environment
+    continuous = False  # whether observations are real numbers
+    preset: str | None = None
+    recipe: dict[str, Any] | None = None  # the id and options that make it again
+    masked: Array | None = None  # for each row, where all masks are known beforehand
+    compiled = True
+    has_table = False
+    sign = 1
+
+    @abstractmethod
+    def link(self, coding: "Coding", seed: int, anywhere: bool = False) -> Link:
+        """A world in which to start episodes: `anywhere`, if that is asked and the task allows it."""
+
+    def model(self) -> MDP | None:
+        """The model, where it is known."""
+        return self.mdp
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of what was opened for the task."""
+
+
+class ModelTask(Task):
+    name = "the model"
+    has_table = True
+    mdp: MDP
+
+    def __init__(self, mdp: MDP) -> None:
+        self.env = self.mdp = mdp
+        self.actions, self.sign = mdp.action_labels, mdp.sign
+        self.max_steps = mdp.time_limit or max(MODEL_MAX_STEPS, min(10 * len(mdp.states), 10**6))
+
+    def link(self, coding: "Coding", seed: int, anywhere: bool = False) -> Link:
+        numbers, states = self.mdp.numbers(), self.mdp.states
+        starts = ~numbers.table.terminal if anywhere else self.mdp.start_weights()
+        world = table_world(numbers, resting(numbers)[numbers.table.successors], starts)
+        return Link(world, lambda: states[world.observation.item(0)])
+
+
+def table_world(numbers: Numbers, ends: Array, starts: Array) -> TableWorld:
+    payoffs = frozen(np.zeros(0) if numbers.payoffs is None else numbers.payoffs)
+    table, origins = Table.of(*numbers.table), np.flatnonzero(starts)  # read-only again, if it came by pickle
+    return TableWorld(np.zeros(1, int), table, payoffs, ends, starts[origins].cumsum(dtype=float), origins)
+
+
+def open_task(env: Any, compiled: bool = True) -> Task:
+    """The task for a model, an environment or its id. With `compiled=False`, an environment is always stepped."""
+    if isinstance(env, MDP):
+        return ModelTask(env)
+    if isinstance(env, type):
+        raise ModelError(f"Expected an environment, not its class: write {env.__name__}(...).")
+    if not isinstance(env, str) and not (hasattr(env, "step") and hasattr(env, "action_space")):
+        advice = " Give its `to_mdp()`." * hasattr(env, "to_mdp")
+        raise ModelError(f"Expected an MDP, a Gymnasium environment or its id, not {type(env).__name__}.{advice}")
+    from mdpkit.learning.worlds.environments import open_environment
+
+    return open_environment(env, compiled)

@@ -1,0 +1,1 @@
+"""Grid worlds, and where states lie on a grid."""

@@ -1,0 +1,1 @@
+"""A solution, and what follows from its policy."""

@@ -1,0 +1,249 @@
+"""The result of solving a model or evaluating a policy."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mdpkit.display import Displayable
+from mdpkit.errors import ModelError, check_count
+from mdpkit.kernels.table import NONE, Array, Number, frozen
+from mdpkit.models.labels import Label
+from mdpkit.models.mdp import MDP
+from mdpkit.planning.criteria import AVERAGE, Criterion
+from mdpkit.planning.horizon import Stages
+from mdpkit.planning.problem import Answer, expectations, largest
+from mdpkit.planning.run import Run
+from mdpkit.rational import fraction
+
+if TYPE_CHECKING:
+    from mdpkit.planning.results.behaviour import Behaviour
+    from mdpkit.planning.results.simulation import Episodes
+
+MAX_STEPS = 10_000  # of a simulated episode, by default
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Solution(Displayable):
+    """Values and a policy, with a guaranteed bound on the error of the values.
+
+    Arrays follow the order of `mdp.states`. Costs are reported as costs, and an exact solution holds fractions.
+    """
+
+    mdp: MDP
+    question: Criterion
+    run: Run
+    answer: Answer
+    stages: Stages | None = None
+    later: Array | None = None  # over a finite horizon, the values after the first decision
+    weights: Array | None = None  # of a policy that was evaluated: the probability of each row
+
+    @cached_property
+    def values(self) -> Array:
+        """The value of each state; under the average criterion, its gain."""
+        return self._reported(self.answer.values)
+
+    @cached_property
+    def policy(self) -> Array:
+        """The action of each state, `None` if it is terminal. For a stochastic policy, the likeliest action."""
+        acting = self.rows != NONE
+        actions = self.mdp.action_labels.array()[self.mdp.action_codes(self.rows[acting])]
+        if acting.all():
+            return frozen(actions)
+        policy = np.full(len(acting), None)
+        policy[acting] = actions
+        return frozen(policy)
+
+    @property
+    def error_bound(self) -> Number:
+        """No finite value is further than this from the truth, and an optimal policy loses at most twice this."""
+        return self.answer.bound
+
+    @property
+    def rows(self) -> Array:
+        """The row of the model's table that each state takes."""
+        return self.answer.policy
+
+    @property
+    def criterion(self) -> str:
+        """One of "discounted", "total", "average" and "finite-horizon"."""
+        return self.question.name
+
+    @property
+    def discount(self) -> Number:
+        """`None` under the criteria that ignore it."""
+        return self.question.discount
+
+    @property
+    def horizon(self) -> int | None:
+        """The number of decisions, or `None` if there is no limit."""
+        return self.question.horizon
+
+    @property
+    def exact(self) -> bool:
+        """Whether the numbers are fractions."""
+        return self.answer.values.dtype.hasobject
+
+    @property
+    def method(self) -> str:
+        """The name of the method that was used."""
+        return self.run.method
+
+    @property
+    def iterations(self) -> int:
+        """The number of steps that the method took."""
+        return self.run.iterations
+
+    @property
+    def history(self) -> list[tuple[int, float]]:
+        """The (iteration, bound) of the steps on the way."""
+        return self.run.history
+
+    @property
+    def note(self) -> str:
+        """What was done and why, in a line."""
+        ignored = self.discount is None and self.mdp.discount not in (None, 1)
+        notes = [*([] if self.method == "auto" else [self.method.replace("-", " ")]), *self.run.notes]
+        return "; ".join([*notes, *([f"the {self.criterion} criterion ignores the discount"] if ignored else [])])
+
+    @property
+    def start_value(self) -> Number:
+        """The expected value under the model's start distribution; NaN if that mixes `inf` and `-inf`."""
+        weights = self.mdp.start_weights(self.exact)
+        with np.errstate(invalid="ignore"):
+            total = (weights[weights != 0] * self.values[weights != 0]).sum()
+        return total if self.exact else float(total)
+
+    @cached_property
+    def bias(self) -> Array | None:
+        """Under the average criterion, the total by which the policy's rewards from each state exceed its gain."""
+        return self._reported(self._behaviour.chain.gain_and_bias()[1]) if self.criterion == AVERAGE else None
+
+    def value(self, state: Label) -> Number:
+        """The value of one state."""
+        return self.values.item(self.mdp.states.index(state))
+
+    def action(self, state: Label) -> Label:
+        """The action of one state, or `None` if it is terminal."""
+        return self.policy.item(self.mdp.states.index(state))  # type: ignore[no-any-return]
+
+    def q(self, state: Label) -> dict[Label, Number]:
+        """The value of each action, if the policy is followed after it. Under the average criterion, its bias."""
+        return self._by_action(state, self.q_values)
+
+    def best_actions(self, state: Label) -> list[Label]:
+        """The actions that tie for the best Q, as far as the bound can tell."""
+        return [action for action, best in self._by_action(state, self.best_rows).items() if best]
+
+    def action_probabilities(self, state: Label) -> dict[Label, Number]:
+        """The chance of each action that the policy may take."""
+        return {action: chance for action, chance in self._by_action(state, self.row_weights).items() if chance}
+
+    @cached_property
+    def q_values(self) -> Array:
+        """The Q of each row of the model's table."""
+        if self.horizon == 0:
+            raise ModelError("With no decision left, actions have no values.")
+        problem, values = self.question.problem(self.mdp, self.exact), self.answer.values
+        if self.bias is None:
+            return self._reported(problem.action_values(values if self.later is None else self.later))
+        gain = values[problem.table.owners()]
+        change = expectations(problem.table, values) - gain
+        q = problem.action_values(self.mdp.sign * self.bias) - gain
+        # An action that changes the gain changes the total without limit.
+        return self._reported(np.where(abs(change) > 3 * self.error_bound, np.where(change > 0, np.inf, -np.inf), q))
+
+    @cached_property
+    def best_rows(self) -> Array:
+        """Whether each row ties for its state's best Q."""
+        table, q = self.mdp.table, self.mdp.sign * self.q_values
+        q, counts = np.where(q == q, q, -np.inf), np.diff(table.offsets)  # NaN mixes inf and -inf
+        best = np.repeat(np.maximum.reduceat(q, table.offsets[:-1][counts > 0].astype(np.intp)), counts[counts > 0])
+        slack = (
+            0 if self.exact else 2 * self.error_bound + 2 * self.mdp.checked.roundoff * largest(best[np.isfinite(best)])
+        )
+        return frozen(q >= best - slack)
+
+    @cached_property
+    def row_weights(self) -> Array:
+        """The probability that the policy takes each row."""
+        if self.weights is not None:
+            return self.weights
+        weights = np.zeros(len(self.mdp.table.rewards), self.answer.values.dtype)
+        weights[self.rows[self.rows != NONE]] = 1
+        return frozen(weights)
+
+    def at(self, decisions_left: int) -> "Solution":
+        """Over a finite horizon, the solution with this many decisions left."""
+        if self.stages is None or self.horizon is None:
+            raise ModelError("Only a solution with a horizon has stages.")
+        if (left := check_count("decisions_left", decisions_left)) > self.horizon:
+            raise ModelError(f"The horizon is {self.horizon}, so {left} decisions cannot be left.")
+        stage = self.stages.at(left)
+        answer = Answer(stage.values, stage.policy if self.weights is None else self.rows, stage.bound)
+        return replace(self, question=replace(self.question, horizon=left), answer=answer, later=stage.later)
+
+    def path(self, state: Label = None) -> list[Label]:
+        """The likeliest sequence of states from this one to an end; if there is no end, until a state repeats.
+
+        Here and below, leaving out the state means the model's start.
+        """
+        origin = int(self._start(state, exact=False).argmax())
+        return [self.mdp.states[position] for position in self._behaviour.likeliest_path(origin)]
+
+    def simulate(
+        self, episodes: int = 1000, seed: int | None = None, max_steps: int = MAX_STEPS, start: Label = None
+    ) -> "Episodes":
+        """Play the policy. Returns are those of the criterion: discounted, summed, or averaged over the steps."""
+        from mdpkit.planning.results.simulation import simulate
+
+        return simulate(self._behaviour, self._start(start, exact=False), episodes, seed, max_steps)
+
+    def ending_probabilities(self, state: Label = None) -> dict[Label, Number]:
+        """The chance of ending in each terminal state. What is missing from 1 is the chance of not ending."""
+        chances = self._behaviour.endings(self._start(state, self.exact))
+        return {self.mdp.states[end]: chances.item(end) for end in np.flatnonzero(self.mdp.table.terminal).tolist()}
+
+    def expected_steps(self, state: Label = None) -> Number:
+        """The expected number of decisions until the end; `inf` if the policy may never end."""
+        return self._behaviour.expected_steps(self._start(state, self.exact))
+
+    def long_run_share(self, state: Label = None) -> Array:
+        """The share of time spent in each state in the long run."""
+        return self._behaviour.chain.long_run_share(self._start(state, self.exact))
+
+    def to_frame(self, q: bool = False) -> Any:
+        """A pandas frame with a row for each state or, with `q`, for each state and action."""
+        from importlib import import_module
+
+        return import_module("mdpkit.planning.results.frames").to_frame(self, q)
+
+    @cached_property
+    def _behaviour(self) -> "Behaviour":
+        from mdpkit.planning.results.behaviour import Behaviour
+
+        plan = self.stages.policies[: self.horizon] if self.stages and self.weights is None else None
+        final = self.stages.final if self.stages else None
+        return Behaviour(self.mdp, self.question, self.exact, self.rows, self.weights, plan, final)
+
+    def _start(self, state: Label, exact: bool) -> Array:
+        default = state is None and None not in self.mdp.states
+        return (self.mdp if default else self.mdp.with_start({state: 1})).start_weights(exact)
+
+    def _by_action(self, state: Label, numbers: Array) -> dict[Label, Any]:
+        rows = self.mdp.rows(state)
+        return dict(zip(self.mdp.actions(state), numbers[rows.start : rows.stop].tolist(), strict=True))
+
+    def _reported(self, numbers: Array) -> Array:
+        numbers = 0 + self.mdp.sign * numbers
+        if self.exact:
+            numbers = np.array(
+                [number if abs(number) == np.inf or number != number else fraction(number) for number in numbers],
+                object,
+            )
+        return frozen(numbers)
+
+    def __repr__(self) -> str:
+        accuracy = "exact" if self.exact else f"error at most {self.error_bound:.2g}"
+        return f"<Solution: {len(self.mdp.states):,} states, {self.criterion}, {accuracy}; {self.note}>"
