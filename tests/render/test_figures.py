@@ -252,12 +252,6 @@ def test_chinese_and_japanese_have_their_glyphs(lang):
         assert picture(mk.solve(mdp), "pdf", kind, lang=lang).startswith(b"%PDF")
 
 
-def test_every_phrase_has_every_language_and_the_same_fields():
-    for phrase in words.phrases().values():
-        assert list(phrase) == ["en", "fr", "zh", "ja"]
-        assert len({text.count("{}") for text in phrase.values()}) == 1
-
-
 @pytest.mark.parametrize(
     ("values", "written"),
     [

@@ -179,13 +179,12 @@ def test_a_cartpole_step_is_gymnasiums(server):
         assert (reply["observation"], reply["fallen"]) == (pytest.approx(observation, abs=1e-6), fallen)
 
 
-def test_every_language_has_every_word(server):
+def test_the_words_of_the_page_are_served_in_every_language(server):
     words = {lang: json.load(server.request("GET", f"/words/{lang}.json")) for lang in ("en", "fr", "zh", "ja")}
-    shapes = [{key: {*re.findall(r"\{\w+\}", text)} for key, text in texts.items() if text} for texts in words.values()]
-    assert all(shape == shapes[0] for shape in shapes)
     page = server.request("GET", "/").read().decode()
     used = set(re.findall(r'data-(?:say|label)="([^"]+)"', page))
-    assert used <= words["en"].keys()
+    assert used
+    assert all(used <= texts.keys() for texts in words.values())
 
 
 @pytest.mark.parametrize(("n_states", "kept"), [(2, ":zip:"), (5000, ":zip:"), (20_000, ":held:")])

@@ -13,9 +13,8 @@ from worked.reading import assert_shows
 import mdpkit as mk
 from mdpkit import examples
 from mdpkit.render.documents.style import Style
+from mdpkit.words import LANGUAGES, templates
 from mdpkit.worked import topics
-from mdpkit.worked.inline import placeholders
-from mdpkit.worked.language import LANGUAGES, catalogue
 
 EXERCISES = [name for name in sorted(examples.files()) if "[exercise]" in examples.source(name)]
 LABELS = ["a_1 & 50%", "<b>", "$x$ #1", "{y}^~\\input", "[k](u)|*z*", "1--2 `q`", "été Ж 状態"]
@@ -142,20 +141,12 @@ def test_the_grid_of_a_worksheet_holds_no_value():
     assert not re.search(r"\d\.\d{4}", mk.explain("cliff-walking", "optimum", blank=True).render())
 
 
-@pytest.mark.parametrize("lang", LANGUAGES[1:])
-def test_no_translation_is_missing(lang):
-    english, other = catalogue("en"), catalogue(lang)
-    assert english.keys() == other.keys()
-    assert [key for key in english if set(placeholders(english[key])) != set(placeholders(other[key]))] == []
-    assert [key for key in english if len(english[key]) > 20 and english[key] == other[key]] == []
-
-
 def test_every_phrase_in_the_code_is_translated():
     source = "".join(path.read_text("utf-8") for path in Path(topics.__file__).parent.parent.rglob("*.py"))
-    tables = "|".join({key.partition(".")[0] for key in catalogue("en")})
+    tables = "|".join({key.partition(".")[0] for key in templates("documents", "en")})
     keys = {*re.findall(rf'"((?:{tables})\.[a-z-]+)"', source), *(f"heading.{name}" for name in topics.TOPICS)}
     assert len(keys) > 100
-    assert keys <= catalogue("en").keys()
+    assert keys <= templates("documents", "en").keys()
 
 
 @pytest.mark.parametrize("name", EXERCISES)

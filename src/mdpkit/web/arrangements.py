@@ -14,7 +14,7 @@ from mdpkit.render.figures.drawing.placement import place
 from mdpkit.web.controls import is_grid
 from mdpkit.web.painting import Canvas
 from mdpkit.web.question import Reply
-from mdpkit.worked.language import translate
+from mdpkit.words import translate
 
 MOST_NODES, MOST_EDGES = 16, 64  # of a diagram
 SPARSEST = 4  # cells for each state, where pairs of numbers are laid out as a grid
@@ -42,13 +42,13 @@ def first_state(mdp: MDP) -> int:
 
 def action_names(mdp: MDP, lang: str) -> list[str]:
     """A grid's moves are mdpkit's own words, so it translates them. Gymnasium's are numbers, which stay."""
-    words = {step: translate(f"move.{move}", lang) for move, step in MOVES.items()}
+    words = {step: translate("documents", f"move.{move}", lang) for move, step in MOVES.items()}
     moves = mdp.layout.moves if mdp.layout else {}
 
     def name(action: Any) -> str:
         if word := words.get(moves.get(action, (0, 0))):
             return word if action in MOVES else f"{action} ({word})"
-        return translate("move.exit", lang) if action == "exit" and is_grid(mdp) else str(action)
+        return translate("documents", "move.exit", lang) if action == "exit" and is_grid(mdp) else str(action)
 
     return [name(action) for action in mdp.action_labels]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.formats.numerals import shortened
-from mdpkit.worked.language import LANGUAGES
+from mdpkit.words import LANGUAGES
 
 Field = TypeVar("Field")
 Reply = dict[str, Any]

@@ -8,7 +8,7 @@ from pathlib import Path
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
@@ -17,6 +17,7 @@ from mdpkit.web import cartpole, documents, painting, scenes, sources
 from mdpkit.web.guards import PAGE_HEADERS, guarded
 from mdpkit.web.jobs import Job
 from mdpkit.web.question import Question, Reply
+from mdpkit.words import LANGUAGES, templates
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8765  # the same everywhere, so that a copied link opens on a student's machine too
@@ -26,7 +27,6 @@ MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
-    ".json": "application/json",
     ".svg": "image/svg+xml",
 }
 ANSWERS: dict[str, Callable[[Question], Reply]] = {
@@ -49,6 +49,7 @@ def application(opening: Reply) -> ASGIApp:
     files = {path.relative_to(PAGE).as_posix(): path for path in PAGE.rglob("*") if path.suffix in MEDIA_TYPES}
     # Each file and each question has a route of its own, so nothing in a request is ever taken for a path.
     routes = [_file_route(name, path) for name, path in (files | {"": files["index.html"]}).items()]
+    routes += map(_words_route, LANGUAGES)
     return guarded(Starlette(routes=[*(_question_route(*each) for each in answers.items()), *routes]))
 
 
@@ -57,6 +58,13 @@ def _file_route(name: str, path: Path) -> Route:
         return Response(path.read_bytes(), headers=PAGE_HEADERS, media_type=MEDIA_TYPES[path.suffix])
 
     return Route(f"/{name}", send_file)
+
+
+def _words_route(lang: str) -> Route:
+    async def send_words(_: Request) -> Response:
+        return JSONResponse(templates("workbench", lang), headers=PAGE_HEADERS)
+
+    return Route(f"/words/{lang}.json", send_words)
 
 
 def _question_route(name: str, answer: Callable[[Question], Reply]) -> Route:

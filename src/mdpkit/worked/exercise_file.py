@@ -14,10 +14,10 @@ from mdpkit.formats.documents import check_keys
 from mdpkit.formats.files import check_version, naming
 from mdpkit.formats.numerals import parse_number, shortened
 from mdpkit.formats.toml import VERSION, model_from_document
+from mdpkit.words import LANGUAGES
 from mdpkit.worked import topics
 from mdpkit.worked.exercise import Exercise, Question, Text
 from mdpkit.worked.inline import literal
-from mdpkit.worked.language import LANGUAGES
 from mdpkit.worked.model import Model, check_no_criterion
 from mdpkit.worked.topics import Problem
 

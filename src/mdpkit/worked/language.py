@@ -1,26 +1,9 @@
-"""The words of a document, which are data: one file for each language in translations/."""
+"""Phrases from the catalogue of documents, whose language is chosen when the document is shown."""
 
-import tomllib
 from collections.abc import Iterator, Mapping
-from functools import cache
-from pathlib import Path
 
-from mdpkit.errors import check_choice
+from mdpkit.words import LANGUAGES, translate
 from mdpkit.worked.inline import Inline, Phrase
-
-LANGUAGES = ("en", "fr", "zh", "ja")
-
-
-@cache
-def catalogue(lang: str) -> dict[str, str]:
-    """Every template of a language, by a key such as "column.state"."""
-    check_choice("language", lang, LANGUAGES)
-    tables = tomllib.loads((Path(__file__).parent / "translations" / f"{lang}.toml").read_text("utf-8"))
-    return {f"{table}.{key}": text for table, texts in tables.items() for key, text in texts.items()}
-
-
-def translate(key: str, lang: str) -> str:
-    return catalogue(lang)[key]
 
 
 def say(key: str, /, **fields: Inline) -> Phrase:
@@ -29,13 +12,13 @@ def say(key: str, /, **fields: Inline) -> Phrase:
 
 
 class _Translations(Mapping[str, str]):
-    """Reads only the language that is asked for."""
+    """One key's template in each language, looked up when it is needed."""
 
     def __init__(self, key: str) -> None:
         self.key = key
 
     def __getitem__(self, lang: str) -> str:
-        return translate(self.key, lang)
+        return translate("documents", self.key, lang)
 
     def __iter__(self) -> Iterator[str]:
         return iter(LANGUAGES)

@@ -8,7 +8,7 @@ from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Number
 from mdpkit.rational import fraction
 from mdpkit.render.decimals import places_of, rounded
-from mdpkit.worked.language import LANGUAGES, translate
+from mdpkit.words import LANGUAGES, translate
 
 MOST_DIGITS = 30
 FLOAT_DIGITS = 14  # significant figures that a computed float can vouch for
@@ -58,7 +58,7 @@ class Style:
             return f"{self.decimal(exact / 10**power, max(self.digits, 1))}e{power}"
         if isinstance(value, float):
             places = min(places, max(FLOAT_DIGITS - len(str(int(abs(exact)))), 0))
-        return rounded(exact, places).replace(".", translate("format.decimal-mark", self.lang))
+        return rounded(exact, places).replace(".", translate("documents", "format.decimal-mark", self.lang))
 
 
 def _is_short_fraction(value: Number) -> bool:

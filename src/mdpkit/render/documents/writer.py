@@ -9,6 +9,7 @@ from math import isnan
 
 from mdpkit.errors import ModelError
 from mdpkit.render.documents.style import Style
+from mdpkit.words import translate
 from mdpkit.worked.document import Block, Board, Document, Equations, Figure, Heading, Paragraph, Question, Space, Table
 from mdpkit.worked.inline import (
     Blank,
@@ -25,7 +26,7 @@ from mdpkit.worked.inline import (
     fill,
     joined,
 )
-from mdpkit.worked.language import say, translate
+from mdpkit.worked.language import say
 
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -116,7 +117,7 @@ class Writer(ABC):
 
     def _comma(self, items: list[Inline], math: bool) -> str:
         kind = "number" if any(map(_is_number, items)) else "argument" if math else "word"
-        return translate(f"format.{kind}-comma", self.style.lang)
+        return translate("documents", f"format.{kind}-comma", self.style.lang)
 
     def _numeral(self, item: object) -> str:
         if isinstance(item, Given):

@@ -1,13 +1,11 @@
 """The text of a figure: its own words, the user's labels, numbers, and fonts that can show them."""
 
 import math
-import tomllib
 import unicodedata
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +16,7 @@ from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 from mdpkit.rational import fraction
 from mdpkit.render.decimals import places_of, rounded
+from mdpkit.words import LANGUAGES, translate
 
 LONGEST_LABEL = 48  # characters
 MOST_DIGITS = 15
@@ -28,22 +27,16 @@ JAPANESE = ("Noto Sans CJK JP", "Noto Sans JP", "Source Han Sans JP", "Hiragino 
 OTHER_CJK = ("Malgun Gothic", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "Droid Sans Fallback", "Arial Unicode MS")
 
 
-@cache
-def phrases() -> dict[str, dict[str, str]]:
-    """{key: {language: template}}."""
-    return tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
-
-
 @dataclass(frozen=True)
 class Words:
     lang: str
     names: Mapping[Label, str]  # what to write for some labels
 
     def __post_init__(self) -> None:
-        check_choice("language", self.lang, list(phrases()["state"]))
+        check_choice("language", self.lang, LANGUAGES)
 
     def say(self, key: str, *fields: object) -> str:
-        return phrases()[key][self.lang].format(*fields)
+        return translate("figures", key, self.lang).format(*fields)
 
     def label(self, label: Label) -> str:
         """A label on one line, without its middle if it is too long."""

@@ -1,4 +1,4 @@
-// The page's words, which are data in words/, and numbers as each language writes them.
+// The page's words, which come from the catalogue in mdpkit/words/workbench/, and numbers as each language writes them.
 
 const LANGUAGES = ["en", "fr", "zh", "ja"];
 
