@@ -180,7 +180,8 @@ def _restore_history(archive: Archive, run: Run, pooled: int) -> None:
         or run.history.episodes > size << pooled
     ):
         raise ValueError("the learning curve does not match its count")
-    run.history.log = log._replace(ends=ends, returns=returns, lengths=lengths, pooled=pooled)
+    unknown = np.full(size, -1)  # the file does not hold each episode's first action
+    run.history.log = log._replace(ends=ends, returns=returns, lengths=lengths, first_rows=unknown, pooled=pooled)
 
 
 def _restore_memory(archive: Archive, run: Run) -> None:

@@ -39,7 +39,8 @@ class History:
 
     def __init__(self, most_points: int = MOST_POINTS) -> None:
         self.most_points = most_points
-        self.log = Logbook(np.zeros(6, int), np.zeros(3), np.zeros(256, int), np.zeros(256), np.zeros(256, int), 0)
+        by_episode = np.zeros(256, int), np.zeros(256), np.zeros(256, int), np.full(256, -1)
+        self.log = Logbook(np.zeros(6, int), np.zeros(3), *by_episode, 0)
 
     @property
     def steps(self) -> int:
@@ -59,17 +60,22 @@ class History:
 
     def make_room(self) -> int:
         """The count of episodes that the log can now reach."""
-        counts, score, ends, returns, lengths, pooled = self.log
+        counts, score, ends, returns, lengths, first_rows, pooled = self.log
         if self.episodes >> pooled == (size := len(returns)):
             if size >= self.most_points:
                 ends, returns, lengths = ends[1::2], returns[::2] + returns[1::2], lengths[::2] + lengths[1::2]
-                pooled += 1
+                first_rows, pooled = first_rows[1::2], pooled + 1
             ends, returns, lengths = (np.pad(array, (0, len(array))) for array in (ends, returns, lengths))
-            self.log = Logbook(counts, score, ends, returns, lengths, pooled)
+            first_rows = np.pad(first_rows, (0, len(first_rows)), constant_values=-1)
+            self.log = Logbook(counts, score, ends, returns, lengths, first_rows, pooled)
         return len(returns) << pooled
 
+    def first_rows(self) -> Array:
+        """For each point of the curve, the row of Q that its episode took first; -1 if none is known."""
+        return self.log.first_rows[: self.episodes >> self.log.pooled]
+
     def curve(self, sign: int) -> Curve:
-        _, _, ends, returns, lengths, pooled = self.log
+        _, _, ends, returns, lengths, _, pooled = self.log
         full, each = self.episodes >> pooled, 2**pooled
         lengths = lengths[:full] / each if pooled else lengths[:full].copy()
         return Curve(ends[:full].copy(), 0 + sign * returns[:full] / each, lengths, each)

@@ -30,6 +30,7 @@ class MDP(Displayable):
     """
 
     layout: Layout | None = None  # where the states lie, if on a grid
+    axes: tuple[str, ...] = ()  # the name of each number in a state's label
     recipe: Recipe | None = None  # how to build it again with other parameters
     time_limit: int | None = None  # the steps after which Gymnasium cuts an episode short; no criterion uses it
     _chosen_start: Any = None  # a start that overrides the recipe's own
@@ -274,6 +275,14 @@ class MDP(Displayable):
         twin._start, twin._chosen_start = check_start(start, self.states), start
         return twin
 
+    def with_axes(self, *names: str) -> Self:
+        """The same model with a name for each number in its states' labels. Figures show them and select by them."""
+        if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+            raise ModelError(f'Give each axis a name of its own, as in with_axes("stock", "day"), not {names!r}.')
+        twin = copy(self)
+        twin.axes = names
+        return twin
+
     @property
     def parameters(self) -> dict[str, Any]:
         """What the model was built from, by name, apart from its discount and start."""
@@ -288,7 +297,7 @@ class MDP(Displayable):
         if changes and not self.recipe:
             raise ModelError(f"The model has no parameter {next(iter(changes))!r}: only discount and start can be set.")
         mdp = self.recipe.make(changes) if self.recipe and changes else self
-        mdp = mdp.with_discount(self.discount if discount is None else discount)
+        mdp = mdp.with_discount(self.discount if discount is None else discount).with_axes(*(self.axes or mdp.axes))
         if (start := self._chosen_start if start is None else start) is None:
             return mdp
         if isinstance(start, Mapping):

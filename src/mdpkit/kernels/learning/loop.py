@@ -38,6 +38,7 @@ class Logbook(NamedTuple):
     ends: Array  # the count of steps when each episode ended
     returns: Array
     lengths: Array
+    first_rows: Array  # the row of Q that each episode took first, or -1
     pooled: int  # each return and length is the sum over 2 ** pooled episodes
 
     def close_episode(self, cut_short: bool) -> None:
@@ -85,6 +86,8 @@ def interact(
             action = any_action(q, state, rng) if plan.exploring_starts else UNCHOSEN
         if action == UNCHOSEN:
             action = explorer.choose(q, state, level, chances, rng)
+        if time == 0:
+            log.first_rows[counts[EPISODES] >> log.pooled] = q.row(state, action)
 
         reward, terminated, truncated = world.step(rng, action)
         counts[STEPS] += 1
