@@ -21,7 +21,7 @@ from mdpkit.models.recipe import Recipe
 
 VERSION = 1
 
-_COMMON = ("version", "description", "discount", "start", "exercise")
+_COMMON = ("version", "description", "discount", "start", "exercise", "vary")
 _KINDS = {"grid": ("minimize",), "transitions": ("minimize", "states", "parameters"), "histories": ()}
 
 

@@ -1,5 +1,7 @@
 """`mk.explain`: a worked solution, which can show and save itself."""
 
+import json
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 FORMATS = ("text", "markdown", "latex", "html")
 SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".htm": "html", ".pdf": "pdf"}
+SUFFIXES[".json"] = "json"
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,8 +39,21 @@ class Explanation:
         """The statement, the questions and the same tables, with the answers left out."""
         return replace(self, document=self.document.worksheet())
 
+    def answers(self) -> list[dict[str, Any]]:
+        """The answers that a program can mark: for each, its "question", "item", "answer" and "points".
+
+        Where the answer is a choice, "choices" lists them all, and "tied" the others that are as right.
+        """
+        return [answer.record() for answer in self.document.answers]
+
     def render(self, format: str = "text") -> str:
-        """As "text", "markdown", "latex" or "html". Only HTML holds its figures; `save` gives the others theirs."""
+        """As "text", "markdown", "latex" or "html", or the answers as "json".
+
+        Only HTML holds its figures; `save` gives the others theirs.
+        """
+        if format == "json":
+            lines = [json.dumps(_finite(answer), ensure_ascii=False) for answer in self.answers()]
+            return '{"answers": [\n' + ",\n".join(lines) + "\n]}\n"
         return self._writer(format).write()
 
     def fragment(self) -> str:
@@ -45,7 +61,7 @@ class Explanation:
         return cast("HtmlWriter", self._writer("html")).fragment()
 
     def save(self, path: FilePath, format: str | None = None) -> None:
-        """Write a .txt, .md, .tex, .html or .pdf file. Markdown and LaTeX get their figures as files beside them."""
+        """Write a .txt, .md, .tex, .html, .pdf or .json file. Markdown and LaTeX get their figures beside them."""
         path = Path(path)
         if format is None and path.suffix.lower() not in SUFFIXES:
             raise ModelError(f"Give {path.name!r} a format, or end its name in one of {', '.join(SUFFIXES)}.")
@@ -53,6 +69,9 @@ class Explanation:
             from mdpkit.render.documents.pdf import typeset
 
             write_picture(path, typeset(self._writer("latex", "document")))
+            return
+        if format == "json":
+            write_text(path, self.render(format))
             return
         is_file = path.is_file() or not os.path.lexists(path)
         writer = self._writer(format, re.sub(r"[^\w-]", "-", path.stem) if is_file else None)
@@ -77,6 +96,12 @@ class Explanation:
 
     def __repr__(self) -> str:
         return self.render().rstrip("\n")
+
+
+def _finite(record: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no infinite numbers, so they are written as text."""
+    answer = record["answer"]
+    return record if isinstance(answer, str) or math.isfinite(answer) else record | {"answer": str(answer)}
 
 
 def explain(

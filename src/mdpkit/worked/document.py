@@ -1,11 +1,12 @@
 """A document: headings, sentences, equations, tables and figures, and its worksheet."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
 from mdpkit.worked.inline import Blank, Inline, Phrase
+from mdpkit.worked.items import Answer
 from mdpkit.worked.language import say
 
 Block: TypeAlias = "Heading | Question | Paragraph | Equations | Table | Board | Figure | Space"
@@ -87,6 +88,7 @@ class Document:
     names: Mapping[object, Phrase] = field(default_factory=dict)  # what labels are called in other languages
     subject: object = None  # the problem itself, to draw if there is no figure
     edition: str | None = None  # "key" or "worksheet", which the title then says
+    answers: Sequence[Answer] = ()
 
     @property
     def full_title(self) -> Inline:
@@ -99,7 +101,7 @@ class Document:
             blocks += [left for left in _without_answers(block) if blocks[-1:] != [left] or left != Space()]
             if isinstance(block, Question) and isinstance(following, Question | None):  # the key has no answer to it
                 blocks.append(Space())
-        return replace(self, blocks=blocks, edition="worksheet")
+        return replace(self, blocks=blocks, edition="worksheet", answers=())
 
     def main_figure(self) -> object:
         """What to draw, if only one thing is: the first figure of the answers, or else the problem."""

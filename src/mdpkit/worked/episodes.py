@@ -106,6 +106,12 @@ class Replay:
         settings: dict[str, Any] = {"initial": self.initial, "visits": self.visits, "credit": self.credit}
         return list(replay(mdp, self.episodes, self.algorithm, alpha=self.alpha, **settings))
 
+    def first_q(self, row: int) -> Fraction:
+        """A row's value before any update, as it was given."""
+        if not isinstance(self.initial, dict):
+            return self.initial
+        return next((value for pair, value in self.initial.items() if self.model.row(*pair) == row), Fraction(0))
+
     def q(self, state: int) -> dict[int, Fraction]:
         """The final values of a state's rows, as rewards to maximise."""
         return {row: self.model.mdp.sign * self.updates[-1].q[row] for row in self.model.rows(state)}

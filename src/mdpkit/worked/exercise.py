@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from itertools import zip_longest
 from typing import Any
 
@@ -16,6 +17,7 @@ from mdpkit.worked.document import Block, Document, Heading, Paragraph, stated
 from mdpkit.worked.document import Question as QuestionBlock
 from mdpkit.worked.facts import Facts, Found, Working, given_facts, look_up
 from mdpkit.worked.inline import Given, Inline, Phrase, placeholders
+from mdpkit.worked.items import Answer, Item, with_points
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 from mdpkit.worked.topics import Problem
@@ -33,6 +35,7 @@ class Question:
     changes: Mapping[str, Any] = field(default_factory=dict)  # to the problem, for this question alone
     settings: Mapping[str, Any] = field(default_factory=dict)  # its own criterion or horizon
     states: Any = None
+    points: Fraction | None = None  # shared among its items
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,34 @@ class Exercise:
             title = _phrase(self.title, facts) if any(self.title.values()) else _usual_title(problem)
         blocks = list(self._statement(problem, facts))
         found: Facts = {}
+        answers: list[Answer] = []
         for question in self.questions or [Question()]:
             with naming(f"Question {question.number}") if question.number else nullcontext():
                 subject = self.build(question) if question.changes or question.settings else problem
-                blocks += self._answer(
-                    question, _showing(subject, question.states if states is None else states), found
-                )
+                subject = _showing(subject, question.states if states is None else states)
+                items: list[Item] = []
+                blocks += self._answer(question, subject, found, items)
+                answers += with_points(question.number, items, question.points)
         drawn = problem.mdp if isinstance(problem, Model) else problem
         names = move_names(problem) | {_meant(problem, typed): name for typed, name in self.names.items()}
-        return Document(title, blocks, names, drawn, "key" if any(each.number for each in self.questions) else None)
+        edition = "key" if any(each.number for each in self.questions) else None
+        return Document(title, blocks, names, drawn, edition, answers)
+
+    def items(self, question: Question, problem: Problem, options: Mapping[str, Any]) -> list[Item]:
+        """A question's items alone. Marking passes another problem or other options, to work it with a mistake."""
+        given, problem = {**self.given, **question.options}, _showing(problem, question.states)
+        workings = (
+            topics.work(name, problem, {**given, **settled, **options})
+            for name, settled in self.parts(question, problem)
+        )
+        return [item for working in workings for item in working if isinstance(item, Item)]
+
+    def parts(self, question: Question, problem: Problem) -> list[tuple[str, dict[str, str]]]:
+        """The topics that a question shows, each with the options that its name settles."""
+        options, names = {**self.given, **question.options}, question.show
+        if not (names or question.number or (names := topics.usual(problem, question.options or options))):
+            raise ModelError("There is nothing to work: give a model, a decision, a descent, plans or episodes.")
+        return list(topics.expanded(names, options))
 
     def _statement(self, problem: Problem, facts: Facts) -> Iterator[Block]:
         with naming("The statement"):
@@ -80,19 +102,16 @@ class Exercise:
             yield Paragraph(say("exercise.unit", unit=unit) if size == 1 else counted, given=True)
         names = topics.stated_by(problem, self.given) if self.stated_by is None else self.stated_by
         for name, settled in topics.expanded(names, self.given):
-            yield from map(stated, _blocks(topics.work(name, problem, {**self.given, **settled}), {}))
+            yield from map(stated, blocks_of(topics.work(name, problem, {**self.given, **settled}), {}, []))
 
-    def _answer(self, question: Question, problem: Problem, found: Facts) -> list[Block]:
+    def _answer(self, question: Question, problem: Problem, found: Facts, items: list[Item]) -> list[Block]:
         """A question and its working. Where there is no question, each topic has a heading."""
-        options, names = {**self.given, **question.options}, question.show
-        if not (names or question.number or (names := topics.usual(problem, question.options or options))):
-            raise ModelError("There is nothing to work: give a model, a decision, a descent, plans or episodes.")
-        parts = list(topics.expanded(names, options))
+        options, parts = {**self.given, **question.options}, self.parts(question, problem)
         _check_options(question.options, [name for name, _ in parts])
         blocks: list[Block] = []
         for name, settled in parts:
             blocks += [] if question.number else [Heading(say(f"heading.{name}"))]
-            blocks += _blocks(topics.work(name, problem, {**options, **settled}), found)
+            blocks += blocks_of(topics.work(name, problem, {**options, **settled}), found, items)
         facts = _facts(problem, options) | found
         asked = [QuestionBlock(question.number, _phrase(question.text, facts))] if question.number else []
         return [*asked, *blocks, *_paragraphs(question.answer, facts, given=False)]
@@ -102,12 +121,15 @@ def _facts(problem: Problem, options: Mapping[str, Any]) -> Facts:
     return given_facts(options) | topics.facts_of(problem)
 
 
-def _blocks(working: Working, found: Facts) -> Iterator[Block]:
-    for item in working:
-        if isinstance(item, Found):
-            found |= item.facts
+def blocks_of(working: Working, found: Facts, items: list[Item]) -> Iterator[Block]:
+    """What a topic shows. Its facts are added to `found`, and its answers to `items`."""
+    for part in working:
+        if isinstance(part, Found):
+            found |= part.facts
+        elif isinstance(part, Item):
+            items.append(part)
         else:
-            yield item
+            yield part
 
 
 def _check_options(options: Mapping[str, Any], names: Sequence[str]) -> None:

@@ -23,9 +23,9 @@ from mdpkit.worked.topics import Problem
 
 MOST_QUESTIONS = 100
 
-_WITHOUT_MODEL = ("version", "description", "exercise", "discount")
+_WITHOUT_MODEL = ("version", "description", "exercise", "vary", "discount")
 _EXERCISE = ("title", "statement", "show", "unit", "unit_size", "criterion", "horizon", "given", "names", "questions")
-_QUESTION = ("number", "text", "show", "answer", "set", "criterion", "horizon", "states")
+_QUESTION = ("number", "text", "show", "answer", "set", "criterion", "horizon", "states", "points")
 _PROBLEMS = {
     "decision": ("payoffs", "prior", "forecast", "minimize"),
     "descent": ("points", "intercept", "loss", "matrix", "linear", "constant", "rate", "start", "steps"),
@@ -99,6 +99,9 @@ def _question(table: Any, count: int) -> Question:
         check_keys(table, [*_QUESTION, *_known_options()], where="the question")
         if not isinstance(label := table.get("number", count), str | int) or label == "":
             raise ModelError(f'number must be text, such as "1.2", not {shortened(label)}.')
+        points = number(table["points"], "points") if "points" in table else None
+        if points is not None and points < 0:
+            raise ModelError(f"points must be 0 or more, not {points}.")
         return Question(
             str(label),
             _text(table.get("text"), "text"),
@@ -108,6 +111,7 @@ def _question(table: Any, count: int) -> Question:
             _flat(_table(table, "set")),
             _settings(table),
             table.get("states"),
+            points,
         )
 
 
@@ -164,7 +168,7 @@ def _problem(
     if kind is None:
         check_keys(changes, (), where="the settings")
         return None
-    check_keys(document, [*_WITHOUT_MODEL[:3], kind])
+    check_keys(document, [*_WITHOUT_MODEL[:-1], kind])
     table = _numbers(_changed(_table(document, kind), changes))
     check_keys(table, _PROBLEMS[kind], ["payoffs", "prior"] if kind == "decision" else ["rate"], f"[{kind}]")
     for flag in {"minimize", "intercept"} & table.keys():

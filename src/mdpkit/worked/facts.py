@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.worked.document import Block
 from mdpkit.worked.inline import Given, Inline, Listing, Name, Phrase
+from mdpkit.worked.items import Item
 
 Facts: TypeAlias = "dict[str, Inline | Callable[..., Inline]]"
 
@@ -18,7 +19,7 @@ class Found(NamedTuple):
     facts: Facts
 
 
-Working: TypeAlias = Iterator["Block | Found"]
+Working: TypeAlias = Iterator["Block | Found | Item"]
 
 
 def look_up(placeholder: str, facts: Facts) -> Inline:

@@ -16,9 +16,9 @@ from mdpkit.models.mdp import MDP
 from mdpkit.parametric.result import Sensitivity
 from mdpkit.planning.results.solution import Solution
 from mdpkit.worked.document import Document
-from mdpkit.worked.exercise import Exercise, move_names
+from mdpkit.worked.exercise import Exercise, blocks_of, move_names
 from mdpkit.worked.exercise_file import exercise_from_document
-from mdpkit.worked.facts import Found
+from mdpkit.worked.items import Item, with_points
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model, check_no_criterion
 from mdpkit.worked.topics import Problem
@@ -40,8 +40,9 @@ def document_of(
         if show or options or changes:
             raise ModelError("A sensitivity is explained as it is. Give its options to mk.sensitivity.")
         model = Model(problem.mdp, exact=settings["exact"]).showing(states)
-        blocks = [block for block in Report(model, problem).blocks() if not isinstance(block, Found)]
-        return Document(say("heading.sensitivity"), blocks, move_names(model))
+        items: list[Item] = []
+        blocks = list(blocks_of(Report(model, problem).blocks(), {}, items))
+        return Document(say("heading.sensitivity"), blocks, move_names(model), answers=with_points("", items, None))
     if isinstance(problem, str | os.PathLike):
         name = os.fspath(problem)
         if (document := _toml(name, encoding)) is not None:

@@ -58,7 +58,8 @@ def explain(
     Parameters
     ----------
     format
-        text, markdown, latex, html or pdf. By default, what the suffix of --output says, or else text.
+        text, markdown, latex, html, pdf, or json for the answers as data. By default, what the suffix of --output says,
+        or else text.
     blank
         Give the worksheet: the same document with the answers left out.
     plot

@@ -11,6 +11,7 @@ from mdpkit.models.labels import Label
 from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Facts, Working, given_facts
 from mdpkit.worked.inline import Factor, Given, Inline, Listing, Name, Strong, formula, joined, names, polynomial
+from mdpkit.worked.items import Item, best_of
 from mdpkit.worked.language import say
 
 MOST_PAIRED = 12  # actions of which every two are compared
@@ -67,6 +68,15 @@ def _varied(decision: Decision, outcome: Any) -> tuple[Label, Inline]:
     return outcome, say("decision.p" if len(decision.outcomes) == 2 else "decision.p-of-many", outcome=Name(outcome))
 
 
+def _choice_items(decision: Decision, belief: Any = None, *signal: Label) -> Working:
+    """Each action's expected utility and the best action, by the prior or after a signal."""
+    utilities = decision.expected_utilities(belief)
+    items = {action: Item("EU", (action, *signal), utility) for action, utility in utilities.items()}
+    yield from items.values()
+    follows = best_of(items, -1 if decision.minimize else 1)
+    yield Item("best", signal, tuple(decision.best_actions(belief)), follows, list(items))
+
+
 def expected_utility(decision: Decision, outcome: Any = None) -> Working:
     utilities = decision.expected_utilities()
     yield Equations(
@@ -76,6 +86,7 @@ def expected_utility(decision: Decision, outcome: Any = None) -> Working:
         ]
     )
     yield Paragraph(say("decision.best", actions=names(decision.best_actions()), value=decision.value()))
+    yield from _choice_items(decision)
     if len(decision.outcomes) > 1:
         outcome, meaning = _varied(decision, outcome)
         header = [say("column.action"), _utility(decision, "p"), _utility(decision, Given(decision.prior[outcome]))]
@@ -93,6 +104,8 @@ def thresholds(decision: Decision, outcome: Any = None) -> Working:
     ]
     caption = "" if len(decision.actions) <= MOST_PAIRED else meaning
     yield Table([say("column.probability"), say("column.best")], rows, caption, given=0)
+    for count, (low, _, _) in enumerate(decision.intervals(outcome)[1:], 1):
+        yield Item(f"p_{count}", (), low)
     if outcome == decision.outcomes[0]:
         yield Figure(decision, say("decision.figure"))
 
@@ -141,6 +154,9 @@ def forecast(decision: Decision) -> Working:
             )
             equations.append(Equation(_given_that(outcome, Name(signal)), [bayes]))
         yield Equations(equations)
+        yield Item("P", (signal,), chance)
+        yield from (Item("P", (f"{outcome} | {signal}",), posterior[outcome]) for outcome in outcomes)
+        yield from _choice_items(decision, posterior, signal)
         best = decision.best_actions(posterior)
         utilities = decision.expected_utilities(posterior).items()
         cells: list[Inline] = [Strong(utility) if action in best else utility for action, utility in utilities]
@@ -166,6 +182,9 @@ def information(decision: Decision, unit: "Inline | None" = None, unit_size: Fra
                 Equation(say(f"symbol.value-of-{kind}"), [[larger, " - ", Factor(smaller), " = ", larger - smaller]]),
             ]
         )
+        with_it = Item("EU", (f"with {kind}",), informed)
+        yield with_it
+        yield Item("value", (kind,), larger - smaller, lambda own: abs(own(with_it) - without))
         amount: Inline = [Given((larger - smaller) * unit_size), "\u00a0", unit] if unit else larger - smaller
         yield Paragraph(say(f"decision.worth-of-{kind}", amount=amount))
 

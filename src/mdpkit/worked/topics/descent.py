@@ -1,13 +1,16 @@
 """Gradient descent: the gradient and the minimum, the table of steps, and which rates are stable."""
 
 from fractions import Fraction
+from functools import partial
 
 from mdpkit.descent import Descent, LeastSquares, Quadratic
 from mdpkit.descent.gradient_descent import behaviour
 from mdpkit.errors import ModelError
+from mdpkit.kernels.table import Number
 from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Facts, Working
 from mdpkit.worked.inline import Factor, Given, Inline, Listing, formula, joined, polynomial, vector
+from mdpkit.worked.items import Item, Own
 from mdpkit.worked.language import say
 
 
@@ -75,6 +78,10 @@ def gradient(descent: Descent) -> Working:
     yield Paragraph(say("descent.minimum" if problem.curvatures[0] else "descent.many-minima"))
     least = Equation("J(w*)", [problem.value(problem.minimum)])
     yield Equations([Equation("w*", [vector(problem.minimum)]), least, at_start])
+    if problem.curvatures[0]:
+        for index, weight in enumerate(problem.minimum, 1):
+            yield Item("w*", (index,) if problem.size > 1 else (), weight)
+    yield Item("J*", (), problem.value(problem.minimum))
 
 
 def steps(descent: Descent) -> Working:
@@ -85,9 +92,41 @@ def steps(descent: Descent) -> Working:
             [Given(count), *step.weights, *step.gradient, step.value] for count, step in enumerate(descent.run(rate))
         ]
         yield Table(header, rows, say("descent.steps", rate=Given(rate)))
+        yield from _step_items(descent, rate)
         if isinstance(problem := descent.objective, Quadratic) and problem.minimum is not None:
             yield from _error_factors(problem, rate)
     yield Figure(descent, say("descent.figure"))
+
+
+def _step_items(descent: Descent, rate: Fraction) -> Working:
+    """Each step's weights, slopes and value. They are told apart by the weight's number and the rate, if need be."""
+    size, problem = len(descent.start), descent.objective
+    at_rate = (f"{float(rate):g}",) if len(descent.rates) > 1 else ()
+    which = [(index + 1, *at_rate) if size > 1 else at_rate for index in range(size)]
+
+    def stepped(weight: Item, slope: Item, own: Own) -> Number:
+        return own(weight) - rate * own(slope)
+
+    def slope_at(weights: list[Item], index: int, own: Own) -> Number:
+        return problem.gradient(tuple(map(own, weights)))[index]
+
+    def value_at(weights: list[Item], own: Own) -> Number:
+        return problem.value(tuple(map(own, weights)))
+
+    weights: list[Item] = []
+    slopes: list[Item] = []
+    for count, step in enumerate(descent.run(rate)):
+        weights = [
+            Item(f"w_{count}", which[index], weight, partial(stepped, weights[index], slopes[index]) if count else None)
+            for index, weight in enumerate(step.weights)
+        ]
+        slopes = [
+            Item(f"∇J_{count}", which[index], slope, partial(slope_at, weights, index))
+            for index, slope in enumerate(step.gradient)
+        ]
+        yield from weights if count else ()
+        yield from slopes
+        yield Item(f"J_{count}", at_rate, step.value, partial(value_at, weights))
 
 
 def _error_factors(problem: Quadratic, rate: Fraction) -> Working:
@@ -121,5 +160,7 @@ def stability(descent: Descent) -> Working:
         yield Paragraph(say("descent.hessian", eigenvalues=Listing([*map(Given, problem.curvatures)])))
     bound = formula("0 < η < 2/{bend} = {limit}", bend=Factor(steepest, raised=True), limit=limit)
     yield Paragraph(say("descent.stable", bound=bound))
+    yield Item("η_max", (), limit)
+    yield Item("η*", (), best)
     one_step = len([bend for bend in problem.curvatures if bend]) == 1
     yield Paragraph(say("descent.one-step" if one_step else "descent.best-rate", rate=best))

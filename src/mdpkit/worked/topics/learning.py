@@ -1,5 +1,7 @@
 """Q-learning, SARSA and Monte Carlo on given episodes: each update, the final table, and exploring with it."""
 
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mdpkit.algebra.given import proportion
@@ -8,8 +10,10 @@ from mdpkit.worked.document import Equation, Equations, Paragraph, Table
 from mdpkit.worked.episodes import Replay
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Factor, Given, Inline, Listing, Name, formula, joined, names
+from mdpkit.worked.items import Item, Own
 from mdpkit.worked.language import say
 from mdpkit.worked.model import best_rows
+from mdpkit.worked.model_items import action_items, q_items
 from mdpkit.worked.topics.model import optimal_rows
 
 if TYPE_CHECKING:
@@ -53,6 +57,49 @@ def updates(replay: Replay) -> Working:
     number = sum(map(len, replay.episodes[: richest.episode])) + richest.time + 1
     yield Paragraph(say("learning.example", number=str(number)), given=True)
     yield Equations([_arithmetic(replay, richest)])
+    yield from _update_items(replay)[0]
+
+
+def _update_items(replay: Replay) -> tuple[list[Item], dict[int, Item]]:
+    """The target and the new Q of each update, by the number of its transition; and the last Q of each row."""
+    model, items = replay.model, []
+    latest: dict[int, Item] = {}
+    for update in replay.updates:
+        number, row = sum(map(len, replay.episodes[: update.episode])) + update.time + 1, model.row(*update[2:4])
+        rows = model.rows(model.position(update.next_state)) if update.ahead is not None else range(0)
+        if replay.algorithm == "sarsa" and rows:
+            rows = range(taken := model.row(update.next_state, update.next_action), taken + 1)
+        ahead = [latest.get(each) or Item("Q_0", (each,), replay.first_q(each)) for each in rows]
+        target = Item(f"target_{number}", (), update.target, partial(_target, replay, update, ahead) if ahead else None)
+        before = latest.get(row) or Item("Q_0", (row,), update.before)
+        latest[row] = Item(f"Q_{number}", update[2:4], update.after, partial(_moved, before, target, update.rate))
+        items += [target, latest[row]]
+    return items, latest
+
+
+def _target(replay: Replay, update: "Update", ahead: list[Item], own: Own) -> Any:
+    best = min if replay.model.mdp.minimize else max
+    return update.reward + replay.model.discount * best(map(own, ahead))
+
+
+def _moved(before: Item, target: Item, rate: Any, own: Own) -> Any:
+    return own(before) + rate * (own(target) - own(before))
+
+
+def _final_items(replay: Replay) -> dict[int, dict[int, Item]]:
+    """The final table by state and row. An entry follows from its last update."""
+    latest = _update_items(replay)[1]
+
+    def copied(row: int, own: Own) -> Any:
+        return own(latest[row])
+
+    return {
+        state: {
+            row: replace(item, follows=partial(copied, row)) if row in latest else item
+            for row, item in q_items(replay.model, "Q", state, replay.q(state)).items()
+        }
+        for state in replay.model.states
+    }
 
 
 def _worked(update: "Update") -> list[Inline]:
@@ -77,6 +124,9 @@ def learned(replay: Replay) -> Working:
     if replay.has_model:
         extra.append((say("column.optimal"), lambda state: tables.action_names(model, optimal_rows(model, state))))
     yield tables.q_table(model, q, greedy, formula("Q"), extra, say("learning.table"))
+    for state, items in _final_items(replay).items():
+        yield from items.values()
+        yield from action_items(model, "π", state, greedy[state], items)
     yield Found(
         {
             "greedy": lambda state: tables.action_names(model, best_rows(replay.q(model.position(state)))),
@@ -98,4 +148,11 @@ def exploration(replay: Replay, epsilon: Any) -> Working:
     yield Paragraph(say("learning.epsilon-greedy"))
     caption = say("learning.probabilities", epsilon=Given(chance))
     yield tables.by_action(model, cells, say("column.probability"), [], caption)
+
+    def own_chance(items: dict[int, Item], row: int, own: Own) -> Any:
+        return epsilon_greedy([model.mdp.sign * own(item) for item in items.values()], chance)[list(items).index(row)]
+
+    for state, items in _final_items(replay).items():
+        for row, item in items.items():
+            yield Item("P", item.arguments, cells[state][row], partial(own_chance, items, row))
     yield Paragraph(say("learning.excluding", chance=1 - chance))

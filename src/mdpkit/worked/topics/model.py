@@ -17,8 +17,10 @@ from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Facts, Working, given_facts
 from mdpkit.worked.inline import Given, Inline, Listing, Name, formula, joined, names
+from mdpkit.worked.items import Item
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
+from mdpkit.worked.model_items import q_items
 
 MOST_LISTED = 60  # outcomes in a statement
 MOST_STARTS = 8
@@ -139,6 +141,12 @@ def _outcomes_table(model: Model, pairs: list[tuple[int, int]], stated: bool) ->
 def transitions(model: Model, pairs: Any = None) -> Working:
     yield _outcomes_table(model, list(_pairs(model, pairs)), stated=False)
     yield Paragraph(say("model.grouped"), given=True)
+    for state, row in _pairs(model, pairs):
+        pair = model.mdp.states[state], model.action(row)
+        chances: dict[Any, Any] = {}
+        for successor, chance, _ in model.mdp.outcomes(*pair, model.exact):
+            chances[successor] = chances.get(successor, 0) + chance
+        yield from (Item("P", (*pair, successor), chance) for successor, chance in chances.items())
 
 
 def equations(model: Model, pairs: Any = None, values: Any = None) -> Working:
@@ -148,3 +156,5 @@ def equations(model: Model, pairs: Any = None, values: Any = None) -> Working:
         yield Paragraph(say("model.terminal-value"), given=True)
     for state, row in _pairs(model, pairs):
         yield Equations([formulas.backed_up(model, state, row, known)])
+        if known is not None:
+            yield from q_items(model, "Q", state, {row: model.q(state, known)[row]}).values()

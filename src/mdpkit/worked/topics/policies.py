@@ -1,6 +1,7 @@
 """Policy iteration, the evaluation of a given policy, and the chance that it reaches a state."""
 
 from collections.abc import Mapping
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from mdpkit.algebra.given import number
 from mdpkit.errors import ModelError
-from mdpkit.kernels.table import INDEX, NONE, Array, Table
+from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table
 from mdpkit.models.mdp import MDP
 from mdpkit.planning import graph
 from mdpkit.planning.bellman import Bellman, Step
@@ -20,8 +21,10 @@ from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Block, Equation, Equations, Paragraph, stated
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Name, formula
+from mdpkit.worked.items import Item, Own
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model, best_rows
+from mdpkit.worked.model_items import action_items, backed_up, q_items, value_item
 from mdpkit.worked.topics.values import chosen_sweeps, indexed, sweep_kind
 
 MOST_POLICIES = 200
@@ -78,8 +81,10 @@ def policy_iteration(model: Model, policy: Any = None) -> Working:
     rounds = _until_stable(model, first)
     if not np.array_equal(first, rounds[0][0]):
         yield Paragraph(say("policies.never-ends"))
+    chosen: dict[int, Item] = {}
     for count, (evaluated, step) in enumerate(rounds):
         yield from _iteration(model, count, evaluated, step)
+        yield from _iteration_items(model, count, evaluated, step.values, chosen)
     reached = model.mdp.sign * rounds[-1][1].values.astype(float)
     is_optimal = model.discount < 1 or np.allclose(reached, model.solution.values.astype(float), 1e-9, 1e-9)
     counts: dict[str, Inline] = {"evaluations": str(len(rounds)), "changes": str(len(rounds) - 1)}
@@ -127,6 +132,50 @@ def _iteration(model: Model, count: int, evaluated: Array, step: Step) -> Workin
     yield tables.q_table(model, q, best, formula("Q"), extra, say("policies.improve", policy=policy))
 
 
+def _iteration_items(model: Model, count: int, evaluated: Array, values: Array, chosen: dict[int, Item]) -> Working:
+    """`chosen` holds the items that asked for this policy, and then those that ask for the next."""
+    mdp, policy = model.mdp, dict(chosen)
+
+    @cache
+    def values_of(rows: tuple[int, ...]) -> Array:
+        actions = {mdp.states[state]: model.action(row) for state, row in enumerate(rows) if row != NONE}
+        return evaluate(mdp, actions, criterion=model.criterion, exact=model.exact).values
+
+    def own_value(state: int, own: Own) -> Number:
+        rows = evaluated.tolist()
+        for each, item in policy.items():
+            if model.action(rows[each]) not in own(item):
+                rows[each] = mdp.row(mdp.states[each], own(item)[0])
+        return values_of(tuple(rows))[state]
+
+    asked = {
+        state: value_item(model, f"V^π_{count}", state, values[state], partial(own_value, state) if policy else None)
+        for state in model.states
+    }
+    yield from asked.values()
+    for state in model.states:
+        q = model.q(state, values)
+        items = q_items(model, f"Q^π_{count}", state, q, values, asked)
+        yield from items.values()
+        for item in action_items(model, f"π_{count + 1}", state, best_rows(q), items):
+            chosen[state] = item
+            yield item
+
+
+def _sweep_items(model: Model, table: Table, iterates: Mapping[int, Mapping[int, Number]], in_place: bool) -> Working:
+    """A sweep's values follow from the last one's, where that is shown whole."""
+    asked: dict[int, Item] = {}
+    for count, values in iterates.items():
+        last, linked = dict(asked), model.whole and (count == 1 or count - 1 in iterates)
+        for state, value in values.items():
+            row = int(table.offsets[state])
+            follows = (
+                backed_up(model, row, model.values(), dict(asked) if in_place else last, table) if linked else None
+            )
+            asked[state] = value_item(model, f"V_{count}", state, value, follows)
+            yield asked[state]
+
+
 def _stated(model: Model, policy: Any, weights: Array) -> Block:
     if policy == "uniform":
         return Paragraph(say("policies.uniform"), given=True)
@@ -148,9 +197,13 @@ def evaluation(model: Model, policy: Any = "uniform", sweeps: Any = None, in_pla
         steps = enumerate(islice(model.sweeps(model.values(), in_place, table), counts[-1] + 1))
         iterates = {count: model.kept(step.values) for count, step in steps if count in counts}
         yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("policies.sweeps"))
+        yield from _sweep_items(model, table, iterates, in_place)
     solution = evaluate(model.mdp, policy, criterion=model.criterion, horizon=model.horizon, exact=model.exact)
     header = say("column.gain") if model.criterion == "average" else symbol
     yield tables.values_table(model, [(header, model.mdp.sign * solution.values)], say("policies.values"))
+    for state in model.states:
+        name = "gain" if model.criterion == "average" else "V^π"
+        yield value_item(model, name, state, model.mdp.sign * solution.values[state])
     yield Found({"policy_value": lambda state: solution.value(model.mdp.states.typed(state))})
 
 
@@ -167,6 +220,7 @@ def reaching(model: Model, target: Any, policy: Any = None) -> Working:
     yield Paragraph(
         say("policies.reaching-optimal" if policy is None else "policies.reaching", target=Name(target), chance=chance)
     )
+    yield Item("P", (target,), chance)
     yield Found({"chance": chance})
 
 

@@ -13,6 +13,7 @@ from mdpkit.rational import fraction
 from mdpkit.worked.document import Equation, Equations, Paragraph, Table
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Factor, Given, Inline, Listing, Name, formula, joined, names, polynomial
+from mdpkit.worked.items import Item, best_of
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 
@@ -58,10 +59,19 @@ def returns(subject: Plans) -> Working:
                 for plan, paid in subject.rewards.items()
             ]
         )
+        items = {plan: Item("G", (plan, _short(discount)), total) for plan, total in totals.items()}
+        yield from items.values()
+        if len(items) > 1:
+            best = tuple(plan for plan, total in totals.items() if total == max(totals.values()))
+            yield Item("best", (_short(discount),), best, best_of(items), list(items))
     if len(subject.rewards) > 1:
         header = [formula("γ"), *(_return_of(plan, "γ") for plan in subject.rewards), say("column.best-plan")]
         rows = [[Given(each), *subject.returns(each).values(), subject.best(each)] for each in subject.discounts]
         yield Table(header, rows)
+
+
+def _short(discount: Fraction) -> str:
+    return f"{float(discount):g}"
 
 
 def _return_of(plan: Label, discount: Inline) -> Inline:
@@ -97,6 +107,7 @@ def break_even(subject: Plans) -> Working:
         yield Paragraph(say(f"returns.{verdict}", a=Name(first), b=Name(second), equation=_equal(gap), roots=solutions))
         points += roots
     yield _best_plans(subject, sorted({0, 1, *points}))
+    yield from (Item(f"γ_{count}", (), point) for count, point in enumerate(sorted(set(points)), 1))
     yield Found({"break_even": Listing(sorted(set(points))) if points else say("word.none")})
 
 
@@ -125,3 +136,5 @@ def bound(subject: Plans, largest_reward: Any = None) -> Working:
     yield Paragraph(say("returns.bound", largest=Given(largest)))
     rows: list[list[Inline]] = [[Given(each), plans_of.return_bound(largest, each)] for each in subject.discounts]
     yield Table([formula("γ"), formula("R_(max)/(1 - γ)")], rows)
+    for each in subject.discounts:
+        yield Item("bound", (_short(each),), plans_of.return_bound(largest, each))

@@ -15,6 +15,7 @@ from mdpkit.worked import tables
 from mdpkit.worked.document import Figure, Paragraph, Table
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Name, Precise, Strong, formula, names, signed_sum
+from mdpkit.worked.items import Item
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 
@@ -59,6 +60,8 @@ class Report:
             yield Paragraph(say("sensitivity.precision", precision=_power_of_ten(result.precision)))
         if not result.complete:
             yield Paragraph(say("sensitivity.partial"))
+        letter = "γ" if result.parameter.kind == "discount" else "x"
+        yield from (Item(f"{letter}_{count}", (), threshold) for count, threshold in enumerate(thresholds, 1))
         yield Found({"thresholds": Listing([*map(self._number, thresholds)]) if thresholds else say("word.none")})
 
     def _meaning(self) -> Inline:

@@ -17,6 +17,7 @@ from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Paragraph, Table
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Precise, formula
+from mdpkit.worked.items import Item
 from mdpkit.worked.language import say
 from mdpkit.worked.model import TIE, Model
 
@@ -67,6 +68,9 @@ def stopping(
 
     yield Paragraph(say("stopping.setting", tolerance=Given(epsilon)), given=True)
     yield from _tables(model, stops, max(0, math.ceil(-math.log10(epsilon))))
+    for (rule, kind), at in stops.items():
+        which = [rule] * (len(rules) > 1) + ["in-place" if kind else "synchronous"] * (len(kinds) > 1)
+        yield Item("k", tuple(which), at.sweeps)
     first = next(iter(stops.values()))
     settled = _first_optimal_policy(model, kinds[0], first.sweeps)
     if settled is not None:

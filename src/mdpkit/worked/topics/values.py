@@ -14,8 +14,10 @@ from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Name, Precise, Script, formula
+from mdpkit.worked.items import Item
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model, best_rows
+from mdpkit.worked.model_items import action_items, greatest, q_items, value_item
 from mdpkit.worked.topics.model import MOST_SWEEPS, optimal_rows
 
 MOST_SPELLED_OUT = 8  # Q values whose arithmetic is shown; where there are more, one stands for all
@@ -55,23 +57,39 @@ def value_iteration(
     else:
         yield Paragraph(say("sweeps.from-zero"), given=True)
     iterates = {}
+    asked: dict[int, Item] = {}  # the values of the last sweep, if it was shown
     for count, (old, new) in enumerate(pairwise(islice(model.sweeps(start, in_place), counts[-1] + 1)), 1):
         if count in counts:
             iterates[count] = model.kept(new.values)
-        if count in detailed:
-            yield from _sweep(model, count, old.values, new.values if in_place else old.values)
+            before = old.values.copy()  # the solver writes over its arrays
+            yield from _sweep(model, count, before, new.values if in_place else before, asked, count in detailed)
+        else:
+            asked.clear()
     yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("sweeps.values"))
     yield Found({"last_V": lambda state: model.shown(new.values[model.position(state)])})
 
 
-def _sweep(model: Model, count: int, old: Array, earlier: Array) -> Working:
-    """One sweep, in which each state sees the `earlier` values of the states before it and the `old` of the rest."""
+def _sweep(model: Model, count: int, old: Array, earlier: Array, asked: dict[int, Item], detailed: bool) -> Working:
+    """One sweep, in which each state sees the `earlier` values of the states before it and the `old` of the rest.
+
+    `asked` holds the items of the old values, and is brought up to date.
+    """
 
     def seen(state: int) -> Array:
         return old if earlier is old else np.concatenate([earlier[:state], old[state:]])
 
     symbol = indexed("Q", count)
     q = {state: model.q(state, seen(state)) for state in model.states}
+    last = dict(asked)
+    for state in sorted(q):
+        items = q_items(model, f"Q_{count}", state, q[state], seen(state), last if earlier is old else dict(asked))
+        asked[state] = value_item(model, f"V_{count}", state, max(q[state].values()), greatest(model, items.values()))
+        if detailed:
+            yield from items.values()
+            yield from action_items(model, f"π_{count}", state, best_rows(q[state]), items)
+        yield asked[state]
+    if not detailed:
+        return
     yield _backup_table(model, q, symbol, indexed("V", count), say("sweeps.table", k=str(count)))
     yield Equations(
         [
@@ -104,6 +122,13 @@ def backup(model: Model, values: Any) -> Working:
     known, word = model.values(values), "min" if model.mdp.minimize else "max"
     q = {state: model.q(state, known) for state in model.states}
     first, *others = q
+    is_optimum = isinstance(values, str) and values == "optimum"
+    optimal = {state: value_item(model, "V*", state, known[state]) for state in q if is_optimum}
+    for state in q:
+        items = q_items(model, "Q", state, q[state], known, optimal)
+        yield from items.values()
+        yield value_item(model, "V", state, max(q[state].values()), greatest(model, items.values()))
+        yield from action_items(model, "π", state, best_rows(q[state]), items)
     if others:
         yield _used_values(model, known, given=not isinstance(values, str))
     yield Equations(formulas.optimality(model)[:1], given=True)
@@ -138,6 +163,12 @@ def optimum(model: Model) -> Working:
     def column(values: Array) -> Callable[[int], Inline]:
         return lambda state: model.shown(sign * values[state])
 
+    for state in states:
+        items = q_items(model, "Q*", state, q[state])
+        yield from items.values()
+        symbol, follows = ("V*", greatest(model, items.values())) if solution.bias is None else ("gain", None)
+        yield value_item(model, symbol, state, sign * solution.values[state], follows)
+        yield from action_items(model, "π*", state, best[state], items)
     extra: list[tables.PerState] = [(formula("V*"), column(solution.values))]
     if solution.bias is not None:
         extra = [(say("column.gain"), column(solution.values)), (say("column.bias"), column(solution.bias))]
