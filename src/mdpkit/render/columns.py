@@ -1,8 +1,20 @@
 """Lines up text in a terminal, where some characters are twice as wide as others."""
 
+import unicodedata
 from collections.abc import Sequence
+from functools import cache
 
-from rich.cells import cell_len
+
+def cell_len(text: str) -> int:
+    """The columns that a text takes in a terminal."""
+    return len(text) if text.isascii() else sum(map(_columns, text))
+
+
+@cache
+def _columns(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):  # an accent on the last letter, or an unseen mark
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Sequence[bool], least: int = 0) -> list[list[str]]:

@@ -84,6 +84,8 @@ class Phrase:
 class Blank:
     """Room for an answer."""
 
+    wide: bool = False
+
 
 _PLACEHOLDER = r"\{([^\W\d][\w.-]*(?:\([^{}`]*\))?)\}"
 _TEXT = re.compile(rf"(\{{\{{|\}}\}})|{_PLACEHOLDER}|`([^`]+)`")

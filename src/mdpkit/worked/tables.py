@@ -11,7 +11,7 @@ from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 
 MOST_COLUMNS = 6
-LARGEST_BOARD = 12, 13  # rows and columns
+LARGEST_BOARD = 400  # cells
 ABSENT = "–"
 
 Values: TypeAlias = Array | Mapping[int, Number]  # by state
@@ -101,9 +101,9 @@ def arrows(model: Model, rows: Sequence[int]) -> str:
 
 
 def board(model: Model, content: Callable[[Cells, int], Inline], given: bool = False) -> Board | None:
-    """The model's grid with something in each cell, if it has one that fits on a page."""
+    """The model's grid with something in each cell, if it has one that is small enough to print."""
     layout = model.mdp.layout
-    if layout is None or any(size > most for size, most in zip(layout.shape, LARGEST_BOARD, strict=True)):
+    if layout is None or layout.states.size > LARGEST_BOARD:
         return None
     cells = Cells(model.mdp)
 

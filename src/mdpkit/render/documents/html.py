@@ -5,15 +5,17 @@ from base64 import b64encode
 from html import escape
 from pathlib import Path
 
-from mdpkit.render.documents.text import plain
-from mdpkit.render.documents.writer import Writer, numeric_columns
+from mdpkit.render.documents.writer import CELL_WIDTH, Writer, board_parts, numeric_columns
 from mdpkit.worked.document import Board, Equations, Figure, Table
+
+MOST_ROWS_TOGETHER = 12  # a longer table may go on over the next printed page
 
 _VARIABLE = re.compile(r"((?<![A-Za-z])[A-Za-z](?![A-Za-z])|[α-ω])")
 
 
 class HtmlWriter(Writer):
     blank = '<span class="blank"></span>'
+    wide_blank = '<span class="blank wide"></span>'
 
     def text(self, text: str) -> str:
         return escape(text)
@@ -43,7 +45,7 @@ class HtmlWriter(Writer):
                 "<!DOCTYPE html>",
                 f'<html lang="{self.style.lang}">',
                 '<head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
-                f"<title>{escape(plain(self.document.full_title, self.document, self.style))}</title>",
+                f"<title>{escape(self.plain(self.document.full_title))}</title>",
                 '<link rel="icon" href="data:,"></head>',
                 '<body style="max-width: 52rem; margin: 2.5rem auto; padding: 0 1rem">',
                 self._article(title, blocks),
@@ -59,7 +61,7 @@ class HtmlWriter(Writer):
         styles = Path(__file__).with_name("document.css").read_text("utf-8")
         opening = f'<style>\n{styles}</style>\n<article class="mdpkit-document tex2jax_ignore mathjax_ignore"'
         return "\n".join(
-            [f'{opening} lang="{self.style.lang}">', *[f"<h1>{title}</h1>"] * bool(title), *blocks, "</article>"]
+            [f'{opening} lang="{self.style.lang}">', f"<h1>{title}</h1>" if title else "", *blocks, "</article>"]
         )
 
     def heading(self, written: str) -> str:
@@ -80,7 +82,13 @@ class HtmlWriter(Writer):
         return "\n".join(['<div class="equations">', *lines, "</div>"])
 
     def table(self, table: Table) -> str:
-        classes = [' class="number"' * numeric for numeric in numeric_columns(table)]
+        return "\n".join(map(self._table, self.table_parts(table)))
+
+    def _table(self, table: Table) -> str:
+        classes = [
+            ' class="number"' if numeric else ' class="long"' if width > CELL_WIDTH else ""
+            for numeric, width in zip(numeric_columns(table), self.widths(table), strict=True)
+        ]
 
         def line(tag: str, row: list[str]) -> str:
             return (
@@ -89,10 +97,14 @@ class HtmlWriter(Writer):
 
         header, *rows = self.cells(table)
         caption = f"<figcaption>{self.inline(table.caption)}</figcaption>" if table.caption else ""
-        head = f'<figure>{caption}<table class="data"><thead>{line("th", header)}</thead><tbody>'
+        opening = '<figure class="tall">' if len(rows) > MOST_ROWS_TOGETHER else "<figure>"
+        head = f'{opening}{caption}<table class="data"><thead>{line("th", header)}</thead><tbody>'
         return "\n".join([head, *(line("td", row) for row in rows), "</tbody></table></figure>"])
 
     def board(self, board: Board) -> str:
+        return "\n".join(map(self._board, board_parts(board)))
+
+    def _board(self, board: Board) -> str:
         rows = [
             "".join(
                 f'<td class="{kind}"><small>{self.inline(label)}</small><div>{self.inline(content)}</div></td>'
@@ -100,11 +112,12 @@ class HtmlWriter(Writer):
             )
             for row in board.rows
         ]
-        return "\n".join(['<figure><table class="board">', *(f"<tr>{row}</tr>" for row in rows), "</table></figure>"])
+        opening = f'<figure><table class="board" style="--columns: {len(board.rows[0])}">'
+        return "\n".join([opening, *(f"<tr>{row}</tr>" for row in rows), "</table></figure>"])
 
     def figure(self, figure: Figure) -> str:
         source = f"data:image/svg+xml;base64,{b64encode(self.picture(figure.subject, 'svg')).decode()}"
-        image = f'<img alt="{escape(plain(figure.caption, self.document, self.style))}" src="{source}">'
+        image = f'<img alt="{escape(self.plain(figure.caption))}" src="{source}">'
         return f"<figure>{image}<figcaption>{self.inline(figure.caption)}</figcaption></figure>"
 
     def space(self) -> str:

@@ -1,13 +1,19 @@
 """A document as LaTeX. XeLaTeX compiles every document, and pdfLaTeX those in the Latin alphabet."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
-from mdpkit.render.documents.writer import CJK, Writer, numeric_columns
+from mdpkit.render.columns import cell_len
+from mdpkit.render.documents.lines import CJK
+from mdpkit.render.documents.writer import CELL_WIDTH, Writer, board_parts, numeric_columns
 from mdpkit.worked.document import Board, Cell, Equations, Figure, Table
+from mdpkit.worked.inline import Blank, Inline
 
-ROWS_A_PAGE = 36
+LINES_A_PAGE = 36  # of a table; a row with blanks to write in takes one and a half
+BOARD_ROWS = 13  # on a page
 
 _GREEK = {
     letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda") + " "
@@ -19,13 +25,16 @@ _MATHEMATICS = _GREEK | {
     "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "≈": r"\approx ",
     "←": r"\leftarrow ", "→": r"\rightarrow ", "↑": r"\uparrow ", "↓": r"\downarrow ",
 }  # fmt: skip
+_BREAK = "\u200b"
 _TEXT = {character: rf"\ensuremath{{{command}}}" for character, command in _MATHEMATICS.items()} | {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # they would be read as options of a line break
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}",
-    "\u00a0": "~", "\u202f": r"\,",
+    "\u00a0": "~", "\u202f": r"\,", _BREAK: r"\anybreak{}",
 }  # fmt: skip
+_LONG_WORD = re.compile(r"[!-~]{18,}")  # a line may end anywhere in such a name
+_GAP = re.compile(r"(?: |\\anybreak\{\})(?![^{]*\})")  # outside braces
 _LIGATURE = re.compile(r"([-,'])(?=\1)")
 _SYMBOL = re.compile(r"[A-Za-z]{2,}| \| |\d,\d|.")
 _SPECIAL = {" | ": r"\mid ", "*": r"{{}^{*}}", "'": _MATHEMATICS["′"], "…": r"\dots "}
@@ -43,9 +52,11 @@ _HYPHENATION = {"en": "english", "fr": "french"}
 
 class LatexWriter(Writer):
     blank = r"\blank{}"
+    wide_blank = r"\wideblank{}"
 
     def text(self, text: str) -> str:
-        escaped = "".join([_TEXT.get(character, character) for character in unicodedata.normalize("NFC", text)])
+        breakable = _LONG_WORD.sub(lambda word: _BREAK.join(word[0]), unicodedata.normalize("NFC", text))
+        escaped = "".join([_TEXT.get(character, character) for character in breakable])
         return _FOREIGN.sub(
             lambda run: rf"\{'cjk' if run[1] else 'other'}{{{run[0]}}}", _LIGATURE.sub(r"\1{}", escaped)
         )
@@ -68,6 +79,8 @@ class LatexWriter(Writer):
         return re.sub(r"(\d+)/(\d+)", r"\\frac{\1}{\2}", written) if math else written
 
     def upright(self, written: str) -> str:
+        if len(written) > CELL_WIDTH and r"\(" not in written:  # a long name may go on in the next line
+            written = _GAP.sub(lambda gap: gap[0] + r"}\anybreak\text{", written)
         return rf"\text{{{written}}}"
 
     def formula(self, written: str) -> str:
@@ -115,21 +128,51 @@ class LatexWriter(Writer):
         return "\n".join([rf"\begin{{working}}{widths}", *lines, r"\end{working}"])
 
     def table(self, table: Table) -> str:
-        header, *rows = (" & ".join(row) + r" \\" for row in self.cells(table))
-        columns = "".join("r" if numeric else "l" for numeric in numeric_columns(table))
-        parts = []
-        for first in range(0, len(rows), ROWS_A_PAGE):
-            lines = [r"\toprule", header, r"\midrule", *rows[first : first + ROWS_A_PAGE], r"\bottomrule"]
-            parts.append(_tabular(self.inline(table.caption), columns, lines))
-        return "\n\n".join(parts)
+        return "\n\n".join(page for part in self.table_parts(table) for page in self._table_pages(part))
+
+    def _table_pages(self, table: Table) -> Iterator[str]:
+        numeric = numeric_columns(table)
+
+        def lines(cell: Inline, is_number: bool) -> float:
+            if isinstance(cell, Blank):
+                return 1.5
+            return 1 if is_number else math.ceil(cell_len(self.plain(cell)) / CELL_WIDTH)
+
+        def written(row: list[Inline], side: str) -> str:
+            """`side` is the line that a cell of several stands on: "b" for its last, in the header."""
+            cells = [
+                rf"\wrapped{{{side}}}{{{self.inline(cell)}}}"
+                if lines(cell, is_number and side == "t") >= 2
+                else self.inline(cell)
+                for cell, is_number in zip(row, numeric, strict=True)
+            ]
+            return " & ".join(cells) + r" \\"
+
+        pages: list[list[str]] = [[]]
+        height = 0.0
+        for row in table.rows:
+            if height >= LINES_A_PAGE:
+                pages.append([])
+                height = 0
+            pages[-1].append(written(row, "t"))
+            height += max(1, *map(lines, row, numeric))
+        columns = "".join("r" if is_number else "l" for is_number in numeric)
+        for rows in pages:
+            ruled = [r"\toprule", written(table.header, "b"), r"\midrule", *rows, r"\bottomrule"]
+            yield _tabular(self.inline(table.caption), columns, ruled)
 
     def board(self, board: Board) -> str:
         def inside(cell: Cell) -> str:
             shade = {"wall": r"\cellcolor{black!55}", "end": r"\cellcolor{black!12}"}.get(cell.kind, "")
             return shade + r"\cell{" + r" \\ ".join(filter(None, map(self.inline, cell[1:]))) + "}"
 
-        lines = [" & ".join(map(inside, row)) + r" \\ \hline" for row in board.rows]
-        return _tabular("", "|c" * len(board.rows[0]) + "|", [r"\hline", *lines])
+        pages = []
+        for part in board_parts(board):
+            lines = [" & ".join(map(inside, row)) + r" \\ \hline" for row in part.rows]
+            for first in range(0, len(lines), BOARD_ROWS):
+                ruled = [r"\hline", *lines[first : first + BOARD_ROWS]]
+                pages.append(_tabular("", "|c" * len(part.rows[0]) + "|", ruled, r"\setlength{\tabcolsep}{2pt}"))
+        return "\n\n".join(pages)
 
     def figure(self, figure: Figure) -> str:
         name = self.picture_file(figure, "pdf")
@@ -139,6 +182,6 @@ class LatexWriter(Writer):
         return r"\answerlines"
 
 
-def _tabular(caption: str, columns: str, lines: list[str]) -> str:
-    opening = rf"\begin{{fitted}}{{{caption}}}\begin{{tabular}}{{{columns}}}"
+def _tabular(caption: str, columns: str, lines: list[str], setting: str = "") -> str:
+    opening = rf"\begin{{fitted}}{{{caption}}}{setting}\begin{{tabular}}{{{columns}}}"
     return "\n".join([opening, *lines, r"\end{tabular}\end{fitted}"])

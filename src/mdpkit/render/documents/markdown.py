@@ -15,6 +15,7 @@ _LIST_MARK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 
 class MarkdownWriter(Writer):
     blank = "\\_" * 6
+    wide_blank = blank * 5
 
     def text(self, text: str) -> str:
         return _ACTIVE.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), text)

@@ -2,18 +2,16 @@
 
 import re
 
-from rich.cells import cell_len
-
-from mdpkit.render.columns import aligned
+from mdpkit.render.columns import aligned, cell_len
+from mdpkit.render.documents.lines import CJK, LineWriter
 from mdpkit.render.documents.style import Style
-from mdpkit.render.documents.writer import CJK, Writer, numeric_columns
+from mdpkit.render.documents.writer import Writer, board_parts, numeric_columns
 from mdpkit.worked.document import Board, Cell, Document, Equations, Figure, Table
 from mdpkit.worked.inline import Inline
 
 WIDTH = 100
 INDENT = "  "
 
-_SMALL_DIGITS = {"_": str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"), "^": str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")}
 # A line may end after a space or a CJK character, but never before closing punctuation.
 _WORD = re.compile(rf"[（「]*(?:[{CJK}]|[^ {CJK}]+|(?= ))[、。，：；？！）」ー]* *")
 _TERM = re.compile(r".+?(?= [-+=] (?![^\[]*\])|$)")
@@ -21,20 +19,10 @@ _TERM = re.compile(r".+?(?= [-+=] (?![^\[]*\])|$)")
 
 def plain(item: Inline, document: Document, style: Style) -> str:
     """A piece of a document as one line."""
-    return TextWriter(document, style).inline(item)
+    return LineWriter(document, style).inline(item)
 
 
 class TextWriter(Writer):
-    blank = "______"
-
-    def text(self, text: str) -> str:
-        return text
-
-    def script(self, mark: str, written: str) -> str:
-        if written.isdecimal():
-            return written.translate(_SMALL_DIGITS[mark])
-        return mark + (written if written.isalnum() else f"({written})")
-
     def page(self, title: str, blocks: list[str]) -> str:
         heading = [f"{title}\n{'═' * min(cell_len(title), WIDTH)}"] if title else []
         return "\n\n".join(heading + blocks) + "\n"
@@ -64,8 +52,14 @@ class TextWriter(Writer):
         return "\n".join([self.paragraph(self.inline(table.caption)), *lines] if table.caption else lines)
 
     def board(self, board: Board) -> str:
+        longest = max(cell_len(self.inline(line)) for row in board.rows for cell in row for line in cell[1:])
+        room, width = WIDTH - len(INDENT) - 1, max(3, longest) + 2
+        if len(board.rows[0]) * (width + 1) > room:
+            width -= 2  # no margins inside the cells
+        return "\n".join(self._board(part, width) for part in board_parts(board, max(room // (width + 1), 1)))
+
+    def _board(self, board: Board, width: int) -> str:
         cells = [[(self.inline(cell.label), self.inline(cell.content)) for cell in row] for row in board.rows]
-        width = max(3, *(cell_len(line) for row in cells for cell in row for line in cell)) + 2
         levels = [level for level in (0, 1) if any(cell[level] for row in cells for cell in row)] or [0]
 
         def rule(left: str, middle: str, right: str) -> str:
