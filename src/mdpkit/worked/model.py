@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from fractions import Fraction
 from functools import cache, cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +45,7 @@ class Model:
         self.mdp, self.criterion, self.horizon, self.forced_exact = mdp, criterion, horizon, exact
         self.exact = exact or is_quick_in_fractions(mdp, EXACT_MICROSECONDS)
         self._chosen: list[int] | None = None
+        self._actions: dict[int, Label] = {}  # by row, as they are looked up
         self.solve = cache(self._solve)  # shared with the views that `showing` makes
 
     def showing(self, states: Any) -> "Model":
@@ -129,7 +130,9 @@ class Model:
         return set(table.successors[table.starts[row] : table.starts[row + 1]].tolist())
 
     def action(self, row: int) -> Label:
-        return cast(Label, self.mdp.action_labels[int(self.mdp.action_codes(np.array([row]))[0])])
+        if row not in self._actions:
+            self._actions[row] = self.mdp.action_labels[int(self.mdp.action_codes(np.array([row]))[0])]
+        return self._actions[row]
 
     def row(self, state: Any, action: Any) -> int:
         return self.mdp.row(self.mdp.states.typed(state), self.mdp.action_labels.typed(action))
