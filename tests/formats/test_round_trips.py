@@ -102,7 +102,7 @@ def test_other_labels_are_refused_and_the_old_file_survives(tmp_path, suffix, la
 
 def test_labels_that_read_the_same_are_not_merged_in_a_spreadsheet(tmp_path):
     with pytest.raises(mk.ModelError, match="would both be written '1'"):
-        mk.save(mk.MDP.from_transitions([(1, "go", "1", 1, 0)]), tmp_path / "model.csv")
+        mk.save(mk.MDP.from_transitions([(1, "go", "1", 1, 0)], states=[1, "1"]), tmp_path / "model.csv")
 
 
 def test_a_label_never_becomes_a_formula(tmp_path):

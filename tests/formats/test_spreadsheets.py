@@ -128,7 +128,7 @@ def test_a_terminal_state_can_be_declared(load):
         ("Title\n\n" + CLEAN.replace("0.2", "a fifth"), "Row 5: the probability 'a fifth' is not a number"),
         (CLEAN.replace("0.2", "1/0"), "Row 3: the probability '1/0' divides by zero"),
         (CLEAN.replace("0.2", "0.3"), "Rows 2, 3: State '01', action 'go': the probabilities sum to 1.1"),
-        (HEADER + "".join(f"s,go,{t},0.333,0\n" for t in "abc"), "Write 1/3"),
+        (HEADER + "s,go,a,0.333,0\ns,go,b,0.67,0\n", "Write 1/3"),
         (CLEAN.replace("0.2,-1200", "0.2"), "Row 3: the reward is missing.*repeat the action's reward"),
         (CLEAN.replace("NA,stay", ",stay"), "Row 4: the state is missing"),
         (CLEAN.replace("1.5", "1,5"), "Row 2: there are 6 cells"),

@@ -116,8 +116,6 @@ def test_a_cube_is_read_in_the_layout_stated():
     cube, rewards = np.array([[[1, 0], [1, 0]], [[0, 1], [0, 1]]]), np.zeros((2, 2))
     assert mk.MDP.from_arrays(cube, rewards, layout="ass").outcomes(0, 1) == [(1, 1, 0)]
     assert mk.MDP.from_arrays(cube, rewards, layout="sas").outcomes(0, 1) == [(0, 1, 0)]
-    with pytest.warns(UserWarning, match="as many actions as states"):
-        assert mk.MDP.from_arrays(cube, rewards).outcomes(0, 1) == [(1, 1, 0)]
 
 
 def test_exploring_from_several_starts_skips_what_cannot_happen():
@@ -279,15 +277,20 @@ def test_rewards_given_before_probabilities_are_pointed_out():
         mk.MDP.from_arrays(np.zeros((2, 3)), np.full((2, 3, 2), 0.5), 0.9, layout="sas")
 
 
-def test_quantecon_s_cubes_are_not_taken_for_the_default_layout():
-    choose_the_next_state = np.tile(np.eye(3), (3, 1, 1))
-    with pytest.raises(mk.ModelError, match=r'all actions would move alike.*layout="sas"'):
-        mk.MDP.from_arrays(choose_the_next_state, np.ones((3, 3)))
-    moves, rewards = [[(0.5, 0.5), (0, 1)], [(0.2, 0.8), (0.5, 0.5)]], [[5, 10], [-1, -np.inf]]
-    with pytest.raises(mk.ModelError, match=r'marks missing actions.*layout="sas"'):
+@pytest.mark.parametrize(
+    ("moves", "rewards"),
+    [
+        (np.tile(np.eye(3), (3, 1, 1)), np.ones((3, 3))),
+        ([[(0.5, 0.5), (0, 1)], [(0.2, 0.8), (0.5, 0.5)]], [[5, 10], [-1, -np.inf]]),
+        ([[(0.5, 0.5), (0, 1)], [(0.2, 0.8), (0.5, 0.5)]], [[5, 10], [-1, 0]]),
+        ([[(0.5, 0.5), (0, 0)], [(0.2, 0.8), (0.5, 0.5)]], [[5, 10], [-1, 0]]),
+        (np.moveaxis([[(0.5, 0.5), (0, 1)], [(0.2, 0.8), (0.3, 0.7)]], 0, 2), [1, 2]),
+        (np.full((2, 2, 2), 0.5), np.arange(8).reshape(2, 2, 2)),
+    ],
+)
+def test_a_cube_that_may_be_another_model_needs_its_layout(moves, rewards):
+    with pytest.raises(mk.ModelError, match=r'as many actions as states.*layout="sas"'):
         mk.MDP.from_arrays(moves, rewards)
-    with pytest.warns(UserWarning, match="as many actions as states"):
-        mk.MDP.from_arrays(moves, [[5, 10], [-1, 0]])
 
 
 @pytest.mark.filterwarnings("error")
@@ -300,7 +303,7 @@ def test_a_cube_that_is_a_model_in_one_layout_only():
 def test_a_mark_on_a_move_that_never_happens_leaves_the_action_in(form):
     rewards = np.where(P > 0, PER_TRANSITION, -np.inf)
     assert list(mk.MDP.from_arrays(form(P), form(rewards)).transitions()) == ROWS
-    assert mk.MDP.from_arrays(form(P), form(np.full(P.shape, -np.inf))).terminal_states == [0, 1, 2]
+    assert mk.MDP.from_arrays(form(P), form(np.full(P.shape, -np.inf)), terminal=range(3)).terminal_states == [0, 1, 2]
 
 
 @pytest.mark.parametrize("index", [np.int32, np.int64])

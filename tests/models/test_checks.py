@@ -27,7 +27,13 @@ def test_a_float_means_the_simplest_fraction_nearby(number, meant):
 @pytest.mark.parametrize(
     ("outcomes", "message"),
     [
-        ([(0.333, 0)] * 3, r"sum to 0.999, not 1. Write 1/3 for 0.333\."),
+        ([(0.333, 0), (0.67, 0)], r"sum to 1.003, not 1. Write 1/3 for 0.333 and 2/3 for 0.67\."),
+        ([(0.3, 0)] * 3, "sum to 0.9,"),
+        ([(0.7, 0), (0.2, 0), (0.09, 0)], "sum to 0.99,"),
+        ([(0.99, 0), (0.005, 0)], "sum to 0.995,"),
+        ([(0.05, 0)] * 19, "sum to 0.95,"),
+        ([(0.3333, 0), (0.3333, 0), (0.3331, 0)], "sum to 0.9997,"),
+        ([(1, 0), (-1e-9, 0)], "which is negative"),
         ([(0.5, 0), (0.500002, 0)], "sum to 1.000002"),
         ([(1.5, 0), (-0.5, 0)], "-0.5, which is negative"),
         ([(nan, 0)], "a probability is NaN"),
@@ -41,6 +47,43 @@ def test_a_bad_row_is_named(outcomes, message):
     rows = [("a", "fine", "a", 1, 0), *(("b", "go", k, p, r) for k, (p, r) in enumerate(outcomes))]
     with pytest.raises(mk.ModelError, match=f"State 'b', action 'go': .*{message}"):
         mk.MDP.from_transitions(rows, discount=0.9)
+
+
+@pytest.mark.parametrize("form", [".3f", ".4f", ".6f", ".3g", ".6g", ".4e"])
+@pytest.mark.parametrize("kind", [float, np.float32])
+def test_printed_probabilities_are_rescaled(form, kind):
+    P = np.random.default_rng(0).dirichlet(np.ones(12), (20, 12))
+    printed = np.array([float(format(chance, form)) for chance in P.flat], kind).reshape(P.shape)
+    read, _ = mk.MDP.from_arrays(printed, np.zeros(12)).to_arrays()
+    assert read.sum(axis=2) == pytest.approx(1, abs=1e-14)
+    assert read == pytest.approx(P, abs=2e-3)
+
+
+@pytest.mark.parametrize("third", [0.33, 0.333, Fraction("0.3333")])
+def test_printed_thirds_are_thirds(third):
+    thirds = dict.fromkeys("abc", third)
+    mdp = mk.MDP.from_transitions([("a", "go", state, third, 1) for state in "abc"], 1, start=thirds)
+    assert mk.solve(mdp, exact=True).start_value == Fraction(1, 2)
+
+
+def test_a_residue_below_zero_is_no_outcome():
+    up, down = 0.1 / 0.6, 0.5 / 0.6
+    assert 1 - up - down < 0
+    mdp = mk.MDP.from_transitions(
+        [("s", "a", end, p, 1) for end, p in zip("xyz", (up, down, 1 - up - down), strict=True)], 0.9
+    )
+    assert [outcome[0] for outcome in mdp.outcomes("s", "a")] == ["x", "y"]
+    assert mk.solve(mdp).start_value == pytest.approx(1)
+
+
+def test_a_model_cannot_be_changed():
+    mdp = mk.example("courier")
+    for name in ("layout", "axes", "recipe", "time_limit", "checked", "discount", "table"):
+        with pytest.raises(AttributeError):
+            setattr(mdp, name, None)
+    mdp.parameters["terminal"]["M"] = 99
+    assert mdp.parameters["terminal"]["M"] == 1
+    assert not any(array.flags.writeable for array in (*mdp.table, mdp.absorbing, mdp.layout.states))
 
 
 @pytest.mark.parametrize("discount", [-0.1, 1.01, nan, "0.9"])

@@ -97,3 +97,16 @@ def test_an_episode_ends_in_a_state_that_is_never_left_and_pays_nothing():
     episodes = mk.solve(mdp).simulate(5, seed=0)
     assert (episodes.mean, episodes.lengths.max(), episodes.cut_short) == (3, 1, 0)
     assert mk.solve(mdp, horizon=3, final_values={"b": 8}).simulate(5, seed=0).mean == 4
+
+
+@pytest.mark.parametrize("options", [{}, {"exact": True}, {"horizon": 200}])
+def test_a_free_loop_is_an_end(options):
+    moves = np.array([[[0.5, 0.3, 0.2], [0, 1, 0], [0, 0, 1]], [[0.75, 0.2, 0.05], [0, 1, 0], [0, 0, 1]]])
+    mdp = mk.MDP.from_arrays(moves, [[0.3, 0.2], [0, 0], [0, 0]], 1, start=0)
+    best = mk.solve(mdp, **options)
+    assert float(best.expected_steps()) == pytest.approx(4)
+    assert {end: float(chance) for end, chance in best.ending_probabilities().items()} == pytest.approx(
+        {1: 0.8, 2: 0.2}
+    )
+    assert best.simulate(4000, seed=0).lengths.mean() == pytest.approx(4, abs=0.2)
+    assert mk.solve(mdp.with_rewards([0.3, 0.2, 0, 0, -1, -1]).with_discount(0.9)).expected_steps() == np.inf

@@ -2,6 +2,8 @@
 
 from fractions import Fraction
 
+import numpy as np
+import pandas
 import pytest
 
 import mdpkit as mk
@@ -22,3 +24,28 @@ def test_each_chance_reaches_its_row():
 def test_an_action_that_the_state_lacks_is_named(choice):
     with pytest.raises(mk.ModelError, match="State 'a' has no action"):
         mk.evaluate(MODEL, {"a": choice, "b": "x"})
+
+
+MOVES = np.array([[[0.25, 0.75, 0], [0, 0.5, 0.5], [0, 0, 1]], [[1, 0, 0], [1, 0, 0], [0.5, 0.5, 0]]])
+
+
+@pytest.mark.parametrize("form", [np.array, list, pandas.DataFrame])
+def test_a_policy_as_a_matrix(form):
+    mdp = mk.MDP.from_arrays(MOVES, [[4.5, 1], [2, 0], [0, -3]], 0.9)
+    values = mk.evaluate(mdp, form([[0.25, 0.75], [0.5, 0.5], [0, 1]])).values
+    assert values == pytest.approx([14.970719, 12.731145, 9.465839], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "message"),
+    [
+        ([[1, 0], [0.5, 0.5], [1, 0]], "State 1, action 1: .* does not have it"),
+        ([[0.5, 0.4], [1, 0], [1, 0]], "State 0: .* sum to 0.9"),
+        ([[1.5, -0.5], [1, 0], [1, 0]], "State 0, action 1: .* is -0.5"),
+        (np.eye(3), "each of the 2 actions"),
+        (np.ones((2, 3)) / 2, "2 rows, but the model has 3 states"),
+    ],
+)
+def test_a_bad_policy_matrix(matrix, message):
+    with pytest.raises(mk.ModelError, match=message):
+        mk.evaluate(mk.MDP.from_arrays(MOVES, [[4.5, 1], [2, -np.inf], [0, -3]], 0.9), matrix)

@@ -65,7 +65,7 @@ def _label(item: Any) -> Label:
 def _model(P: Array, R: Array, gamma: float, **labels: Any) -> MDP:
     # A state that leads nowhere and pays nothing is how some environments mark the end.
     ended = ~np.any(P, axis=(0, 2)) & ~np.any(R, axis=1)
-    return MDP.from_arrays(P, np.where(ended[:, None], -np.inf, R), gamma, layout="ass", **labels)
+    return MDP.from_arrays(P, R, gamma, layout="ass", terminal=ended, **labels)
 
 
 class GridWorld(MdpEnv):

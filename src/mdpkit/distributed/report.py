@@ -92,7 +92,7 @@ def _excerpt(solution: "BlockSolution") -> _Excerpt | None:
     starts = [each.state for each in shown if each.starts]
     start = dict.fromkeys(starts, 1 / len(starts)) if starts else None
     mdp = MDP.from_transitions(rows, start=start, minimize=block.mdp.minimize, states=[each.state for each in shown])
-    mdp.layout, mdp.time_limit = block.layout, block.time_limit
+    mdp = mdp.with_layout(block.layout)
     policy = [mdp.row(each.state, each.action) if each.action in each.q else NONE for each in shown]
     answer = Answer(mdp.sign * np.array([each.value for each in shown]), np.array(policy, INDEX), solution.error_bound)
     return _Excerpt(mdp, local.question, local.run, answer, later=np.zeros(len(shown)), overall=solution.start_value)

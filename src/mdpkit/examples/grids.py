@@ -70,5 +70,4 @@ def _deterministic(
     moved = ((cell, action, *move(cell, step)) for cell in cells for action, step in moves.items())
     rows = [(cell, action, target, 1, reward) for cell, action, target, reward in moved if names.get(cell) != "G"]
     mdp = MDP.from_transitions(rows, states=cells, start=next((cell for cell in names if names[cell] == "S"), None))
-    mdp.layout = Layout.of(np.zeros(shape, bool), moves, names)
-    return mdp
+    return mdp.with_layout(Layout.of(np.zeros(shape, bool), moves, names))

@@ -90,9 +90,8 @@ class ModelFile:
     def model(self) -> MDP:
         """The whole model, checked."""
         parts = self.block(0, self.n_states)
-        mdp = MDP(parts, self.discount, {parts.states[s]: p for s, p in self.start.items()} or None, self.minimize)
-        mdp.layout, mdp.time_limit = self.layout, self.time_limit
-        return mdp
+        start = {parts.states[s]: p for s, p in self.start.items()} or None
+        return MDP(parts, self.discount, start, self.minimize, self.layout, self.time_limit)
 
     def cuts(self, blocks: int) -> list[int]:
         """The states at which to cut the model into blocks with equal numbers of transitions, from 0 to `n_states`."""

@@ -4,14 +4,11 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
-
 from mdpkit.errors import ModelError
 from mdpkit.formats.documents import check_keys
 from mdpkit.formats.files import check_version, naming
 from mdpkit.formats.formulas import number
 from mdpkit.formats.numerals import shortened
-from mdpkit.formats.spelling import find_slips
 from mdpkit.formats.stored_labels import restored
 from mdpkit.models.builders.histories import histories
 from mdpkit.models.builders.packing import COLUMNS, check_flag, check_number
@@ -54,7 +51,7 @@ def _kind(document: Mapping[str, Any]) -> str:
     return kinds[0]
 
 
-def _grid(document: Mapping[str, Any]) -> Recipe:
+def _grid(document: Mapping[str, Any]) -> Recipe[MDP]:
     defaults: dict[str, Any] = dict(Recipe.of(grid).parameters) | {
         "terminal": {},
         "rewards": {},
@@ -74,13 +71,13 @@ def _grid(document: Mapping[str, Any]) -> Recipe:
     return Recipe(build_grid, parameters)
 
 
-def _histories(document: Mapping[str, Any]) -> Recipe:
+def _histories(document: Mapping[str, Any]) -> Recipe[MDP]:
     check_keys(document["histories"], defaults := dict(Recipe.of(histories).parameters), where="[histories]")
     with naming("[histories]"):
         return Recipe(histories, defaults | {key: number(value) for key, value in document["histories"].items()})
 
 
-def _transitions(document: Mapping[str, Any]) -> Recipe:
+def _transitions(document: Mapping[str, Any]) -> Recipe[MDP]:
     parameters = document.get("parameters", {})
     if not isinstance(parameters, Mapping) or "start" in parameters:
         raise ModelError("[parameters] must be a table of numbers, with start above it at the top of the file.")
@@ -103,10 +100,7 @@ def _build_listed(document: Mapping[str, Any], /, **parameters: Any) -> MDP:
     except ModelError as error:
         raise ModelError(f"Transition {len(rows) + 1}: {error}") from None
     declared = [restored(state) for state in document.get("states", [])]
-    mdp = MDP.from_transitions(rows, minimize=minimize, states=declared)
-    for slip in find_slips(mdp, np.arange(len(set(declared)))):  # the declared states come first
-        raise ModelError(f"The {slip}. Correct it or, if it is meant, list it in `states`.")
-    return mdp
+    return MDP.from_transitions(rows, minimize=minimize, states=declared)
 
 
 def _row(row: Any, columns: tuple[str, ...], formula: Callable[[str], Any]) -> tuple[Any, ...]:

@@ -35,14 +35,14 @@ def weigh_rewards(
     """
     cancelled = 0.0
     for row in range(first, last):
-        total, stake = 0.0, 0.0
+        total, magnitude = 0.0, 0.0
         for entry in range(table.starts[row], table.starts[row + 1]):
             term = table.probabilities[entry] * payoffs[entry]
             total += term
-            stake += abs(term)
-        rewards[row], doubtful[row] = total, abs(total) < margin * stake
+            magnitude += abs(term)
+        rewards[row], doubtful[row] = total, abs(total) < margin * magnitude
         if not doubtful[row]:
-            cancelled = max(cancelled, stake - abs(total))
+            cancelled = max(cancelled, magnitude - abs(total))
     return cancelled
 
 

@@ -1,6 +1,6 @@
 """Checks a model's numbers once, at construction, and mends what is only rounding."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from numbers import Real
 from typing import Any, NamedTuple, cast
@@ -10,7 +10,7 @@ import numpy as np
 from mdpkit import engine
 from mdpkit.errors import ModelError
 from mdpkit.kernels.checks import survey_rows, weigh_rewards
-from mdpkit.kernels.table import Array, Table, boundaries, frozen
+from mdpkit.kernels.table import Array, Table, boundaries, frozen, spans
 from mdpkit.models.labels import Labels
 from mdpkit.models.sharing import Sharing, find_sharing
 from mdpkit.rational import ULPS, fraction, fractions
@@ -18,6 +18,8 @@ from mdpkit.rational import ULPS, fraction, fractions
 UNIT = 2.0**-53  # the relative error of one rounding
 SUM_TOLERANCE = 1e-6
 SUM_ROUNDING = 1e-14  # a sum this close to 1 is left as it is; the error bound allows for it
+RESIDUE = 1e-12  # a probability this little below 0 is what floats leave of 1 - p - q, and stands for 0
+MOST_ROUNDED = 0.0201  # printed digits never excuse a sum that is further from 1
 MAX_ENTRIES = 2**32 - 2
 
 Place = Callable[[int], str]  # names the state and action of a row
@@ -30,9 +32,9 @@ class Numbers(NamedTuple):
     payoffs: Array | None = None  # the reward of each entry, where the user gave one
 
     def without_zeros(self) -> "Numbers":
-        """Outcomes that cannot happen would mislead the passes over the graph."""
+        """Also without residues below 0. Outcomes that cannot happen would mislead the passes over the graph."""
         offsets, starts, successors, probabilities, rewards = self.table
-        kept = probabilities != 0
+        kept = probabilities > 0
         if kept.all():
             return self
         table = Table.of(offsets, boundaries(kept)[starts], successors[kept], probabilities[kept], rewards)
@@ -72,7 +74,7 @@ def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
     """Validate a model's rows."""
     has_fractions = given.table.probabilities.dtype.hasobject or given.table.exact
     numbers = given.converted(lambda array: array.astype(float)) if has_fractions else given
-    engine.expect(10 * numbers.table.size)  # a model is built to be solved
+    engine.expect(10 * numbers.table.size)  # a solve will follow, so compile now if that will need it
     sharing = find_sharing(numbers.table)
     clean, drift, width = _survey(sharing.distinct if sharing else numbers.table)
     mended = not clean or drift > SUM_ROUNDING
@@ -81,6 +83,7 @@ def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
     _refuse_bad_rewards(numbers, place, sign)
     if not clean:
         numbers, given = numbers.without_zeros(), given.without_zeros() if has_fractions else given
+        drift = _survey(numbers.table)[1]
     if drift > SUM_ROUNDING:
         numbers, drift = numbers.rescaled(), width * UNIT
     # Two sums over a row; then a probability, its row's sum and the discount may each stand for a nearby fraction.
@@ -90,7 +93,7 @@ def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
     return Checked(numbers, given if has_fractions else None, roundoff, 2 * roundoff * cancelled, sharing)
 
 
-def repay(checked: Checked, rewards: Array, place: Place, sign: int) -> Checked:
+def with_checked_rewards(checked: Checked, rewards: Array, place: Place, sign: int) -> Checked:
     """Checked moves with other expected rewards."""
     numbers = Numbers(checked.numbers.table.paying(rewards.astype(float, copy=False)))
     _refuse_bad_rewards(numbers, place, sign)
@@ -106,16 +109,57 @@ def _survey(table: Table) -> tuple[bool, float, int]:
 
 def _refuse_bad_rows(table: Table, place: Place) -> None:
     starts, probabilities = table.starts, table.probabilities
-    for entry in np.flatnonzero(table.successors >= table.n_states)[:1]:
+    if (unknown := table.successors >= table.n_states).any():
+        entry = unknown.argmax()
         successor = table.successors.view(np.int32)[entry]
         raise ModelError(f"{place(_row_of(entry, starts))}: there is no next state number {successor}.")
-    for entry in np.flatnonzero(~(probabilities >= 0))[:1]:
+    if not (valid := probabilities >= -RESIDUE).all():
+        entry = valid.argmin()
         cause = "NaN" if np.isnan(probabilities[entry]) else f"{probabilities[entry]:.10g}, which is negative"
         raise ModelError(f"{place(_row_of(entry, starts))}: a probability is {cause}.")
-    sums = row_sums(starts, probabilities)
-    for row in np.flatnonzero(abs(sums - 1) > SUM_TOLERANCE + SUM_ROUNDING)[:1]:
-        hint = _fraction_hint(probabilities[starts[row] : starts[row + 1]].tolist())
-        raise ModelError(f"{place(int(row))}: the probabilities sum to {sums[row]:.10g}, not 1.{hint}")
+    if len(wrong := rows_not_summing_to_one(starts, probabilities)):
+        row = wrong[0]
+        chances = probabilities[starts[row] : starts[row + 1]]
+        hint = _fraction_hint(chances.tolist())
+        raise ModelError(f"{place(int(row))}: the probabilities sum to {chances.sum():.10g}, not 1.{hint}")
+
+
+def rows_not_summing_to_one(starts: Array, probabilities: Array) -> Array:
+    """The rows whose sum is further from 1 than the printed digits of their entries explain."""
+    gaps = abs(row_sums(starts, probabilities) - 1)
+    wrong = gaps > SUM_TOLERANCE + SUM_ROUNDING
+    if len(near := np.flatnonzero(wrong & (gaps < MOST_ROUNDED))):
+        allowed = _printing_error(boundaries(np.diff(starts)[near]), probabilities[spans(starts, near)])
+        wrong[near] = gaps[near] > 0.999 * allowed  # an error of fully half a unit in every entry is a slip
+    return np.flatnonzero(wrong)
+
+
+def sums_to_one(probabilities: Collection[Any]) -> bool:
+    if abs(float(sum(probabilities)) - 1) <= SUM_TOLERANCE:
+        return True
+    return not len(rows_not_summing_to_one(np.array([0, len(probabilities)]), np.array(list(probabilities), float)))
+
+
+def _printing_error(starts: Array, probabilities: Array) -> Array:
+    """For each row, half a unit in the last printed place of each entry, added up.
+
+    Zeros at the end of a number are lost, so a row counts as printed to the length of its longest entry.
+    """
+
+    def longest(lengths: Array) -> Array:
+        return np.repeat(np.maximum.reduceat(lengths, starts[:-1].astype(np.intp)), np.diff(starts))
+
+    shown = np.where(probabilities > RESIDUE, probabilities, 1)
+    zeros = np.maximum(-np.floor(np.log10(shown)) - 1, 0)  # between the point and the first digit
+    digits = np.full(len(shown), 8)
+    for length in range(7, 0, -1):
+        scaled = shown * 10 ** (zeros + length)
+        digits[abs(scaled - scaled.round()) <= 1e-7 * scaled] = length  # as loose as single precision
+    decimals, figures = longest(zeros + digits), longest(digits)
+    decimals = np.where(figures >= 3, np.minimum(decimals, zeros + figures), decimals)  # as "%.3g" prints
+    # Short round numbers such as 0.7 and 0.25 were chosen, not rounded.
+    chosen = (decimals < 3) & (abs(20 * shown - (20 * shown).round()) < 1e-5)
+    return row_sums(starts, np.where(chosen, 0, 0.5 * 10.0**-decimals))
 
 
 def _fraction_hint(probabilities: list[float]) -> str:
@@ -152,10 +196,11 @@ def _settle_rewards(numbers: Numbers, given: Numbers, roundoff: float) -> tuple[
     settled: dict[tuple[Any, ...], float] = {}
     for row in np.flatnonzero(doubtful):
         entries = slice(table.starts[row], table.starts[row + 1])
-        bet = tuple(zip(given.table.probabilities[entries].tolist(), given.payoffs[entries].tolist(), strict=True))
-        if bet not in settled:
-            settled[bet] = float(sum(fraction(p) * fraction(r) for p, r in bet) / sum(fraction(p) for p, _ in bet))
-        rewards[row] = settled[bet]
+        outcomes = tuple(zip(given.table.probabilities[entries].tolist(), given.payoffs[entries].tolist(), strict=True))
+        if outcomes not in settled:
+            total = sum(fraction(p) * fraction(r) for p, r in outcomes)
+            settled[outcomes] = float(total / sum(fraction(p) for p, _ in outcomes))
+        rewards[row] = settled[outcomes]
     return Numbers(table.paying(rewards), payoffs), cancelled
 
 
@@ -191,8 +236,10 @@ def check_start(start: Any, states: Labels) -> dict[int, Any] | None:
     else:
         return {states.index(start): 1}
     for state, weight in weights.items():
-        if not isinstance(weight, Real) or not float(weight) >= 0:
+        if not isinstance(weight, Real) or not float(weight) >= -RESIDUE:
             raise ModelError(f"The start gives state {states[state]!r} the probability {weight!r}.")
-    if abs((total := float(sum(weights.values()))) - 1) > SUM_TOLERANCE:
-        raise ModelError(f"The start probabilities sum to {total:.10g}, not 1.")
-    return {state: weight for state, weight in weights.items() if weight}
+    total = sum(weights.values())
+    if not sums_to_one(weights.values()):
+        raise ModelError(f"The start probabilities sum to {float(total):.10g}, not 1.")
+    rounded = abs(total - 1) > SUM_TOLERANCE
+    return {state: weight / total if rounded else weight for state, weight in weights.items() if weight > 0}

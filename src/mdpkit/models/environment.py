@@ -1,5 +1,7 @@
 """Any model as a Gymnasium environment."""
 
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import gymnasium
@@ -20,7 +22,15 @@ def to_gymnasium(mdp: MDP, render_mode: str | None = None, max_steps: int | None
     """The model as an environment, whose episodes are truncated after `max_steps` or else the model's `time_limit`."""
     env = ModelEnv(mdp, render_mode)
     limit = mdp.time_limit if max_steps is None else check_count("max_steps", max_steps, least=1)
-    return env if limit is None else gymnasium.wrappers.TimeLimit(env, limit)
+    return env if limit is None else LimitedModelEnv(env, limit)
+
+
+class LimitedModelEnv(gymnasium.wrappers.TimeLimit[Any, Any]):
+    """A time limit through which the table can still be read."""
+
+    @property
+    def P(self) -> Any:
+        return self.env.get_wrapper_attr("P")
 
 
 class ModelEnv(gymnasium.Env[Any, Any]):
@@ -41,8 +51,24 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         self.action_space = Discrete(self._n_actions)
         self.spec = EnvSpec("mdpkit/Model-v0", f"{__name__}:ModelEnv", kwargs={"mdp": mdp})
         self._codes = mdp.action_codes()
-        self._start = np.cumsum(mdp.start_weights())
+        self.initial_state_distrib = mdp.start_weights()
+        self._start = np.cumsum(self.initial_state_distrib)
         self._state: int | None = None
+
+    @cached_property
+    def P(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:
+        """What `step` does: `P[state][action]` lists (probability, next_state, reward, terminated)."""
+        table, payoffs = self.mdp.numbers()
+        rewards = np.repeat(table.rewards, np.diff(table.starts)) if payoffs is None else payoffs
+        columns = table.probabilities, table.successors, rewards, self.mdp.absorbing[table.successors]
+        outcomes = list(zip(*(column.tolist() for column in columns), strict=True))
+        rows = [outcomes[first:last] for first, last in pairwise(table.starts.tolist())]
+        P = {}
+        for state, (first, last) in enumerate(pairwise(table.offsets.tolist())):
+            own = dict(zip(self._codes[first:last].tolist(), rows[first:last], strict=True))
+            otherwise = rows[first] if own else [(1.0, state, 0.0, True)]
+            P[state] = {action: list(own.get(action, otherwise)) for action in range(self._n_actions)}
+        return P
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         """Begin in a state drawn from the model's start, or in `options["state"]`."""
@@ -64,7 +90,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
             self._state = table.successors.item(entry)
             reward = table.rewards.item(row) if payoffs is None else payoffs.item(entry)
         info = self._info() | {"invalid_action": action not in actions}
-        return self._position(), reward, not self.action_masks().any(), False, info
+        return self._position(), reward, bool(self.mdp.absorbing[self._position()]), False, info
 
     def action_masks(self) -> Array:
         """Whether the present state has each action."""

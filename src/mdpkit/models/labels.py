@@ -42,7 +42,8 @@ class Labels(Sequence[Any]):
     def find(self, label: Any) -> int | None:
         """The position of a label, or `None`."""
         if isinstance(self.items, range):
-            known = isinstance(label, int | np.integer) and int(label) in self.items
+            whole = isinstance(label, int | np.integer) or (isinstance(label, float) and label.is_integer())
+            known = whole and int(label) in self.items
             return self.items.index(int(label)) if known else None
         try:
             return self._positions.get(label)
@@ -51,7 +52,7 @@ class Labels(Sequence[Any]):
 
     def index(self, label: Any, start: int = 0, stop: int | None = None) -> int:
         position = self.find(label)
-        if position is None:
+        if position is None and (position := self.find(tupled(label))) is None:
             raise ModelError(f"The model has no {self.kind} {label!r}.{suggestion(label, islice(self, 2000))}")
         return position
 
@@ -103,7 +104,8 @@ class Labels(Sequence[Any]):
 
 
 def tupled(label: Any) -> Any:
-    """A label from a file, which holds tuples as lists."""
+    """A label from a list or an array, which stands for the tuple."""
+    label = label.tolist() if isinstance(label, np.ndarray) else label
     return tuple(map(tupled, label)) if isinstance(label, list) else label
 
 

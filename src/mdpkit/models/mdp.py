@@ -1,9 +1,9 @@
 """The model."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +11,16 @@ import numpy as np
 from mdpkit.display import Displayable
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, Array, Number, Table, frozen
+from mdpkit.models.absorbing import absorbing_states
+from mdpkit.models.builders.arrays import pack_arrays, unpack_arrays
 from mdpkit.models.builders.exploration import MAX_STATES, explore, start_distribution
 from mdpkit.models.builders.packing import Parts, number_array, pack_sparse, pack_transitions
-from mdpkit.models.checks import Numbers, check_discount, check_numbers, check_start, repay
+from mdpkit.models.builders.tables import pack_table, read_table
+from mdpkit.models.checks import Checked, Numbers, check_discount, check_numbers, check_start, with_checked_rewards
 from mdpkit.models.grids.layout import Layout
-from mdpkit.models.labels import Label, Labels
+from mdpkit.models.labels import Label, Labels, tupled
 from mdpkit.models.recipe import Recipe
+from mdpkit.models.spelling import find_slips
 from mdpkit.rational import fractions
 
 Discount = float | Fraction | None
@@ -29,24 +33,27 @@ class MDP(Displayable):
     `start`, which is a state or {state: probability}; and `minimize=True` where the rewards are costs.
     """
 
-    layout: Layout | None = None  # where the states lie, if on a grid
-    axes: tuple[str, ...] = ()  # the name of each number in a state's label
-    recipe: Recipe | None = None  # how to build it again with other parameters
-    time_limit: int | None = None  # the steps after which Gymnasium cuts an episode short; no criterion uses it
-    _chosen_start: Any = None  # a start that overrides the recipe's own
-
-    def __init__(self, parts: Parts, discount: Discount = None, start: Any = None, minimize: bool = False) -> None:
+    def __init__(
+        self,
+        parts: Parts,
+        discount: Discount = None,
+        start: Any = None,
+        minimize: bool = False,
+        layout: Layout | None = None,
+        time_limit: int | None = None,
+    ) -> None:
         if not parts.states:
             raise ModelError("The model has no states.")
         self._parts = parts
         self._discount = check_discount(discount)
         self._start = check_start(start, parts.states)
+        self._chosen_start: Any = None  # a start that overrides the recipe's own
         self._minimize = bool(minimize)
-        self._check(parts.numbers)
-
-    def _check(self, numbers: Numbers) -> None:
-        self.checked = check_numbers(_negated(numbers) if self.minimize else numbers, self.place, self.sign)
-        self._parts = self._parts._replace(numbers=self.checked.numbers, origin=None)  # lets go of the raw input
+        self._layout, self._time_limit = layout, time_limit
+        self._axes: tuple[str, ...] = ()
+        self._recipe: Recipe[MDP] | None = None
+        self._checked = check_numbers(_negated(parts.numbers) if minimize else parts.numbers, self.place, self.sign)
+        self._parts = parts._replace(numbers=self._checked.numbers, origin=None)  # lets go of the raw input
 
     @classmethod
     def from_transitions(
@@ -60,9 +67,23 @@ class MDP(Displayable):
     ) -> Self:
         """From rows of (state, action, next_state, probability, reward). Repeated rows add up.
 
-        States come in the order of `states`, then of their first rows; those that are only reached come last.
+        States come in the order of `states`, then of their first rows; those that are only reached come last, and are
+        terminal. One that looks like a mistyped state is refused, unless it is listed in `states`.
         """
-        return cls(pack_transitions(rows, states), discount, start, minimize)
+        declared = dict.fromkeys(map(tupled, states))
+        mdp = cls(pack_transitions(rows, declared), discount, start, minimize)
+        for slip in find_slips(mdp, np.arange(len(declared))):
+            meant = "an end" if slip.is_terminal else "meant"
+            raise ModelError(f"The {slip}. Correct it or, if it is {meant}, list it in `states`.")
+        return mdp
+
+    @classmethod
+    def from_table(cls, P: Any, discount: Discount = None, *, start: Any = None, minimize: bool = False) -> Self:
+        """From a table as Gymnasium has them: {state: {action: [(probability, next_state, reward, done), ...]}}.
+
+        Where a transition ends the episode in a state that is otherwise live, it leads to one more state, "end".
+        """
+        return cls(pack_table(read_table(P)), discount, start, minimize)
 
     @classmethod
     def from_sparse(
@@ -93,13 +114,19 @@ class MDP(Displayable):
         *,
         minimize: bool = False,
         max_states: int = MAX_STATES,
+        terminal: Iterable[Label] = (),
     ) -> Self:
         """From `step(state)`, which yields (action, next_state, probability, reward), or nothing if it is terminal.
 
         The states are those reachable from `start`: a state, a list of equally likely ones, or {state: probability}.
+        `step` is not called for the states in `terminal`, and they are never taken for mistyped ones.
         """
-        starts = start_distribution(start)
-        return cls(explore(starts, step, max_states), discount, starts, minimize)
+        starts, ends = start_distribution(start), set[Label]([terminal] if isinstance(terminal, str) else terminal)
+        mdp = cls(explore(starts, step, max_states, ends), discount, starts, minimize)
+        declared = [*range(len(starts)), *(mdp.states.index(end) for end in ends if end in mdp.states)]
+        for slip in find_slips(mdp, np.array(declared, int)):
+            raise ModelError(f"The {slip}. Correct it or, if it is an end, list it in `terminal`.")
+        return mdp
 
     @classmethod
     def from_arrays(
@@ -115,16 +142,19 @@ class MDP(Displayable):
         minimize: bool = False,
         states: Iterable[Label] | None = None,
         actions: Iterable[Label] | None = None,
+        terminal: Any = (),
     ) -> Self:
-        """From probabilities `P[a, s, s']`, dense or a list of sparse matrices; with `layout="sas"`, `P[s, a, s']`.
+        """From probabilities `P[a, s, s']`, dense or a list of sparse matrices.
 
-        `R` has a reward for each state, for each pair as `R[s, a]`, or for each transition in the shape of `P`. A
-        reward of -inf, or a cost of inf, marks an action that is missing. With `s_indices` and `a_indices`, `P` and `R`
-        have one row for each of those pairs.
+        `layout="sas"` takes `P[s, a, s']`, and `layout="ssa"` takes `P[s, s', a]`. `R` has a reward for each state, for
+        each pair as `R[s, a]`, or for each transition in the shape of `P`. With `s_indices` and `a_indices`, `P` and
+        `R` have one row for each of those pairs.
+
+        An action is missing if its row of `P` is all 0 or NaN, or its reward is -inf (its cost inf). `terminal` lists
+        the states that are ends, whose rows are not read. Every other state needs an action.
         """
-        from mdpkit.models.builders.arrays import pack_arrays
-
-        parts = pack_arrays(P, R, layout, (s_indices, a_indices), (states, actions), np.inf if minimize else -np.inf)
+        missing = np.inf if minimize else -np.inf
+        parts = pack_arrays(P, R, layout, (s_indices, a_indices), (states, actions), terminal, missing)
         return cls(parts, discount, start, minimize)
 
     @staticmethod
@@ -134,9 +164,23 @@ class MDP(Displayable):
         Its start is kept, and its step limit becomes `time_limit`. Where a transition ends the episode in a state that
         is otherwise live, it leads to one more state, "end".
         """
-        from mdpkit.models.builders.gym_tables import from_gymnasium
+        from mdpkit.models.builders.gym_tables import IdReader, default_options, read
 
-        return from_gymnasium(env, options).with_parameters(discount=discount, start=start)
+        if isinstance(env, str):
+            build = partial(_from_reading, IdReader(env, start is None))
+            mdp = Recipe(build, options | default_options(env)).make(options)
+        elif options:
+            raise ModelError(f"Options such as {next(iter(options))!r} go with an id, not with an environment object.")
+        else:
+            mdp = _from_reading(partial(read, env, start is None))
+        return mdp.with_parameters(discount=discount, start=start)
+
+    def to_arrays(self, sparse: bool = False) -> tuple[Any, Array]:
+        """`P[a, s, s']` and `R[s, a]`, as `from_arrays` takes them; with `sparse`, `P` is a list of SciPy matrices.
+
+        A terminal state stays where it is and pays 0. So does a missing action, but it pays -inf. Costs stay costs.
+        """
+        return unpack_arrays(self.table, self.action_codes(), len(self.action_labels), self.sign, sparse)
 
     @property
     def states(self) -> Labels:
@@ -161,6 +205,34 @@ class MDP(Displayable):
     def sign(self) -> int:
         """Turns the table's rewards, which are always maximised, into the user's rewards or costs, and back."""
         return -1 if self._minimize else 1
+
+    @property
+    def layout(self) -> Layout | None:
+        """Where the states lie, if on a grid."""
+        return self._layout
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The name of each number in a state's label."""
+        return self._axes
+
+    @property
+    def time_limit(self) -> int | None:
+        """The number of steps after which Gymnasium cuts an episode short."""
+        return self._time_limit
+
+    @property
+    def recipe(self) -> "Recipe[MDP] | None":
+        return self._recipe
+
+    @property
+    def checked(self) -> Checked:
+        return self._checked
+
+    @cached_property
+    def absorbing(self) -> Array:
+        """Whether each state ends an episode: it is terminal, or it is never left and pays nothing."""
+        return absorbing_states(self.numbers())
 
     @property
     def table(self) -> Table:
@@ -205,7 +277,7 @@ class MDP(Displayable):
 
     def row(self, state: Label, action: Label) -> int:
         """The row of the table for an action in a state."""
-        actions = self.actions(state)
+        actions, action = self.actions(state), tupled(action)
         if action not in actions:
             known = f"it has {Labels(actions).listing(range(len(actions)))}" if actions else "it is terminal"
             raise ModelError(f"State {state!r} has no action {action!r}: {known}.")
@@ -254,39 +326,44 @@ class MDP(Displayable):
 
     def with_discount(self, discount: Discount) -> Self:
         """The same model at another discount. Nothing is copied."""
-        twin = copy(self)
-        twin._discount = check_discount(discount)
-        return twin
+        return self._with(_discount=check_discount(discount))
 
     def with_rewards(self, rewards: Any) -> Self:
         """The same moves with a new expected reward, or cost, for each row. Only the rewards are checked."""
         if np.shape(rewards) != (shape := self.table.rewards.shape):
             raise ModelError(f"rewards must have shape {shape}, one for each row, not {np.shape(rewards)}.")
-        twin = copy(self)
-        twin.__dict__.pop("_fractions", None)
-        twin.recipe = None
         paid = 0 + self.sign * number_array(rewards, "reward", self.place)
-        twin.checked = repay(self.checked, paid, self.place, self.sign)
+        twin = self._with(_checked=with_checked_rewards(self.checked, paid, self.place, self.sign), _recipe=None)
+        for cached in ("_fractions", "absorbing"):
+            vars(twin).pop(cached, None)
         return twin
 
     def with_start(self, start: Any) -> Self:
         """The same model from another start. Nothing is copied."""
-        twin = copy(self)
-        twin._start, twin._chosen_start = check_start(start, self.states), start
-        return twin
+        return self._with(_start=check_start(start, self.states), _chosen_start=start)
 
     def with_axes(self, *names: str) -> Self:
         """The same model with a name for each number in its states' labels. Figures show them and select by them."""
         if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
             raise ModelError(f'Give each axis a name of its own, as in with_axes("stock", "day"), not {names!r}.')
+        return self._with(_axes=names)
+
+    def with_layout(self, layout: Layout | None) -> Self:
+        """The same model, drawn on a grid."""
+        return self._with(_layout=layout)
+
+    def with_recipe(self, recipe: "Recipe[MDP]") -> Self:
+        return self._with(_recipe=recipe)
+
+    def _with(self, **attributes: Any) -> Self:
         twin = copy(self)
-        twin.axes = names
+        vars(twin).update(attributes)
         return twin
 
     @property
     def parameters(self) -> dict[str, Any]:
         """What the model was built from, by name, apart from its discount and start."""
-        return dict(self.recipe.parameters) if self.recipe else {}
+        return deepcopy(dict(self.recipe.parameters)) if self.recipe else {}
 
     def with_parameters(self, /, **changes: Any) -> "MDP":
         """The model with some of its `parameters`, its `discount` or its `start` changed, as `--set` changes them.
@@ -307,6 +384,11 @@ class MDP(Displayable):
     def __repr__(self) -> str:
         sizes = f"{len(self.states):,} states, {len(self.table.rewards):,} state-action pairs"
         return f"<MDP: {sizes}, {len(self.table.successors):,} transitions, discount {self.discount}>"
+
+
+def _from_reading(read: Callable[..., Any], /, **options: Any) -> MDP:
+    parts, start, layout, time_limit = read(**options)
+    return MDP(parts, start=start, layout=layout, time_limit=time_limit)
 
 
 def _negated(numbers: Numbers) -> Numbers:

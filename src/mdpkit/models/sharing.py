@@ -41,7 +41,7 @@ def find_sharing(table: Table) -> Sharing | None:
 
 
 def _seems_to_repeat(table: Table) -> bool:
-    """Estimate the number of distinct rows from the coincidences in a sample, as Chao did that of species."""
+    """Estimate the number of distinct rows from the repeats in a sample, by the Chao1 estimator."""
     n_rows = len(table.rewards)
     rows = np.unique(np.random.default_rng(0).integers(n_rows, size=int(4 * n_rows**0.5)))
     firsts, lasts = table.starts[rows], table.starts[rows + 1].astype(int) - 1

@@ -1,6 +1,7 @@
 """Reads a policy in any of its forms, and makes the Markov chain that follows it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, compress
 from numbers import Real
 from typing import Any
 
@@ -8,18 +9,23 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, spans
-from mdpkit.models.checks import SUM_TOLERANCE, Numbers, row_sums
+from mdpkit.models.builders.packing import number_array
+from mdpkit.models.checks import RESIDUE, Numbers, row_sums, rows_not_summing_to_one, sums_to_one
+from mdpkit.models.labels import tupled
 from mdpkit.models.mdp import MDP
 from mdpkit.rational import fractions
 
-FORMS = "{state: action}, {state: {action: probability}}, 'uniform', a solution, or an action for each state in order"
+FORMS = (
+    "{state: action}, {state: {action: probability}}, 'uniform', a solution, an action for each state in order, or a"
+    " matrix of probabilities with a row for each state"
+)
 
 
 def policy_weights(mdp: MDP, policy: Any, exact: bool = False) -> Array:
     """The probability of each row of the table."""
     weights = _weights(mdp, policy)
-    for state in np.flatnonzero((row_sums(mdp.table.offsets, weights) == 0) & ~mdp.table.terminal)[:1]:
-        raise ModelError(f"The policy has no action for state {mdp.states[state]!r}.")
+    if (undecided := (row_sums(mdp.table.offsets, weights) == 0) & ~mdp.table.terminal).any():
+        raise ModelError(f"The policy has no action for state {mdp.states[int(undecided.argmax())]!r}.")
     weights = fractions(weights) if exact else weights.astype(float)
     return np.asarray(weights / np.repeat(row_sums(mdp.table.offsets, weights), np.diff(mdp.table.offsets)))
 
@@ -31,6 +37,8 @@ def _weights(mdp: MDP, policy: Any) -> Array:
         if policy.mdp.table.offsets is mdp.table.offsets:
             return np.asarray(policy.row_weights)
         policy = {state: policy.action_probabilities(state) or None for state in mdp.states}
+    elif hasattr(policy, "to_dict"):  # from pandas
+        policy = policy.to_dict("index") if policy.ndim == 2 else policy.to_dict()
     elif callable(policy):
         policy = {state: policy(state) for state, ends in zip(mdp.states, mdp.table.terminal, strict=True) if not ends}
     if isinstance(policy, Mapping):
@@ -40,9 +48,46 @@ def _weights(mdp: MDP, policy: Any) -> Array:
             choices[positions[state] if state in positions else mdp.states.index(state)] = choice
     elif isinstance(policy, list | tuple | np.ndarray) and len(policy) == len(mdp.states):
         choices = policy.tolist() if isinstance(policy, np.ndarray) else policy
+        if _is_matrix(mdp, choices):
+            return _weights_of_matrix(mdp, policy)
+    elif isinstance(policy, list | tuple | np.ndarray):
+        raise ModelError(f"The policy has {len(policy):,} rows, but the model has {len(mdp.states):,} states.")
     else:
         raise ModelError(f"A policy is {FORMS}.")
     return _weights_of_choices(mdp, choices)
+
+
+def _is_matrix(mdp: MDP, choices: Sequence[Any]) -> bool:
+    """Whether the choices are rows of numbers, and not actions that are tuples."""
+    if not all(isinstance(choice, list | tuple | np.ndarray) for choice in choices):
+        return False
+    live = compress(choices, ~mdp.table.terminal)
+    return not all(tupled(choice) in mdp.action_labels for choice in live)
+
+
+def _weights_of_matrix(mdp: MDP, rows: Any) -> Array:
+    """From `rows[s][a]`, with the actions in the order of `mdp.action_labels`."""
+    table, width = mdp.table, len(mdp.action_labels)
+
+    def place(cell: int) -> str:
+        return f"State {mdp.states[cell // width]!r}, action {mdp.action_labels[cell % width]!r}"
+
+    if lengths := set(map(len, rows)) - {width}:
+        raise ModelError(f"A policy matrix needs a column for each of the {width} actions, not {lengths.pop()}.")
+    cells = np.asarray(rows).ravel() if isinstance(rows, np.ndarray) else chain.from_iterable(rows)
+    chances = number_array(cells, "policy's probability", place)
+    taken, live = table.owners().astype(int) * width + mdp.action_codes(), np.repeat(~table.terminal, width)
+    floats, missing = chances.astype(float), live.copy()
+    missing[taken] = False
+    if len(wrong := np.flatnonzero(missing & (abs(floats) > RESIDUE))):
+        raise ModelError(f"{place(wrong[0])}: the policy takes this action, but the state does not have it.")
+    if len(wrong := taken[~(floats[taken] >= -RESIDUE)]):
+        raise ModelError(f"{place(wrong[0])}: the policy's probability is {floats[wrong[0]]}.")
+    wrong = rows_not_summing_to_one(table.offsets, floats[taken])
+    if len(wrong := wrong[~table.terminal[wrong]]):
+        total = row_sums(table.offsets, floats[taken])[wrong[0]]
+        raise ModelError(f"State {mdp.states[wrong[0]]!r}: the policy's probabilities sum to {total:.10g}, not 1.")
+    return np.asarray(np.maximum(chances[taken], 0))
 
 
 def _weights_of_choices(mdp: MDP, choices: list[Any]) -> Array:
@@ -60,6 +105,7 @@ def _weights_of_choices(mdp: MDP, choices: list[Any]) -> Array:
         positions, actions, chances = zip(*given, strict=True)
         weights = weights if set(map(type, chances)) <= {float, int} else weights.astype(object)
         weights[_rows(mdp, positions, actions)] = chances
+        weights = np.maximum(weights, 0)
     return np.asarray(weights)
 
 
@@ -84,12 +130,13 @@ def _checked(mdp: MDP, position: int, choice: Any) -> Iterable[tuple[Any, Any]]:
     if not isinstance(choice, Mapping):
         return [(choice, 1)]
     for action, chance in choice.items():
-        if not isinstance(chance, (float, Real)) or not float(chance) >= 0:  # asking about `float` is much quicker
+        if not isinstance(chance, (float, Real)) or not float(chance) >= -RESIDUE:  # `float` is the quicker test
             state = mdp.states[position]
             raise ModelError(f"State {state!r}, action {action!r}: the policy's probability is {chance!r}.")
-    if abs((total := float(sum(choice.values()))) - 1) > SUM_TOLERANCE:
+    if not sums_to_one(choice.values()):
+        total = float(sum(choice.values()))
         raise ModelError(f"State {mdp.states[position]!r}: the policy's probabilities sum to {total:.10g}, not 1.")
-    return choice.items()
+    return [(action, chance) for action, chance in choice.items() if chance or action not in mdp.action_labels]
 
 
 def likeliest_rows(table: Table, weights: Array) -> Array:
@@ -116,5 +163,5 @@ def mixed(numbers: Numbers, weights: Array) -> Numbers:
     acting = ~table.terminal
     sizes = np.bincount(table.owners()[rows], lengths, table.n_states)[acting].astype(INDEX)
     rewards = np.zeros(len(sizes), payoffs.dtype)
-    chain = Table.of(boundaries(acting), boundaries(sizes), table.successors[entries], probabilities, rewards)
-    return Numbers(chain, payoffs).expected()
+    moves = Table.of(boundaries(acting), boundaries(sizes), table.successors[entries], probabilities, rewards)
+    return Numbers(moves, payoffs).expected()

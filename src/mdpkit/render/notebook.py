@@ -67,8 +67,10 @@ def _solution(solution: Solution) -> list[str]:
         (state, *(number_text(columns[name].item(position), places) for name in numbers), _choice(solution, state))
         for position, state in enumerate(islice(states, MOST_ROWS))
     ]
-    listing = _table(("state", *numbers, "action"), rows, numeric=range(1, len(numbers) + 1))
-    caption = "Values and actions" + f" of the first {MOST_ROWS} states" * (len(states) > MOST_ROWS)
+    listing = _table(
+        ("state", *(name.replace("_", " ") for name in numbers), "action"), rows, numeric=range(1, len(numbers) + 1)
+    )
+    caption = "Values and actions" + (f" of the first {MOST_ROWS} states" if len(states) > MOST_ROWS else "")
     title = title_of(solution, None if solution.weights is None else solution)
     facts = summary_lines(solution, None, columns, places)
     return [_text(title, facts), _figure(solution, solution.mdp), _folded(caption, listing)]
@@ -80,12 +82,15 @@ def _choice(solution: Solution, state: Any) -> str:
     if solution.weights is None:
         return few([str(action) for action in solution.best_actions(state)])
     chances = solution.action_probabilities(state)
-    return few([f"{action}{f' {float(chance):.0%}' * (len(chances) > 1)}" for action, chance in chances.items()])
+    if len(chances) == 1:
+        return str(*chances)
+    return few([f"{action} {float(chance):.0%}" for action, chance in chances.items()])
 
 
 def _agent(agent: Agent) -> list[str]:
     facts = [f"{agent.steps:,} steps, {agent.episodes:,} episodes, seed {agent.seed}", describe(agent.settings)]
-    facts += [f"Features: the {agent.preset} preset"] * bool(agent.preset)
+    if agent.preset:
+        facts.append(f"Features: the {agent.preset} preset")
     mdp = agent.model
     if mdp and mdp.table.size <= MOST_ASSESSED:
         with suppress(ModelError, ConvergenceError):

@@ -26,9 +26,7 @@ Columns = Mapping[str, Array]  # over the states: labels under a name that ends 
 
 def columns_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[str, Array]:
     """What is listed for each state; for an evaluated policy, beside the optimum."""
-    columns = {"value": solution.values, "action": solution.policy}
-    if solution.bias is not None:
-        columns["bias"] = solution.bias
+    columns = solution.columns()
     if optimum is not None:
         columns |= {"optimal_value": optimum.values, "optimal_action": optimum.policy, "loss": _loss(solution, optimum)}
     return columns
@@ -54,6 +52,9 @@ def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
         "error_bound": 0 if solution.exact else solution.error_bound,
         "start_value": solution.start_value,
     }
+    if solution.values_within_limit is not None:
+        summary["time_limit"] = solution.mdp.time_limit
+        summary["start_value_within_limit"] = solution.start_value_within_limit
     if optimum is not None:
         summary["optimal_start_value"] = optimum.start_value
         summary["error_bound"] = 0 if solution.exact else max(solution.error_bound, optimum.error_bound)
@@ -76,7 +77,7 @@ def json_records(states: Iterable[Label], columns: Columns, first: bool = True) 
         texts = [_json_labels(labels)]
         for name, column in block.items():
             texts.append(_each_once(column, _dumps) if name.endswith("action") else _json_numbers(column))
-        yield "," * (not first) + ",".join(map(template.__mod__, zip(*texts, strict=True)))
+        yield ("" if first else ",") + ",".join(map(template.__mod__, zip(*texts, strict=True)))
         first = False
 
 

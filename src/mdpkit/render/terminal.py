@@ -136,9 +136,8 @@ def title_of(solution: "Solution", optimum: "Solution | None") -> str:
     what = {"average": f"average {kind} per step", "discounted": f"discounted {kind}"}.get(
         solution.criterion, f"total {kind}"
     )
-    what += (
-        "" if solution.horizon is None else f" with {solution.horizon:,} decision{'s' * (solution.horizon != 1)} left"
-    )
+    if solution.horizon is not None:
+        what += " with 1 decision left" if solution.horizon == 1 else f" with {solution.horizon:,} decisions left"
     what += "" if solution.discount in (None, 1) else f", at discount {format_number(solution.discount)}"
     return f"The policy's {what}" if optimum else f"{'Least' if solution.mdp.minimize else 'Greatest'} {what}"
 
@@ -167,8 +166,10 @@ def summary_lines(
     if n_ends:
         names = [shown(mdp.states[end]) for end in ends[:MOST_ENDS].tolist()]
         yield f"Terminal states: {few(names, MOST_ENDS, n_ends)}"
-    if mdp.time_limit and solution.horizon is None:
-        yield f"Step limit: Gymnasium's {mdp.time_limit} is not counted; --horizon {mdp.time_limit} counts it"
+    if (limited := solution.start_value_within_limit) is not None:
+        figure = _decimal(limited, places)
+        best = f"--horizon {mdp.time_limit} finds the best policy for that limit"
+        yield f"Within the limit of {mdp.time_limit:,} steps, this policy gets {figure}; {best}"
     bound = max(solution.error_bound, optimum.error_bound if optimum else 0)
     yield "Error bound: " + (
         "0 (exact)" if solution.exact else f"{float(Context(2, ROUND_CEILING).create_decimal(bound)):.2g}"
@@ -191,7 +192,7 @@ def few(texts: list[str], most: int = 4, count: int | None = None) -> str:
 
 
 def shown(label: Any) -> str:
-    """A label's text, with nothing in it that a terminal would obey."""
+    """A label's text, with control characters escaped."""
     return text if (text := str(label)).isprintable() else repr(text)[1:-1]
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath
-from mdpkit.formats.spelling import find_slips
 from mdpkit.formats.spreadsheets.delimited import read_delimited
 from mdpkit.formats.spreadsheets.sheet_numbers import numbers
 from mdpkit.formats.spreadsheets.sheets import Sheet, Wanted
@@ -16,6 +15,7 @@ from mdpkit.kernels.table import Array, boundaries
 from mdpkit.models.builders.packing import COLUMNS, pack_outcomes
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
+from mdpkit.models.spelling import find_slips
 
 TRANSITIONS = Wanted(COLUMNS[:4], ("reward", "cost"), vague=(("probability",), ("reward", "cost")))
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.numerals import MANY, format_floats, format_number, shortened
-from mdpkit.formats.spelling import find_slips
 from mdpkit.formats.spreadsheets import workbook
 from mdpkit.formats.spreadsheets.cells import CHUNK, csv_cells, csv_lines
 from mdpkit.formats.spreadsheets.reader import TRANSITIONS
@@ -18,6 +17,7 @@ from mdpkit.formats.spreadsheets.sheets import tidy_text
 from mdpkit.kernels.table import INDEX, Array
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
+from mdpkit.models.spelling import find_slips
 
 LONG = 200_000  # rows from which Arrow pays for its import
 

@@ -12,7 +12,6 @@ from mdpkit.learning.observations.codings import Coding
 from mdpkit.learning.worlds.stepping import Stepper
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.resting import resting
 from mdpkit.planning.results.solution import Solution
 
 
@@ -73,7 +72,7 @@ def stage(solution: Solution, steps: int) -> Solution:
 class ModelGame(Game):
     def __init__(self, mdp: MDP, seed: int | None, *limits: int | None) -> None:
         super().__init__(seed, mdp.time_limit, *limits)
-        self.mdp, self._resting = mdp, resting(mdp.numbers())
+        self.mdp = mdp
         self.visited: list[int] = []  # the positions of the states so far
         self._enter(draw_start(self.rng, mdp.start_weights().cumsum()))
 
@@ -90,7 +89,7 @@ class ModelGame(Game):
     def _enter(self, position: int) -> None:
         self.visited.append(position)
         self.state = self.mdp.states[position]
-        self.ended = bool(self._resting[position])
+        self.ended = bool(self.mdp.absorbing[position])
 
 
 class EnvironmentGame(Game):

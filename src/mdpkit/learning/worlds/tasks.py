@@ -12,7 +12,6 @@ from mdpkit.kernels.table import Array, Table, frozen
 from mdpkit.models.checks import Numbers
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.resting import resting
 
 if TYPE_CHECKING:
     from mdpkit.learning.observations.codings import Coding
@@ -69,7 +68,7 @@ class ModelTask(Task):
     def link(self, coding: "Coding", seed: int, anywhere: bool = False) -> Link:
         numbers, states = self.mdp.numbers(), self.mdp.states
         starts = ~numbers.table.terminal if anywhere else self.mdp.start_weights()
-        world = table_world(numbers, resting(numbers)[numbers.table.successors], starts)
+        world = table_world(numbers, self.mdp.absorbing[numbers.table.successors], starts)
         return Link(world, lambda: states[world.observation.item(0)])
 
 

@@ -31,7 +31,9 @@ def start_distribution(start: Any) -> Mapping[Label, Any]:
     return {state: Fraction(1, len(states)) for state in states}
 
 
-def explore(starts: Iterable[Label], step: Callable[[Any], Iterable[Sequence[Any]] | None], max_states: int) -> Parts:
+def explore(
+    starts: Iterable[Label], step: Callable[[Any], Iterable[Sequence[Any]] | None], max_states: int, ends: set[Label]
+) -> Parts:
     """Breadth first from the starts. An outcome that cannot happen is not followed."""
     check_count("max_states", max_states, least=1)
     if not callable(step):
@@ -42,7 +44,7 @@ def explore(starts: Iterable[Label], step: Callable[[Any], Iterable[Sequence[Any
     counts, actions, successors = array("I"), array("I"), array("I")
     probabilities, payoffs = [], []
     for source, state in enumerate(states):  # the list grows meanwhile
-        if not hasattr(yielded := step(state), "__iter__") and yielded:
+        if not hasattr(yielded := () if state in ends else step(state), "__iter__") and yielded:
             raise ModelError(f"State {state!r}: the step function must yield its outcomes, not return {yielded!r}.")
         outcomes = list(islice(yielded or (), MAX_OUTCOMES + 1))
         if len(outcomes) > MAX_OUTCOMES:

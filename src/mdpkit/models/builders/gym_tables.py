@@ -3,42 +3,66 @@
 import inspect
 import warnings
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from gymnasium import wrappers
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from mdpkit.errors import ModelError
+from mdpkit.models.builders.gym_trial import Trial, misfit
+from mdpkit.models.builders.packing import Parts
+from mdpkit.models.builders.tables import OutcomeTable, pack_table, read_table
 from mdpkit.models.grids.layout import MOVES, Layout
-from mdpkit.models.labels import end_label
-from mdpkit.models.mdp import MDP
-from mdpkit.models.recipe import Recipe
+from mdpkit.models.labels import Label
 
-TRIAL_STEPS = 2000  # an environment that is not Gymnasium's own is held to its table for this many random steps
-
-_WATCHERS = (  # wrappers that change no state, action or reward
-    wrappers.TimeLimit,
-    wrappers.OrderEnforcing,
-    wrappers.PassiveEnvChecker,
-    wrappers.RecordEpisodeStatistics,
-    wrappers.RecordVideo,
-    wrappers.RenderCollection,
-    wrappers.HumanRendering,
+_PASSIVE_WRAPPERS = (  # those of Gymnasium and of the old `gym` that change no state, action or reward
+    "TimeLimit",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+    "RenderCollection",
+    "HumanRendering",
 )
 
 
-def from_gymnasium(env: Any, options: Mapping[str, Any]) -> MDP:
-    """The model of an environment, or of an id with the options to make it."""
-    if not isinstance(env, str):
-        if options:
-            raise ModelError(f"Options such as {next(iter(options))!r} go with an id, not with an environment object.")
-        return _read(env)
-    return Recipe(partial(_read_id, env), {**options, **_options(env)}).make(options)
+class Reading(NamedTuple):
+    """What an environment says about its model."""
+
+    parts: Parts
+    start: Mapping[Label, float] | None
+    layout: Layout | None
+    time_limit: int | None
+
+
+class IdReader:
+    """Reads the environment of one id, again for each change of options. What was drawn at random must not change."""
+
+    def __init__(self, name: str, needs_start: bool) -> None:
+        self._name, self._needs_start = name, needs_start
+        self._was_read = False
+        self._random_map: list[str] | None = None
+
+    def __call__(self, /, **options: Any) -> Reading:
+        draws_map = options.get("desc", "") is None and options.get("map_name", "") is None
+        with make(self._name, **(options | {"desc": self._random_map} if draws_map else options)) as env:
+            reading = read(env, self._needs_start)
+            if draws_map and isinstance(env.unwrapped, FrozenLakeEnv):
+                self._random_map = ["".join(row) for row in np.asarray(env.unwrapped.desc).astype(str)]
+            elif self._was_read:
+                self._refuse_random_table(env, options)
+        self._was_read = True
+        return reading
+
+    def _refuse_random_table(self, env: Any, options: Mapping[str, Any]) -> None:
+        with make(self._name, **options) as other:
+            if read_table(_from_table_inward(env)[0].P) != read_table(_from_table_inward(other)[0].P):
+                raise ModelError(
+                    f"{self._name} draws another table each time it is made, so more than the parameter would change."
+                    " Fix its seed or its map with an option."
+                )
 
 
 def make(name: str, /, **options: Any) -> Any:
@@ -53,17 +77,16 @@ def make(name: str, /, **options: Any) -> Any:
 
 
 def wrapping(env: Any) -> Iterator[Any]:
-    """The wrappers around an environment, outermost first."""
-    while isinstance(env, gymnasium.Wrapper):
+    """The wrappers around an environment, outermost first. Those of the old `gym` count too."""
+    while getattr(env, "unwrapped", env) is not env and hasattr(env, "env"):
         yield env
         env = env.env
 
 
 def time_limit(env: Any) -> int | None:
     """The number of steps after which an episode is cut short."""
-    return min(
-        (each._max_episode_steps for each in wrapping(env) if isinstance(each, wrappers.TimeLimit)), default=None
-    )
+    limits = (vars(wrapper).get("_max_episode_steps") for wrapper in wrapping(env))
+    return min(filter(None, limits), default=None)
 
 
 def is_stock(env: Any) -> bool:
@@ -77,18 +100,34 @@ def is_stock(env: Any) -> bool:
 
 def table_fault(env: Any) -> str | None:
     """Why the environment's table cannot be taken for its dynamics, as far as can be seen without stepping it."""
-    core = getattr(env, "unwrapped", env)
-    if not hasattr(core, "P"):
+    if not (layers := _from_table_inward(env)):
         return "it has no table of transitions `P`. It can still be learned, with `mk.learn` or `mdpkit learn`"
     for wrapper in wrapping(env):
-        if type(wrapper) not in _WATCHERS:
+        if wrapper is layers[0]:
+            break
+        if not _is_passive(wrapper):
             return f"its table does not show what the wrapper {type(wrapper).__name__} changes"
+    core = layers[-1]
     if getattr(core, "fickle_passenger", False) and getattr(core, "fickle_probability", 1):
         return "the fickle passenger changes destination in `step`, which its table does not show"
     return None
 
 
-def _options(name: str) -> dict[str, Any]:
+def _from_table_inward(env: Any) -> list[Any]:
+    """The outermost layer that has a table of its own, and the layers inside it."""
+    layers = [*wrapping(env), getattr(env, "unwrapped", env)]
+    while layers and inspect.getattr_static(layers[0], "P", None) is None:  # old wrappers pass on every attribute
+        del layers[0]
+    return layers
+
+
+def _is_passive(wrapper: Any) -> bool:
+    kind = type(wrapper)
+    is_standard = kind.__module__.partition(".")[0] in ("gym", "gymnasium") and kind.__name__ in _PASSIVE_WRAPPERS
+    return is_standard and not {"step", "reset"} & set(vars(wrapper))
+
+
+def default_options(name: str) -> dict[str, Any]:
     """The options that an id is made with by default."""
     if (spec := gymnasium.registry.get(name)) is None or spec.entry_point is None:
         return {}
@@ -101,93 +140,61 @@ def _options(name: str) -> dict[str, Any]:
     return {name: value for name, value in (defaults | spec.kwargs).items() if name != "render_mode"}
 
 
-def _read_id(name: str, /, **options: Any) -> MDP:
-    with make(name, **options) as env:
-        return _read(env)
-
-
-def _read(env: Any) -> MDP:
+def read(env: Any, needs_start: bool) -> Reading:
+    """The table of an environment. Unless Gymnasium's own code plays from that table, it is checked by playing."""
     core = getattr(env, "unwrapped", env)
     name = getattr(getattr(core, "spec", None), "id", type(core).__name__)
-    if fault := table_fault(env):
-        raise ModelError(f"{name} cannot be read as a model: {fault}.")
-    table = _table(core.P, name)
-    start = getattr(core, "initial_state_distrib", getattr(core, "isd", None))
-    if start is not None:
-        start = {state: weight for state, weight in zip(table, np.ravel(start).tolist(), strict=False) if weight}
-    if isinstance(core, gymnasium.Env) and not is_stock(env):
-        starts = _try_out(core, table, name)
-        if not starts <= set(start or ()):  # its `reset` goes its own way
-            start = starts.pop() if len(starts) == 1 else None
-    mdp = MDP.from_transitions(_rows(table), start=start, states=table)
-    mdp.time_limit, mdp.layout = time_limit(env), _layout(core)
-    return mdp
-
-
-def _table(given: Any, name: str) -> dict[Any, dict[Any, list[tuple[Any, ...]]]]:
-    def items(table: Any) -> Any:
-        return sorted(table.items()) if isinstance(table, Mapping) else enumerate(table)
-
-    def plain(label: Any) -> Any:
-        return label.item() if isinstance(label, np.generic) else label
-
     try:
-        return {
-            plain(state): {
-                plain(action): [(chance, plain(to), reward, bool(ends)) for chance, to, reward, ends in outcomes]
-                for action, outcomes in items(actions)
-            }
-            for state, actions in items(given)
-        }
-    except (TypeError, ValueError):
-        raise ModelError(f"{name}: P[state][action] must list (probability, next_state, reward, terminated).") from None
+        if fault := table_fault(env):
+            raise ModelError(fault)
+        layers = _from_table_inward(env)
+        table = read_table(layers[0].P)
+        parts, start = pack_table(table), _stated_start(layers, table)
+        if len(layers) > 1 or not is_stock(env):
+            start = _try_out(layers, table, parts, start, needs_start)
+    except ModelError as error:
+        raise ModelError(f"{name} cannot be read as a model: {str(error).rstrip('.')}.") from error.__cause__
+    return Reading(parts, start if needs_start else None, _layout(core, len(table)), time_limit(env))
 
 
-def _rows(table: dict[Any, dict[Any, list[tuple[Any, ...]]]]) -> Iterator[tuple[Any, ...]]:
-    over = {
-        state
-        for state, actions in table.items()
-        if all(outcome[1:] == (state, 0, True) for outcomes in actions.values() for outcome in outcomes)
-    }
-    end = end_label(table)
-    for state, actions in table.items():
-        for action, outcomes in () if state in over else actions.items():
-            for chance, successor, reward, terminated in outcomes:
-                if not terminated and successor not in table:
-                    raise ModelError(f"State {state!r}, action {action!r}: the table has no state {successor!r}.")
-                yield state, action, end if terminated and successor not in over else successor, chance, reward
+def _stated_start(layers: list[Any], table: OutcomeTable) -> dict[Label, float] | None:
+    for layer in layers:
+        weights = getattr(layer, "initial_state_distrib", getattr(layer, "isd", None))
+        if weights is not None and np.size(weights) == len(table):
+            return {state: weight for state, weight in zip(table, np.ravel(weights).tolist(), strict=True) if weight}
+    return None
 
 
-def _try_out(core: Any, table: dict[Any, Any], name: str) -> set[Any]:
-    """Refuse an environment that does what its table rules out. Gives the starts that were seen."""
-    rng, starts = np.random.default_rng(0), set()
+def _try_out(
+    layers: list[Any], table: OutcomeTable, parts: Parts, start: dict[Label, float] | None, needs_start: bool
+) -> dict[Label, float] | None:
+    """Refuse an environment that does not follow its table. Gives the start that `reset` really has."""
+    steps = (getattr(type(layer), "step", gymnasium.Env.step) for layer in layers)
+    if all(step in (gymnasium.Env.step, gymnasium.Wrapper.step) for step in steps):
+        return start  # it has no `step`, so the table is all that there is
     try:
-        twin = deepcopy(core, {id(core.P): core.P})
-        twin.render_mode, ended = None, True
-        for step in range(TRIAL_STEPS):
-            if ended or step % 100 == 0:
-                state = twin.reset(seed=step)[0]
-                starts.add(state)
-            actions = list(table.get(state, ()))
-            if ended := not actions:
-                continue
-            action = actions[rng.integers(len(actions))]
-            reached, reward, terminated, truncated, _ = twin.step(action)
-            if not any(
-                chance > 0 and (to, ends) == (reached, terminated) and abs(paid - reward) <= 1e-6 * abs(paid)
-                for chance, to, paid, ends in table[state][action]
-            ):
-                raise ModelError(
-                    f"{name} cannot be read as a model: action {action!r} in state {state!r} led to {reached!r} with"
-                    f" reward {reward} and terminated={terminated}, which its table does not allow."
-                )
-            state, ended = reached, terminated or truncated
-    except (NotImplementedError, TypeError):  # it cannot be copied or stepped: the table is all that there is
-        return set()
-    return starts
+        trial = Trial(layers, table)
+        trial.check_steps()
+        seen = trial.starts()
+    except ModelError:
+        raise
+    except Exception as error:  # the user's code may raise anything
+        raise ModelError(
+            f"playing it to check its table raised {error!r}. To take the table unchecked, use `MDP.from_table`"
+        ) from error
+    live = [parts.states[state] for state in np.flatnonzero(~parts.numbers.table.terminal).tolist()]
+    if len(seen) == 1:
+        return dict.fromkeys(seen, 1)
+    if not needs_start or misfit(seen, start or {state: 1 / len(live) for state in live}) is None:
+        return start
+    shares = ", ".join(f"{state!r} in {times / seen.total():.0%}" for state, times in seen.most_common(4))
+    raise ModelError(
+        f"`reset` does not follow an `initial_state_distrib`: it gave state {shares} of the trials."
+        " Pass `start`, as a state or {state: probability}"
+    )
 
 
-def _layout(core: Any) -> Layout | None:
+def _layout(core: Any, n_states: int) -> Layout | None:
     if isinstance(core, FrozenLakeEnv):
         marks = np.asarray(core.desc).astype(str)
         names = {(row, column): str(mark) for (row, column), mark in np.ndenumerate(marks) if mark != "F"}
@@ -196,5 +203,7 @@ def _layout(core: Any) -> Layout | None:
         names = {(3, 0): "S", (3, 11): "G"} | {(3, column): "C" for column in range(1, 11)}
         shape, moves = core.shape, ("up", "right", "down", "left")
     else:
+        return None
+    if n_states != shape[0] * shape[1]:  # a wrapper's table has other states than the cells
         return None
     return Layout.of(np.zeros(shape, bool), {action: MOVES[move] for action, move in enumerate(moves)}, names)

@@ -16,6 +16,7 @@ class Stack(NamedTuple):
 
     blocks: list[Any]  # the user's own storage, where that fits: never written to, nor sorted
     shape: tuple[int, ...]  # as it was given
+    precision: float = 0.0  # the relative rounding of the type that it was given in
 
     @classmethod
     def of(cls, given: Any, name: str) -> "Stack":
@@ -24,8 +25,7 @@ class Stack(NamedTuple):
             given = given.toarray()
         if hasattr(given, "tocsr"):
             return cls([_sparse(given if given.ndim == 2 else given.reshape(-1, given.shape[-1]), name)], given.shape)
-        of_objects = isinstance(given, np.ndarray) and given.dtype.hasobject and given.ndim == 1
-        parts = list(given) if of_objects or isinstance(given, list | tuple) else None
+        parts = listed_parts(given)
         if parts and any(hasattr(part, "tocsr") for part in parts):
             matrices = [_sparse(part, name) for part in parts]
             if len(shapes := {matrix.shape for matrix in matrices}) > 1:
@@ -35,9 +35,25 @@ class Stack(NamedTuple):
             raise ModelError(
                 f"{name} has masked entries. Mark a missing action with a reward of -inf, or a cost of inf."
             )
-        array = _dense(parts or given, name)
+        kind = getattr(parts[0] if parts else given, "dtype", None)
+        precision = float(np.finfo(kind).eps) if isinstance(kind, np.dtype) and kind.kind == "f" else 0.0
+        return cls._of_dense(_dense(parts or given, name), precision)
+
+    @classmethod
+    def _of_dense(cls, array: Array, precision: float) -> "Stack":
         shape = array.shape
-        return cls([array.reshape(shape[0] * shape[1], shape[2]) if array.ndim == 3 else array], shape)
+        return cls([array.reshape(shape[0] * shape[1], shape[2]) if array.ndim == 3 else array], shape, precision)
+
+    def last_axis_first(self) -> "Stack":
+        return self._of_dense(np.moveaxis(self.dense(), 2, 0), self.precision)
+
+    def empty_rows(self) -> Array:
+        """Whether each row holds nothing but 0 and NaN."""
+        if self.is_dense:
+            block = self.blocks[0]
+            return np.asarray(~((block != 0) & (block == block)).any(axis=1))
+        found = (boundaries((block.data != 0) & ~np.isnan(block.data))[block.indptr] for block in self.blocks)
+        return np.concatenate([np.diff(counts) == 0 for counts in found])
 
     @property
     def is_dense(self) -> bool:
@@ -71,6 +87,14 @@ class Stack(NamedTuple):
             return _scattered(self.blocks, rows)
         chosen = self.blocks[0][rows]
         return chosen.indptr, chosen.indices, chosen.data
+
+
+def listed_parts(given: Any) -> list[Any] | None:
+    """The items of a list, or of an array of arrays such as a cell array of Matlab."""
+    if isinstance(given, np.ndarray) and given.dtype.hasobject and given.size:
+        is_cell_array = given.size == max(given.shape, default=0) and np.ndim(given.flat[0]) > 0
+        return list(given.flat) if is_cell_array else None
+    return list(given) if isinstance(given, list | tuple) else None
 
 
 def _gathered(matrix: Array, rows: Array) -> tuple[Array, Array, Array]:
@@ -117,8 +141,9 @@ def _dense(given: Any, name: str) -> Array:
 def _sparse(given: Any, name: str) -> Any:
     from scipy import sparse
 
-    matrix = sparse.csr_array(checked_csr(given, name))
+    matrix = checked_csr(given, name)
     columns = matrix.indices
     if matrix.dtype.kind not in "fiub" or not 0 <= columns.min(initial=0) <= columns.max(initial=0) < matrix.shape[1]:
         raise ModelError(f"A sparse matrix of {name} must hold real numbers, in columns that it has.")
-    return sparse.csr_array((matrix.data.astype(float, copy=False), columns, matrix.indptr), matrix.shape)
+    numbers = number_array(matrix.data, "entry", "Entry {}".format)
+    return sparse.csr_array((numbers, columns, matrix.indptr), matrix.shape)

@@ -111,8 +111,8 @@ def pack_sparse(
     """From a matrix with a row for each (state, action) pair: of all states, or of a `block` of them."""
     matrix = checked_csr(transitions, "transitions")
     n_rows, n_states = matrix.shape if block is None else (matrix.shape[0], len(block))
-    offsets = np.array(offsets)
-    if offsets.shape != (n_states + 1,) or offsets.dtype.kind not in "iu":
+    offsets = whole_numbers(offsets)
+    if offsets.shape != (n_states + 1,) or offsets.dtype.kind != "i":
         count = "the matrix has columns" if block is None else "the block has states"
         raise ModelError(f"offsets must be {n_states + 1} whole numbers, one more than {count}.")
     if not _rises(offsets, n_rows):
@@ -135,6 +135,8 @@ def checked_csr(given: Any, name: str) -> Any:
     from scipy import sparse
 
     try:
+        if isinstance(given, np.ndarray):  # SciPy takes only some dtypes
+            given = number_array(given.ravel(), "entry", "Entry {}".format).astype(float).reshape(given.shape)
         matrix = given if getattr(given, "format", "") == "csr" else sparse.csr_array(given)
     except (TypeError, ValueError) as error:
         raise ModelError(f"{name} must be a SciPy sparse matrix: {error}.") from None
@@ -142,12 +144,22 @@ def checked_csr(given: Any, name: str) -> Any:
         raise ModelError(f"{name} must be a matrix, not an array of shape {matrix.shape}.")
     if max(matrix.nnz, *matrix.shape) > MAX_ENTRIES:
         raise ModelError(f"A model may have up to {MAX_ENTRIES:,} transitions; this one has {matrix.nnz:,}.")
-    # Compiled loops trust these, and narrowing a 64-bit index must not hide a wild one.
+    # Compiled loops trust these, and narrowing a 64-bit index must not hide one that is out of range.
     stored = min(len(matrix.indices), len(matrix.data))
-    wild = matrix.indices.itemsize > 4 and matrix.indices.view(np.uint64).max(initial=0) > MAX_ENTRIES
-    if wild or len(matrix.indptr) != matrix.shape[0] + 1 or not _rises(matrix.indptr, min(matrix.nnz, stored)):
+    too_large = matrix.indices.itemsize > 4 and matrix.indices.view(np.uint64).max(initial=0) > MAX_ENTRIES
+    if too_large or len(matrix.indptr) != matrix.shape[0] + 1 or not _rises(matrix.indptr, min(matrix.nnz, stored)):
         raise ModelError("The sparse matrix is corrupt: its indptr and indices do not fit its shape.")
     return matrix
+
+
+def whole_numbers(given: Any) -> Array:
+    """As a new array of native integers, if all are whole. Matlab and R hold them as floats."""
+    array = np.asarray(given)
+    if array.dtype.kind in "iu" or (
+        array.dtype.kind == "f" and (abs(array) < np.float64(2**53)).all() and not (array % 1).any()
+    ):
+        return array.astype(np.int64)
+    return array
 
 
 def _rises(offsets: Array, total: int) -> bool:
@@ -157,7 +169,10 @@ def _rises(offsets: Array, total: int) -> bool:
 def number_array(numbers: Any, kind: str, place: Callable[[int], str]) -> Array:
     """Numbers as an array of floats or, if floats cannot hold them, of the objects themselves."""
     if isinstance(numbers, np.ndarray) and numbers.dtype.kind in "fiub":
-        return numbers.astype(float, copy=False)
+        # The view drops a stated byte order, such as that of a Matlab file, which kernels cannot take.
+        return np.require(np.asarray(numbers), float, "A").view(float)
+    if isinstance(numbers, np.ndarray) and numbers.dtype.kind == "c" and not numbers.imag.any():
+        return numbers.real.astype(float)
     items = list(numbers)
     if (kinds := set(map(type, items))) <= {float, np.float64, int}:
         with suppress(OverflowError):
@@ -171,7 +186,7 @@ def number_array(numbers: Any, kind: str, place: Callable[[int], str]) -> Array:
         if not isinstance(item, Real | Decimal | np.bool_):
             raise ModelError(f"{place(position)}: the {kind} {item!r} is not a number.")
         if isinstance(item, Fraction | int) and not -(10**308) < item < 10**308:
-            raise ModelError(f"{place(position)}: the {kind} is too large for a float.")
+            raise ModelError(f"{place(position)}: the {kind} is past the limit of 1e308.")
         keep = keep or isinstance(item, Fraction | Decimal | int)
     return np.array(items, object if keep else float)
 
@@ -184,8 +199,10 @@ def compact(number: Fraction) -> float | Fraction:
 def check_number(name: str, value: Any) -> float | Fraction:
     """Refuse a parameter that is not a finite number."""
     is_number = isinstance(value, Real | Decimal) and not isinstance(value, bool)
-    if not is_number or value != value or not abs(value) < 1e308:
+    if not is_number or value != value or abs(value) == np.inf:
         raise ModelError(f"{name} must be a finite number, not {value!r}.")
+    if not abs(value) < 1e308:
+        raise ModelError(f"{name} is past the limit of 1e308.")
     return float(value) if isinstance(value, float | np.floating) else compact(fraction(value))
 
 

@@ -101,9 +101,7 @@ def build_grid(
     turns, chances = _outcomes(success, slip)
     successors = _successors(layout, turns, ends)
     pack = _paid_on_entry if reward_on == "entry" else _paid_on_occupancy
-    mdp = MDP(pack(states, list(layout.moves), successors, chances, pay, ends), minimize=minimize)
-    mdp.layout = layout
-    return mdp
+    return MDP(pack(states, list(layout.moves), successors, chances, pay, ends), minimize=minimize, layout=layout)
 
 
 def rewards_by_cell(name: str, given: Any, default: Number) -> dict[Any, Number]:

@@ -18,9 +18,10 @@ from mdpkit.planning import graph
 from mdpkit.planning.chains import Chain
 from mdpkit.planning.criteria import TOTAL, Criterion
 from mdpkit.planning.policies import mixed
-from mdpkit.planning.problem import Problem, RoundingError
+from mdpkit.planning.problem import Problem, RoundingError, expectations
 from mdpkit.planning.run import Run
 from mdpkit.planning.subtables import chain_of
+from mdpkit.rational import fraction
 
 Node = tuple[int, int]  # a state, and the decisions made so far where there is a horizon
 
@@ -51,15 +52,37 @@ class Behaviour:
             raise ModelError("A finite horizon has no long run.")
         return Chain(self._chain_table(self.exact))
 
+    @cached_property
+    def ends(self) -> Array:
+        """Whether an episode is over in each state. An absorbing state that has a final value still waits for it."""
+        if self.final is None:
+            return self.mdp.absorbing
+        return np.asarray(self.mdp.table.terminal | (self.mdp.absorbing & (self.final == 0)))
+
+    def values_within(self, steps: int) -> Array:
+        """What the policy earns from each state if the episode is cut short after this many steps."""
+        (table, _), policies = self.moves(self.exact)
+        discount = 1 if self.criterion.discount is None else self.criterion.discount
+        discount = fraction(discount) if self.exact else float(discount)
+        values, chain = np.zeros(table.n_states, table.rewards.dtype), None
+        for time in reversed(range(steps)):
+            if chain is None or time < len(policies) - 1:
+                chain = chain_of(table, policies[min(time, len(policies) - 1)])
+            later, values = values, np.zeros_like(values)
+            values[~chain.terminal] = chain.rewards + discount * expectations(chain, later)
+            if len(policies) == 1 and np.array_equal(values, later):
+                break
+        return values
+
     def endings(self, start: Array) -> Array:
-        """The chance of ending in each terminal state; the other states' numbers mean nothing."""
+        """The chance of ending in each of the `ends`; the other states' numbers mean nothing."""
         if self.criterion.horizon is None:
             return self.chain.arrivals(start)
         return deque(self._distributions(start), maxlen=1)[0]
 
     def expected_steps(self, start: Array) -> Number:
         if self.criterion.horizon is not None:
-            alive = [where[~self.mdp.table.terminal].sum() for where in self._distributions(start)]
+            alive = [where[~self.ends].sum() for where in self._distributions(start)]
             return sum(alive[:-1]) if self.exact else float(sum(alive[:-1]))
         total = (start[start != 0] * self._steps[start != 0]).sum()
         return total if self.exact else float(total)
@@ -77,7 +100,7 @@ class Behaviour:
 
     def _chain_table(self, exact: bool) -> Table:
         numbers, policies = self.moves(exact)
-        return chain_of(numbers.table, policies[0])
+        return chain_of(numbers.table, np.where(self.ends, INDEX(NONE), policies[0]))
 
     def _distributions(self, start: Array) -> Iterator[Array]:
         """Where the process is at each time up to the horizon."""
@@ -93,9 +116,9 @@ class Behaviour:
             yield where
 
     def likeliest_path(self, origin: int) -> list[int]:
-        """Dijkstra's search, with the surprise of a move as its length."""
+        """Dijkstra's search, with -log(probability) as the length of a move."""
         (table, _), policies = self.moves(exact=False)
-        horizon, at_rest = self.criterion.horizon, graph.absorbing(table)
+        horizon, absorbing = self.criterion.horizon, graph.absorbing(table)
 
         def onward(node: Node) -> dict[int, float]:
             row = policies[min(node[1], len(policies) - 1), node[0]]
@@ -107,7 +130,7 @@ class Behaviour:
                 chances[state] = chances.get(state, 0.0) + chance
             return chances
 
-        if horizon is None and not graph.reach(chain_of(table, policies[0]), at_rest).found[origin]:
+        if horizon is None and not graph.reach(chain_of(table, policies[0]), absorbing).found[origin]:
             path = {origin: None}
             while (state := max(chances := onward((next(reversed(path)), 0)), key=chances.__getitem__)) not in path:
                 path[state] = None
@@ -117,15 +140,15 @@ class Behaviour:
         queue: list[tuple[float, int, Node, Node | None]] = [(0.0, 0, (origin, 0), None)]
         ticket = count(1)  # equal chances go to the outcome that is listed first
         while True:
-            surprise, _, node, previous = heappop(queue)
+            length, _, node, previous = heappop(queue)
             if node in before:
                 continue
             before[node] = previous
-            if at_rest[node[0]] or node[1] == horizon:
+            if absorbing[node[0]] or node[1] == horizon:
                 return _traced_back(before, node)
             for state, chance in onward(node).items():
                 if (after := (state, 0 if horizon is None else node[1] + 1)) not in before:
-                    heappush(queue, (surprise - math.log(chance), next(ticket), after, node))
+                    heappush(queue, (length - math.log(chance), next(ticket), after, node))
 
 
 def _traced_back(before: dict[Node, Node | None], node: Node | None) -> list[int]:

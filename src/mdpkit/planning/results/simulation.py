@@ -1,7 +1,6 @@
 """Plays a policy on its model."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,13 +9,10 @@ from mdpkit.errors import check_count
 from mdpkit.kernels.episodes import Log, play_episodes
 from mdpkit.kernels.sampling import generator
 from mdpkit.kernels.table import INDEX, NONE, Array, frozen
-from mdpkit.planning.resting import resting
-
-if TYPE_CHECKING:
-    from mdpkit.planning.results.behaviour import Behaviour
+from mdpkit.planning.results.behaviour import Behaviour
 
 Z_95 = 1.959964
-BATCH_STEPS = 5_000_000  # between looks at Ctrl-C
+BATCH_STEPS = 5_000_000  # between checks for Ctrl-C
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,11 +40,10 @@ class Episodes:
         return f"<{len(self.returns):,} episodes: {scores}, {self.cut_short:,} cut short>"
 
 
-def simulate(behaviour: "Behaviour", start: Array, episodes: int, seed: int | None, max_steps: int) -> Episodes:
+def simulate(behaviour: Behaviour, start: Array, episodes: int, seed: int | None, max_steps: int) -> Episodes:
     episodes, max_steps = check_count("episodes", episodes, least=1), check_count("max_steps", max_steps, least=1)
     numbers, policies = behaviour.moves(exact=False)
-    # With a horizon, even a state that pays nothing is worth its final value when the time is up.
-    over = resting(numbers) if behaviour.criterion.horizon is None else numbers.table.terminal
+    over = behaviour.ends
     (table, payoffs), policies = numbers, np.where(over, INDEX(NONE), policies)
     criterion, rng = behaviour.criterion, generator(seed)
     limit = max_steps if criterion.horizon is None else min(max_steps, criterion.horizon)

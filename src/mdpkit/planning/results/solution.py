@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from mdpkit.display import Displayable
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import NONE, Array, Number, frozen
-from mdpkit.models.labels import Label
+from mdpkit.models.labels import Label, tupled
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import AVERAGE, Criterion
 from mdpkit.planning.horizon import Stages
@@ -110,10 +111,25 @@ class Solution(Displayable):
     @property
     def start_value(self) -> Number:
         """The expected value under the model's start distribution; NaN if that mixes `inf` and `-inf`."""
-        weights = self.mdp.start_weights(self.exact)
-        with np.errstate(invalid="ignore"):
-            total = (weights[weights != 0] * self.values[weights != 0]).sum()
-        return total if self.exact else float(total)
+        return self._from_start(self.values)
+
+    @cached_property
+    def values_within_limit(self) -> Array | None:
+        """What this policy earns from each state before the model's `time_limit` cuts the episode short.
+
+        `None` where there is no limit, where it changes no value, and under the average criterion.
+        """
+        limit = self.mdp.time_limit
+        if limit is None or self.criterion == AVERAGE or (self.horizon is not None and self.horizon <= limit):
+            return None
+        limited = self._reported(self._behaviour.values_within(limit))
+        same = np.allclose(limited.astype(float), self.values.astype(float), 1e-6, 2 * float(self.error_bound))
+        return None if same else limited
+
+    @property
+    def start_value_within_limit(self) -> Number | None:
+        """`values_within_limit` under the model's start distribution."""
+        return None if self.values_within_limit is None else self._from_start(self.values_within_limit)
 
     @cached_property
     def bias(self) -> Array | None:
@@ -169,7 +185,7 @@ class Solution(Displayable):
     def row_weights(self) -> Array:
         """The probability that the policy takes each row."""
         if self.weights is not None:
-            return self.weights
+            return frozen(self.weights)
         weights = np.zeros(len(self.mdp.table.rewards), self.answer.values.dtype)
         weights[self.rows[self.rows != NONE]] = 1
         return frozen(weights)
@@ -201,9 +217,12 @@ class Solution(Displayable):
         return simulate(self._behaviour, self._start(start, exact=False), episodes, seed, max_steps)
 
     def ending_probabilities(self, state: Label = None) -> dict[Label, Number]:
-        """The chance of ending in each terminal state. What is missing from 1 is the chance of not ending."""
+        """The chance of ending in each state that is terminal, or that is never left and pays nothing.
+
+        What is missing from 1 is the chance of not ending.
+        """
         chances = self._behaviour.endings(self._start(state, self.exact))
-        return {self.mdp.states[end]: chances.item(end) for end in np.flatnonzero(self.mdp.table.terminal).tolist()}
+        return {self.mdp.states[end]: chances.item(end) for end in np.flatnonzero(self._behaviour.ends).tolist()}
 
     def expected_steps(self, state: Label = None) -> Number:
         """The expected number of decisions until the end; `inf` if the policy may never end."""
@@ -215,9 +234,21 @@ class Solution(Displayable):
 
     def to_frame(self, q: bool = False) -> Any:
         """A pandas frame with a row for each state or, with `q`, for each state and action."""
-        from importlib import import_module
+        try:
+            pandas = import_module("pandas")
+        except ImportError as error:
+            raise ImportError("A frame needs pandas: pip install pandas") from error
+        mdp = self.mdp
+        if q:
+            states, actions = mdp.states.array()[mdp.table.owners()], mdp.action_labels.array()[mdp.action_codes()]
+            return pandas.DataFrame({"state": states, "action": actions, "q": self.q_values, "best": self.best_rows})
+        return pandas.DataFrame({"state": mdp.states.array(), **self.columns()})
 
-        return import_module("mdpkit.planning.results.frames").to_frame(self, q)
+    def columns(self) -> dict[str, Array]:
+        """What a table lists for each state: value and action, and bias and value_within_limit where they apply."""
+        optional = {"bias": self.bias, "value_within_limit": self.values_within_limit}
+        found = {name: column for name, column in optional.items() if column is not None}
+        return {"value": self.values, "action": self.policy, **found}
 
     @cached_property
     def _behaviour(self) -> "Behaviour":
@@ -229,7 +260,13 @@ class Solution(Displayable):
 
     def _start(self, state: Label, exact: bool) -> Array:
         default = state is None and None not in self.mdp.states
-        return (self.mdp if default else self.mdp.with_start({state: 1})).start_weights(exact)
+        return (self.mdp if default else self.mdp.with_start({tupled(state): 1})).start_weights(exact)
+
+    def _from_start(self, values: Array) -> Number:
+        weights = self.mdp.start_weights(self.exact)
+        with np.errstate(invalid="ignore"):
+            total = (weights[weights != 0] * values[weights != 0]).sum()
+        return total if self.exact else float(total)
 
     def _by_action(self, state: Label, numbers: Array) -> dict[Label, Any]:
         rows = self.mdp.rows(state)
@@ -246,4 +283,6 @@ class Solution(Displayable):
 
     def __repr__(self) -> str:
         accuracy = "exact" if self.exact else f"error at most {self.error_bound:.2g}"
+        if (limited := self.start_value_within_limit) is not None:
+            accuracy += f"; earns {float(limited):.6g} from the start within {self.mdp.time_limit:,} steps"
         return f"<Solution: {len(self.mdp.states):,} states, {self.criterion}, {accuracy}; {self.note}>"

@@ -1,0 +1,120 @@
+"""Finds a mistyped state, which would silently become one more state."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import compress, count
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from mdpkit.kernels.table import Array, Table
+from mdpkit.models.labels import Label, Labels
+
+MOST_NEW_WORDS = 1000  # slips are rare: with more unknown words than this, a program made the labels
+# Usual names of ends. They are meant as typed, also beside a state such as "fair", "deal" or "hold".
+END_WORDS = frozenset({
+    "bust", "cured", "dead", "death", "died", "done", "draw", "end", "exit", "fail", "failed", "fired", "goal", "gone",
+    "left", "lose", "loss", "lost", "out", "over", "paid", "quit", "ruin", "sink", "sold", "stop", "tie", "win", "won",
+})  # fmt: skip
+
+_NEEDLESS = re.compile(r"\.0+(?= ?\0)|(?<=[,\0]) | (?=\0)")  # a whole number's ".0", and spaces between no words
+_JOINT = re.compile(r"[ _-](?<=[^\W\d_]{2}.)(?=[^\W\d_]{2})")  # between two words
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_LETTERED = re.compile(r"(?<=[a-z])[A-Z]+\b")  # the B of "roomB"
+
+
+class Model(Protocol):
+    """The part of a model that is looked at."""
+
+    @property
+    def states(self) -> Labels: ...
+    @property
+    def table(self) -> Table: ...
+    def actions(self, state: Label) -> list[Any]: ...
+
+
+class Slip(NamedTuple):
+    """A state that looks like another, and either has no actions or is never reached."""
+
+    position: int
+    typed: Label
+    meant: Label
+    is_terminal: bool
+
+    def __str__(self) -> str:
+        by_case = repr(self.typed).casefold() == repr(self.meant).casefold()
+        subject = "next state {!r} has no actions" if self.is_terminal else "state {!r} is never reached"
+        difference = "by letter case" if by_case else "in how it is typed"
+        return f"{subject.format(self.typed)}, and differs from {self.meant!r} only {difference}"
+
+
+def find_slips(mdp: Model, declared: Array) -> Iterator[Slip]:
+    """The likely slips among the states, apart from those at the `declared` positions."""
+    states, terminal = mdp.states, mdp.table.terminal
+    if isinstance(states.items, range):
+        return
+    reached = np.zeros(len(states), bool)
+    reached[mdp.table.successors] = True
+    suspect = terminal | ~reached
+    suspect[declared] = False
+    suspects = [states[at] for at in np.flatnonzero(suspect).tolist()]
+    if not suspects or not (any(map(_has_text, suspects)) or str in set(map(type, states))):
+        return
+    texts = list(map(str, states))
+    plain = _normalised(texts)
+    ends = np.flatnonzero(suspect & terminal).tolist()
+    # A lone letter's two cases are often both meant, and a start is often never reached.
+    unreached = [at for at in np.flatnonzero(suspect & ~terminal).tolist() if len(plain[at]) > 1]
+    spellings = {at: [plain[at]] for at in (*ends, *unreached)}
+    for group, trusted in ((ends, ~terminal), (unreached, reached & ~terminal)):
+        for at, corrected in _corrections(group, texts, trusted):
+            spellings[at] += _normalised([corrected])
+    alike: dict[str, list[int]] = {text: [] for options in spellings.values() for text in options}
+    for at in compress(count(), map(alike.__contains__, plain)):
+        alike[plain[at]].append(at)
+    for at, options in spellings.items():
+        for other in (other for text in options for other in alike[text] if other != at):
+            if set(mdp.actions(states[at])).isdisjoint(mdp.actions(states[other])):
+                yield Slip(at, states[at], states[other], bool(terminal[at]))
+                break
+
+
+def _has_text(label: Label) -> bool:
+    return any(map(_has_text, label)) if isinstance(label, tuple) else isinstance(label, str)
+
+
+def _normalised(texts: list[str]) -> list[str]:
+    """Without letter case, odd spacing or a last ".0". One pass over all the texts is far quicker than one for each."""
+    joined = " ".join("\0".join(["", *texts, ""]).casefold().split())
+    joined = _NEEDLESS.sub("", joined) if " " in joined or ".0" in joined else joined
+    plain = _JOINT.sub("", joined).split("\0")[1:-1]
+    return plain if len(plain) == len(texts) else texts
+
+
+def _corrections(suspects: Sequence[int], texts: list[str], trusted: Array) -> Iterator[tuple[int, str]]:
+    """Each suspect's text, with a word that no trusted state has put right. Digits are never changed."""
+    words = {at: set(_WORD.findall(_LETTERED.sub("", texts[at]).casefold())) - END_WORDS for at in suspects}
+    if not (typed := set().union(*words.values())):
+        return
+    known = set(_WORD.findall(" ".join(compress(texts, trusted.tolist())).casefold()))
+    if len(unknown := typed - known) > MOST_NEW_WORDS:
+        return
+    letters = set("".join(known))
+    meant = {word: sorted(_one_slip_from(word, letters) & known) for word in unknown}
+    # Where the real words are themselves one letter apart, they are codes, such as the boards of a game.
+    codes = {word for word in set().union(*meant.values()) if _one_slip_from(word, letters) & known}
+    for at in suspects:
+        for word in sorted(words[at] & unknown):
+            yield from ((at, texts[at].casefold().replace(word, real)) for real in meant[word] if real not in codes)
+
+
+def _one_slip_from(word: str, letters: set[str]) -> set[str]:
+    """The words with two neighbouring letters swapped, or with one letter added, dropped or changed."""
+    cuts = [(word[:cut], word[cut:]) for cut in range(len(word) + 1)]
+    near = {head + tail[1] + tail[0] + tail[2:] for head, tail in cuts[:-2]}
+    near |= {head + tail[1:] for head, tail in cuts}
+    near |= {head + letter + tail for head, tail in cuts for letter in letters}
+    if len(word) > 3:  # too many short words differ by one letter
+        near |= {head + letter + tail[1:] for head, tail in cuts for letter in letters}
+    # Words such as "HHT" and "VIII" count something.
+    return {other for other in near - {word} if len(set(other + word)) > 2}
