@@ -99,7 +99,7 @@ def test_states_that_look_alike_and_are_both_meant(load, tmp_path):
     assert load(HEADER + "S,begin,s,1,0\ns,stay,s,1,0\n").states == ["S", "s"]
     assert load(HEADER + "AA,go,aa,1,0\naa,go,aa,1,0\n").states == ["AA", "aa"]
     rows = [("worn", "run", "worn", 1, 5), ("Worn", "fix", "worn", 1, 3), ("WORN", "sell", "worn", 1, 3)]
-    mk.save(mk.MDP.from_transitions(rows), tmp_path / "saved.csv")
+    mk.save(mk.MDP.from_transitions(rows, states=["worn", "Worn", "WORN"]), tmp_path / "saved.csv")
     assert list(mk.load(tmp_path / "saved.csv").transitions()) == rows
 
 
