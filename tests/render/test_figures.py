@@ -15,7 +15,8 @@ from PIL import Image
 import mdpkit as mk
 from mdpkit.descent import Descent, LeastSquares, Quadratic
 from mdpkit.render.figures import picture, words
-from mdpkit.render.figures.drawing.colours import BEST, SERIES, Scale
+from mdpkit.render.figures.drawing.colours import Scale
+from mdpkit.render.figures.drawing.palette import BEST, SERIES
 from mdpkit.render.figures.drawing.placement import place
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # a missing glyph, or a layout that collapses

@@ -1,22 +1,17 @@
 """Figures. Matplotlib is imported only once one is drawn."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mdpkit.errors import ModelError, check_choice
-from mdpkit.formats.files import FilePath, replacing
+from mdpkit.errors import check_choice
+from mdpkit.formats.files import FilePath
 from mdpkit.models.labels import Label
+from mdpkit.render.figures.files import FORMATS, check_file, check_kind, write_picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FORMATS = ("png", "svg", "pdf", "gif")
-ANIMATIONS = ("sweeps", "episode")
-KINDS = (
-    *("grid", "q", "diagram", "transitions", "coordinates", "values", "policy", "convergence", "curve"),
-    *("utilities", "descent", "sensitivity", *ANIMATIONS),
-)
+__all__ = ["check_file", "picture", "plot", "write_picture"]
 
 
 def plot(
@@ -73,31 +68,5 @@ def picture(
     from mdpkit.render.figures import canvas
 
     check_choice("kind of picture", format, FORMATS)
-    _check_kind(kind, format)
+    check_kind(kind, format)
     return canvas.encode(canvas.draw(thing, kind, format, None, title, lang, names, options), format)
-
-
-def check_file(file: FilePath, kind: str | None = None) -> str:
-    """The format that a file's name asks for. Call it before a long job, so that a slip costs nothing."""
-    path = Path(file)
-    if (format := path.suffix.lower()[1:]) not in FORMATS:
-        raise ModelError(f"A figure's file must end in .png, .svg, .pdf or .gif, which {path.name!r} does not.")
-    if path.is_dir() or not path.parent.is_dir():
-        raise ModelError(f"{path}: " + ("this is a folder." if path.is_dir() else f"there is no folder {path.parent}."))
-    _check_kind(kind, format)
-    return format
-
-
-def write_picture(file: FilePath, content: bytes) -> None:
-    with replacing(file) as draft:
-        draft.write_bytes(content)
-
-
-def _check_kind(kind: str | None, format: str) -> None:
-    if kind is None:
-        return
-    check_choice("figure", kind, KINDS)
-    if kind in ANIMATIONS and format != "gif":
-        raise ModelError(f"The figure {kind!r} moves, so it needs a .gif file.")
-    if kind not in ANIMATIONS and format == "gif":
-        raise ModelError(f"A .gif file is for 'sweeps' or 'episode'. Write {kind!r} as .png, .svg or .pdf.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpkit.render.figures.drawing.colours import BLUE, INK, YELLOW
+from mdpkit.render.figures.drawing.palette import BLUE, INK, YELLOW
 from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.snapshots import Snapshot
 

@@ -11,7 +11,8 @@ from matplotlib.patheffects import withStroke
 from mdpkit.kernels.table import Array
 from mdpkit.models.grids.cells import Cells
 from mdpkit.models.mdp import MDP
-from mdpkit.render.figures.drawing.colours import BAD_TO_GOOD, FAINT, GREY, INK, WALL, YELLOW, Scale, ink_on
+from mdpkit.render.figures.drawing.colours import BAD_TO_GOOD, Scale, ink_on
+from mdpkit.render.figures.drawing.palette import FAINT, GREY, INK, WALL, YELLOW
 from mdpkit.render.figures.drawing.pen import LONG, Pen
 from mdpkit.render.figures.snapshots import only_start
 

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.models.labels import Label
-from mdpkit.render.figures import ANIMATIONS
 from mdpkit.render.figures.drawing.animation import Animation, film
 from mdpkit.render.figures.drawing.pen import SIZE, Pen
+from mdpkit.render.figures.files import ANIMATIONS
 from mdpkit.render.figures.kinds import choose
 from mdpkit.render.figures.words import Words
 
@@ -23,7 +23,7 @@ DPI = 150
 UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 SAVING: dict[Any, Any] = {"svg.hashsalt": "mdpkit", "svg.fonttype": "path"}
 
-_matplotlib = RLock()  # its settings are global
+_matplotlib = RLock()  # Matplotlib's settings are global, so one thread draws at a time
 
 
 def draw(
@@ -36,11 +36,13 @@ def draw(
     names: Mapping[Label, str] | None,
     options: dict[str, Any],
 ) -> Axes | Animation:
-    """With no format in view and no axes given, a still figure goes to pyplot, which will show it."""
+    """With no file format and no axes, a still figure is made by pyplot, which will show it."""
     if ax is not None and not isinstance(ax, Axes):
         raise ModelError(f"ax must be one pair of Matplotlib axes, not {type(ax).__name__}.")
     words = Words(lang, names or {})
-    kind, drawing, subject = choose(thing, kind, moving=format == "gif", placed="coordinates" in options)
+    kind, drawing, subject = choose(
+        thing, kind, moving=format == "gif", placed=bool(options.keys() & {"coordinates", "where"})
+    )
     _check_options(kind, drawing, options)
     on_screen = ax is None and format is None and kind not in ANIMATIONS
     with _matplotlib:

@@ -10,10 +10,11 @@ from matplotlib.patches import Patch
 
 from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Labels
-from mdpkit.render.figures.drawing.colours import AREAS, BLUE, FAINT, GREY, span_of
+from mdpkit.render.figures.drawing.heatmap import Heatmap
 from mdpkit.render.figures.drawing.numeric_labels import as_points
+from mdpkit.render.figures.drawing.palette import AREAS, BLUE, FAINT, GREY, span_of
 from mdpkit.render.figures.drawing.pen import Pen
-from mdpkit.render.figures.drawing.points import MOST_DOTTED, MOST_DRAWN, Points, paint_cells
+from mdpkit.render.figures.drawing.points import MOST_DOTTED, MOST_DRAWN, Points
 from mdpkit.render.figures.snapshots import Snapshot
 
 MOST_NAMED = 16  # actions along an axis
@@ -38,16 +39,25 @@ def draw_choices(pen: Pen, snapshot: Snapshot, points: Points) -> None:
     place[points.states] = np.arange(len(points.states))
     where, codes = place[mdp.table.owners()], mdp.action_codes()
     rows = snapshot.chosen & (where >= 0)
-    ever = rows if snapshot.ever_chosen is None else snapshot.ever_chosen
-    uses = np.bincount(codes[ever], minlength=len(mdp.action_labels))
-    uses[np.bincount(codes[where >= 0], minlength=len(uses)) == 0] = -1  # none of these states has the action
+    uses = _uses(snapshot, points.states if points.all_layers is None else points.all_layers)
     choices = Choices(where[rows], codes[rows])
     if points.at.shape[1] == 1:
         _dots(pen, points, choices, mdp.action_labels, uses)
     else:
         offered = np.diff(mdp.table.offsets)[points.states]
         indifferent = (np.bincount(choices.where, minlength=len(offered)) == offered) & (offered > 1)
-        _areas(pen, points, choices, _palette(pen, mdp.action_labels, uses, indifferent.any()), indifferent)
+        palette, keys = _palette(pen, mdp.action_labels, uses, indifferent.any())
+        _areas(pen, points, choices, palette, indifferent, keys)
+
+
+def _uses(snapshot: Snapshot, states: Array) -> Array:
+    """How many of the states choose each action, or -1 if none of them has it."""
+    mdp, codes = snapshot.mdp, snapshot.mdp.action_codes()
+    shown = np.isin(mdp.table.owners(), states)
+    chosen = snapshot.chosen if snapshot.ever_chosen is None else snapshot.ever_chosen
+    uses = np.bincount(codes[chosen & shown], minlength=len(mdp.action_labels))
+    uses[np.bincount(codes[shown], minlength=len(uses)) == 0] = -1
+    return uses
 
 
 def _amounts(pen: Pen, actions: Labels) -> Array | None:
@@ -62,7 +72,7 @@ def _dots(pen: Pen, points: Points, choices: Choices, actions: Labels, uses: Arr
     pen.chart(points.names[0], pen.words.say("action"))
     pen.whole_ticks(ax.xaxis, points.at[:, 0])
     if heights is None:
-        listed = uses >= (len(actions) > MOST_NAMED)
+        listed = uses > 0 if len(actions) > MOST_NAMED else uses >= 0
         heights, named = listed.cumsum() - 1, np.flatnonzero(listed)[:: 1 + listed.sum() // (MOST_NAMED + 1)]
         pen.ticks(ax.yaxis, heights[named].tolist(), [pen.words.label(actions[code]) for code in named.tolist()])
         ax.set_ylim(-0.5, max(int(listed.sum()), 1) - 0.5)
@@ -75,33 +85,39 @@ def _dots(pen: Pen, points: Points, choices: Choices, actions: Labels, uses: Arr
         ax.plot(points.at[choices.where[these], 0], heights[choices.codes[these]], "o", markerfacecolor=fill, **style)
 
 
-def _palette(pen: Pen, actions: Labels, uses: Array, with_any: bool) -> Array:
-    """The colour of each action. Draws the key to them too."""
+def _palette(pen: Pen, actions: Labels, uses: Array, with_any: bool) -> tuple[Array, Array]:
+    """The colour of each action, and a number that sorts the colours as their legend does. Draws that legend too."""
     amounts, say = _amounts(pen, actions), pen.words.say
-    indifference = [(Patch(color=FAINT), say("any"))] * int(with_any)
+    indifference = [(Patch(color=FAINT), say("any"))] if with_any else []
     if amounts is not None and len(actions) > FEW_AMOUNTS:
         scale = ScalarMappable(Normalize(*span_of(amounts[uses > 0])), colormaps["viridis"])
         pen.whole_ticks(pen.colour_bar(scale, say("action")), amounts)
         pen.legend_above(indifference)
-        return np.asarray(scale.to_rgba(amounts))
+        return np.asarray(scale.to_rgba(amounts)), amounts
     named = np.sort(np.argsort(-uses, kind="stable")[: min(len(AREAS), int((uses >= 0).sum()))])
     palette = to_rgba_array([GREY] * len(actions))
     palette[named] = to_rgba_array(AREAS[: len(named)])
     entries = [(Patch(color=palette[code]), pen.words.label(actions[code])) for code in named.tolist()]
-    entries += [(Patch(color=GREY), say("other"))] * int((np.delete(uses, named) > 0).any())
+    if (np.delete(uses, named) > 0).any():
+        entries.append((Patch(color=GREY), say("other")))
     pen.legend_beside(entries + indifference, say("action"))
-    return palette
+    keys = np.full(len(actions), len(actions))
+    keys[named] = named
+    return palette, keys
 
 
-def _areas(pen: Pen, points: Points, choices: Choices, palette: Array, indifferent: Array) -> None:
-    """Each state has the colour of its first best action, and a dot in that of the next if they tie."""
-    (where, codes), first = choices, choices.first
-    colours = np.zeros((len(points.at), 4))
-    colours[where[first]] = palette[codes[first]]
-    colours[indifferent] = to_rgba_array(FAINT)
-    paint_cells(pen, points, colours)
+def _areas(pen: Pen, points: Points, choices: Choices, palette: Array, indifferent: Array, keys: Array) -> None:
+    """Each state has the colour of its first best action, and a dot in the colour of the second if they tie.
+
+    A cell that holds several states has a stripe for every best action of each, in the order of the actions' `keys`.
+    """
+    (where, codes), first, heatmap = choices, choices.first, Heatmap(points)
+    painted, any_action = first | heatmap.shared[where], indifferent[where]
+    colours = np.where(any_action[:, None], to_rgba_array(FAINT), palette[codes])
+    order = np.where(any_action, np.inf, keys[codes])
+    heatmap.paint(pen, where[painted], order[painted], colours[painted], least_stripes=len(AREAS) + 2)
     if len(points.at) <= MOST_DRAWN:
-        second = ~first & np.roll(first, 1) & ~indifferent[where]
+        second = ~painted & np.roll(first, 1) & ~any_action
         x, y = points.at[where[second]].T
         size = min(30, 6000 / len(points.at))
         pen.ax.scatter(x, y, s=size, c=palette[codes[second]], edgecolors="white", linewidths=0.4)

@@ -1,6 +1,6 @@
 """Values and a policy over one or two numeric coordinates of the states, or over a list of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -8,39 +8,43 @@ import numpy as np
 from matplotlib.patches import Patch
 
 from mdpkit.kernels.table import Array
-from mdpkit.models.mdp import MDP
 from mdpkit.render.figures.bars import draw_bars
 from mdpkit.render.figures.choices import draw_choices
-from mdpkit.render.figures.drawing.colours import BLUE, INK, YELLOW
-from mdpkit.render.figures.drawing.numeric_labels import own_coordinates
+from mdpkit.render.figures.drawing.heatmap import Heatmap
+from mdpkit.render.figures.drawing.palette import BLUE, INK, YELLOW
 from mdpkit.render.figures.drawing.pen import Pen
-from mdpkit.render.figures.drawing.points import MOST_DOTTED, MOST_DRAWN, Coordinates, Points, locate, paint_cells
+from mdpkit.render.figures.drawing.points import MOST_DOTTED, MOST_DRAWN, Coordinates, Names, Points, Where, locate
 from mdpkit.render.figures.snapshots import Snapshot
 
-MOST_LISTED = 70  # states that each get a bar
 
-Names = Sequence[str] | None
-
-
-def draw_both(pen: Pen, snapshot: Snapshot, *, coordinates: Coordinates = None, labels: Names = None) -> None:
+def draw_both(
+    pen: Pen, snapshot: Snapshot, *, coordinates: Coordinates = None, labels: Names = None, where: Where = None
+) -> None:
     """The values, and the policy below or beside them."""
-    if _is_list(snapshot.mdp, coordinates):
+    points = locate(pen.words, snapshot.mdp, coordinates, labels, where)
+    if points.listed:
         draw_bars(pen, snapshot)
     else:
-        _panels(pen, snapshot, locate(pen, snapshot.mdp, coordinates, labels), _values, draw_choices)
+        _panels(pen, snapshot, points, _values, draw_choices)
 
 
-def draw_values(pen: Pen, snapshot: Snapshot, *, coordinates: Coordinates = None, labels: Names = None) -> None:
-    if _is_list(snapshot.mdp, coordinates):
+def draw_values(
+    pen: Pen, snapshot: Snapshot, *, coordinates: Coordinates = None, labels: Names = None, where: Where = None
+) -> None:
+    points = locate(pen.words, snapshot.mdp, coordinates, labels, where)
+    if points.listed:
         draw_bars(pen, snapshot)
     else:
-        _panels(pen, snapshot, locate(pen, snapshot.mdp, coordinates, labels), _values)
+        _panels(pen, snapshot, points, _values)
 
 
-def draw_policy(pen: Pen, snapshot: Snapshot, *, coordinates: Coordinates = None, labels: Names = None) -> None:
-    _panels(pen, snapshot, locate(pen, mdp := snapshot.mdp, coordinates, labels), draw_choices)
-    if _is_list(mdp, coordinates):
-        names = [pen.words.label(state) for state in mdp.states]
+def draw_policy(
+    pen: Pen, snapshot: Snapshot, *, coordinates: Coordinates = None, labels: Names = None, where: Where = None
+) -> None:
+    points = locate(pen.words, snapshot.mdp, coordinates, labels, where)
+    _panels(pen, snapshot, points, draw_choices)
+    if points.listed:
+        names = [pen.words.label(state) for state in snapshot.mdp.states]
         pen.ticks(pen.ax.xaxis, range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor", size="small")
         pen.ax.set_xlabel("")
         pen.resize(max(5.8, 0.22 * len(names)), 2.8 + 0.05 * max(map(len, names)))
@@ -55,22 +59,18 @@ def _panels(pen: Pen, snapshot: Snapshot, points: Points, *drawings: Callable[[P
     else:
         pen.resize(4.7 * count, 0.5 + 3.1 * len(layers))
         pens = pen.split(len(layers), count, wspace=0.06)
-    for panel, ((caption, layer), draw) in zip(pens, product(layers, drawings), strict=False):
+    for panel, ((caption, layer), draw) in zip(pens, product(layers, drawings), strict=True):
         draw(panel, snapshot, layer)
         panel.title(caption, loc="right", size="medium")
-    if points.at.shape[1] == 1 and len(pens) > 1:
+    if points.at.shape[1] == 1 and count > 1:
         pen.ax.set_xlabel("")
         pen.ax.tick_params(labelbottom=False)
-
-
-def _is_list(mdp: MDP, coordinates: Coordinates) -> bool:
-    return coordinates is None and len(mdp.states) <= MOST_LISTED and own_coordinates(mdp, 3) is None
 
 
 def _values(pen: Pen, snapshot: Snapshot, points: Points) -> None:
     values, quantity = snapshot.values[points.states], snapshot.quantity(pen.words)
     if points.at.shape[1] == 2:
-        paint_cells(pen, points, snapshot.scale.colours(values))
+        Heatmap(points).paint(pen, np.arange(len(values)), values, snapshot.scale.colours(values))
         pen.scale_bar(snapshot.scale, quantity)
         infinite = np.unique(values[np.isinf(values)])
         shades = snapshot.scale.colours(infinite)

@@ -14,7 +14,8 @@ from mdpkit.learning.comparison import Comparison
 from mdpkit.planning.results.simulation import Z_95
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.solve import solve
-from mdpkit.render.figures.drawing.colours import INK, series
+from mdpkit.render.figures.drawing.colours import series
+from mdpkit.render.figures.drawing.palette import INK
 from mdpkit.render.figures.drawing.pen import Pen
 
 MOST_DOTTED = 40

@@ -8,7 +8,8 @@ import numpy as np
 
 from mdpkit.descent import Descent, Quadratic
 from mdpkit.kernels.table import Array, Number
-from mdpkit.render.figures.drawing.colours import GREY, INK, MARKERS, series
+from mdpkit.render.figures.drawing.colours import MARKERS, series
+from mdpkit.render.figures.drawing.palette import GREY, INK
 from mdpkit.render.figures.drawing.pen import Pen
 
 FARTHEST = 2.5  # times the start's distance from the minimum: a path that diverges leaves the picture there

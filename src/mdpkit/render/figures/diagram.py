@@ -13,7 +13,8 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.render.figures.drawing.colours import BLUE, GREY, INK, PAPER, SOME_TO_MANY, YELLOW, ink_on
+from mdpkit.render.figures.drawing.colours import SOME_TO_MANY, ink_on
+from mdpkit.render.figures.drawing.palette import BLUE, GREY, INK, PAPER, YELLOW
 from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.drawing.placement import place
 from mdpkit.render.figures.snapshots import Snapshot, only_start

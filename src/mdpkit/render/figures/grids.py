@@ -11,7 +11,8 @@ from mdpkit.kernels.table import NONE, Array
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.render.figures.board import MOST_RULED, Board
-from mdpkit.render.figures.drawing.colours import INK, PAPER, Scale, ink_on, span_of
+from mdpkit.render.figures.drawing.colours import Scale, ink_on
+from mdpkit.render.figures.drawing.palette import INK, PAPER, span_of
 from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.snapshots import Snapshot, only_start
 

@@ -11,7 +11,8 @@ from mdpkit.learning.comparison import Comparison
 from mdpkit.models.mdp import MDP
 from mdpkit.parametric.result import Sensitivity
 from mdpkit.planning.results.solution import Solution
-from mdpkit.render.figures import ANIMATIONS, KINDS, coordinates, curves, descents, diagram, grids, scenes, thresholds
+from mdpkit.render.figures import coordinates, curves, descents, diagram, grids, scenes, thresholds
+from mdpkit.render.figures.files import ANIMATIONS, KINDS
 from mdpkit.render.figures.snapshots import Snapshot, snapshot_of
 
 Drawing = Callable[..., Any]  # takes a pen, a subject and options

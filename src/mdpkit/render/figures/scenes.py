@@ -16,8 +16,8 @@ from mdpkit.models.mdp import MDP
 from mdpkit.planning.results.solution import Solution
 from mdpkit.render.figures import coordinates, diagram, grids
 from mdpkit.render.figures.drawing.animation import Frame
-from mdpkit.render.figures.drawing.colours import span_of
 from mdpkit.render.figures.drawing.numeric_labels import own_coordinates
+from mdpkit.render.figures.drawing.palette import span_of
 from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.snapshots import Snapshot, of_q, snapshot_of
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from mdpkit.learning.observations.boxes import BoxCoding
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.results.solution import Solution
-from mdpkit.render.figures.drawing.colours import Scale, Span, crowded_end, span_of
-from mdpkit.render.figures.words import Words
+from mdpkit.render.figures.drawing.palette import Span, crowded_end, span_of
+
+if TYPE_CHECKING:  # the workbench takes snapshots without Matplotlib
+    from mdpkit.render.figures.drawing.colours import Scale
+    from mdpkit.render.figures.words import Words
 
 LATTICE = 70  # points along each axis of a continuous observation
 
@@ -36,14 +40,16 @@ class Snapshot:
     ever_chosen: Array | None = None  # in an animation, the rows that any frame chooses
 
     @cached_property
-    def scale(self) -> Scale:
+    def scale(self) -> "Scale":
+        from mdpkit.render.figures.drawing.colours import Scale
+
         if self.solution is None:
             return Scale(self.span, self.mdp.sign)
         return Scale(
             self.span, self.mdp.sign, crowded_end(self.values, self.span), 4 * float(self.solution.error_bound)
         )
 
-    def quantity(self, words: Words) -> str:
+    def quantity(self, words: "Words") -> str:
         """What the values are."""
         total, rate = ("expected-cost", "cost-rate") if self.mdp.minimize else ("value", "gain")
         if self.gain is not None:

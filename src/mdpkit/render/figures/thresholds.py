@@ -12,7 +12,8 @@ from mdpkit.kernels.table import NONE, Number
 from mdpkit.models.grids.cells import ARROWS
 from mdpkit.models.labels import Label
 from mdpkit.parametric.result import Interval, Sensitivity
-from mdpkit.render.figures.drawing.colours import AREAS, FAINT, GREY, INK, series
+from mdpkit.render.figures.drawing.colours import series
+from mdpkit.render.figures.drawing.palette import AREAS, FAINT, GREY, INK
 from mdpkit.render.figures.drawing.pen import Pen
 
 MOST_IN_LEGEND = 12

@@ -14,8 +14,8 @@ from PIL import Image
 from mdpkit import progress
 from mdpkit.formats.files import FilePath
 from mdpkit.kernels.table import Array
-from mdpkit.render.figures import check_file, write_picture
 from mdpkit.render.figures.drawing.pen import Pen
+from mdpkit.render.figures.files import check_file, write_picture
 
 UNSEEN = 255  # the one place in the palette that no colour takes
 LAST_SECONDS = 2.5  # the end stays in view before the animation starts again

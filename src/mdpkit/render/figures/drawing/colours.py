@@ -1,4 +1,4 @@
-"""Colours that readers with any common colour blindness can tell apart."""
+"""Colour scales for values, and styles for lines."""
 
 from itertools import cycle, islice
 from typing import Any
@@ -8,38 +8,16 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import FuncNorm, LinearSegmentedColormap, ListedColormap, Normalize, to_rgba
 
 from mdpkit.kernels.table import Array
+from mdpkit.render.figures.drawing.palette import BEST, BLUE, DIVERGING, FAINT, INK, SERIES, WORST, Span
 
-# The palette of Okabe and Ito.
-BLUE, RED, GREEN, ORANGE, PINK, SKY, YELLOW = SERIES = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#e69f00",
-    "#cc79a7",
-    "#56b4e9",
-    "#f0e442",
-)
-INK, GREY, FAINT, PAPER, WALL = "#1a1a1a", "#767676", "#d9d9d9", "#f7f7f7", "#4d4d4d"
-BEST, WORST = "#0b2f5c", "#5c1f00"  # of infinite values
-BAD_TO_GOOD = LinearSegmentedColormap.from_list("", ["#c85200", "#f5b971", PAPER, "#8fc3e4", "#1467a8"])
+BAD_TO_GOOD = LinearSegmentedColormap.from_list("", DIVERGING)
 SOME_TO_MANY = LinearSegmentedColormap.from_list("", ["#a9d1ea", BLUE, BEST])
-AREAS = (BLUE, ORANGE, GREEN, YELLOW, RED, SKY, PINK)  # dark and light by turns
 DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^vPX"
 
-LEAST_CROWD = 2500
-
-Span = tuple[float, float]
-
-
-def span_of(values: Array) -> Span:
-    """The least and greatest finite value."""
-    finite = values[np.isfinite(values)]
-    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-
 
 def series(count: int) -> list[dict[str, Any]]:
-    """Styles for some lines, which differ in grey as well."""
+    """Styles for some lines, which can also be told apart in black and white."""
     styles = zip(cycle((*SERIES[:-1], INK)), cycle(DASHES))
     return [{"color": colour, "linestyle": dash} for colour, dash in islice(styles, count)]
 
@@ -47,14 +25,6 @@ def series(count: int) -> list[dict[str, Any]]:
 def ink_on(colour: Any) -> str:
     """The colour of text that can be read on this one."""
     return INK if np.dot(to_rgba(colour)[:3], (0.299, 0.587, 0.114)) > 0.5 else "white"
-
-
-def crowded_end(values: Array, span: Span) -> float | None:
-    """The end of the span that nearly all of many values lie next to, as they do far from a discounted goal."""
-    low, high = span
-    if len(values) < LEAST_CROWD or low == high:
-        return None
-    return next((end for end in span if np.mean(abs(values - end) < 0.03 * (high - low)) > 0.7), None)
 
 
 class Scale(ScalarMappable):

@@ -9,20 +9,20 @@ import numpy as np
 from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
 
-MOST_LAYERS = 4  # values of a third coordinate
-
 
 def own_coordinates(mdp: MDP, most: int = 2) -> tuple[Array, Array] | None:
-    """The states whose labels are up to `most` coordinates, and those.
+    """The states whose labels are up to `most` numbers, and those numbers; `None` if too many labels are not.
 
-    Terminal states, such as "end", may have none; so may one in fifty of the rest, such as "deal" before a game.
+    Terminal states, such as "end", need no numbers. Nor does one in fifty of the rest, such as "deal" before a game.
     """
     everyone = np.arange(len(mdp.states))
     if isinstance(mdp.states.items, range):
         return everyone, mdp.states.array()[:, None].astype(float)
     labels, live = mdp.states.array(), ~mdp.table.terminal
-    unnamed = np.array([not isinstance(label, str) for label in labels])
-    choices = [everyone, everyone[live], *[everyone[live & unnamed]] * bool(50 * (live & ~unnamed).sum() <= live.sum())]
+    is_text = np.array([isinstance(label, str) for label in labels])
+    choices = [everyone, everyone[live]]
+    if 50 * (live & is_text).sum() <= live.sum():
+        choices.append(everyone[live & ~is_text])
     for states in choices:
         if (at := as_points(labels[states].tolist(), most)) is not None:
             return states, at
@@ -33,6 +33,6 @@ def as_points(labels: Sequence[Any], most: int = 1) -> Array | None:
     """A row of coordinates for each label. Labels from a spreadsheet are text, so "3" counts as a number."""
     with suppress(ValueError, TypeError, OverflowError):
         at = np.array(labels, float).reshape(len(labels), -1)
-        if 1 <= at.shape[1] <= most and np.isfinite(at).all() and len(np.unique(at[:, 2:])) <= MOST_LAYERS:
+        if 1 <= at.shape[1] <= most and np.isfinite(at).all():
             return at
     return None

@@ -8,12 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.font_manager import FontProperties
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator, ScalarFormatter
 
 from mdpkit.kernels.table import Array
-from mdpkit.render.figures.drawing.colours import FAINT, INK, Scale
+from mdpkit.render.figures.drawing.colours import Scale
+from mdpkit.render.figures.drawing.palette import FAINT, INK
 from mdpkit.render.figures.words import Words
 
 SIZE = 5.8, 3.6  # inches
@@ -34,13 +36,20 @@ class Pen:
             self.ax.figure.set_size_inches(width, height)  # type: ignore[union-attr]
 
     def split(self, rows: int, columns: int, **spacing: Any) -> "list[Pen]":
-        """Pens that share this one's place, row by row, and begin with it. Axes placed by hand cannot be split."""
-        if rows * columns > 1 and not self.others and (place := self.ax.get_subplotspec()):
-            panels = place.subgridspec(rows, columns, **spacing)
+        """Pens that share this one's place, row by row, beginning with this one."""
+        if rows * columns > 1 and not self.others:
+            panels = self._place().subgridspec(rows, columns, **spacing)
             self.ax.set_subplotspec(panels[0])
             axes = (self.ax.figure.add_subplot(panels[n], sharex=self.ax) for n in range(1, rows * columns))
             self.others = [Pen(ax, self.words, self.owns_figure) for ax in axes]
         return [self, *self.others]
+
+    def _place(self) -> SubplotSpec:
+        """Axes that were placed by hand are in no grid, so one is made where they are."""
+        if place := self.ax.get_subplotspec():
+            return place
+        left, bottom, right, top = self.ax.get_position().extents
+        return self.ax.figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)[0]
 
     def cleared(self) -> "Pen":
         """Ready for the next frame."""
