@@ -75,9 +75,9 @@ def test_an_agent_can_come_back_from_another_process():
 
 
 def test_a_very_long_curve_is_pooled(courier):
-    whole, pooled = mk.learn(courier, episodes=2000, seed=0), mk.Agent(courier, seed=0)
-    pooled.run.history = History(most_points=512)
-    curve = pooled.train(episodes=2000).curve
+    whole, grouped = mk.learn(courier, episodes=2000, seed=0), mk.Agent(courier, seed=0)
+    grouped.run.history = History(most_points=512)
+    curve = grouped.train(episodes=2000).curve
     assert (curve.episodes_each, curve.episodes[-1], curve.steps[-1]) == (4, 2000, whole.steps)
     assert curve.returns == pytest.approx(whole.curve.returns.reshape(-1, 4).mean(axis=1))
 

@@ -87,7 +87,7 @@ def header_with(**changes):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("mdpkit_agent_version", lambda _: np.array(2), "version 2"),
+        ("mdpkit_agent_version", lambda _: np.array(3), "version 3"),
         ("q", lambda q: q[:-1], "wrong length"),
         ("q", lambda q: q * np.nan, "wrong length or range"),
         ("q", lambda q: q.astype(object), "damaged"),

@@ -27,7 +27,7 @@ BANDIT = mk.MDP.from_transitions([("s", "good", "end", 1, 1), ("s", "bad", "end"
 def test_chances_and_draws_agree_and_skip_the_masked_action(explorer, level, visits, chances):
     q = Tabular([9.0, 2.0, 1.0, 2.0], visits, [True, False, False, False], [0, 4])
     weighed, rng = [0] * 4, generator(0).data
-    explorer.weigh(q, 0, level, weighed)
+    explorer.fill_chances(q, 0, level, weighed)
     assert weighed == pytest.approx(chances)
     draws = [explorer.choose(q, 0, level, weighed, rng) for _ in range(4000)]
     assert np.bincount(draws, minlength=4) / 4000 == pytest.approx(chances, rel=0.12)

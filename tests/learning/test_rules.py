@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import mdpkit as mk
 from mdpkit.kernels.learning.rules.common import Learner, Step
 from mdpkit.kernels.learning.rules.double_q_learning import DoubleQLearning
-from mdpkit.kernels.learning.rules.prioritized_sweeping import Queue
+from mdpkit.kernels.learning.rules.priority_queue import PriorityQueue
 from mdpkit.kernels.learning.values import Tabular
 from mdpkit.kernels.sampling import generator
 
@@ -184,10 +184,10 @@ def test_planning_carries_a_reward_back_within_one_episode(algorithm, options):
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(1, 50)) | st.none()))
 def test_the_queue_gives_the_most_urgent_row_first(operations):
-    queue, waiting = Queue(np.zeros(11, int), np.zeros(10, int), np.zeros(10)), {}
+    queue, waiting = PriorityQueue(np.zeros(11, int), np.zeros(10, int), np.zeros(10)), {}
     for operation in operations:
         if operation:
-            queue.raise_by(*operation)
+            queue.raise_priority(*operation)
             waiting[operation[0]] = waiting.get(operation[0], 0) + operation[1]
         elif waiting:
             most = max(waiting.values())

@@ -52,9 +52,9 @@ def test_episodes_cut_short_or_over_at_once_are_counted(courier):
 
 def test_scoring_leaves_the_agent_as_it_was():
     agent = mk.learn("MountainCar-v0", steps=100, seed=0)
-    before = {name: array.copy() for name, array in agent.run.lasting_arrays().items()}
+    before = {name: array.copy() for name, array in agent.run.saved_arrays().items()}
     assert agent.score(1).lengths.tolist() == [200]
-    assert all(np.array_equal(before[name], array) for name, array in agent.run.lasting_arrays().items())
+    assert all(np.array_equal(before[name], array) for name, array in agent.run.saved_arrays().items())
 
 
 def test_rendering_shows_each_step(courier, capsys):
@@ -164,7 +164,7 @@ def test_a_mistake_is_named(mistake, message):
 
 def test_a_new_learner_brings_its_own_options(courier, monkeypatch):
     plain, given = ALGORITHMS["q-learning"], set()
-    build = lambda supplies: (given.add(supplies.options["gap"]), plain.build(supplies))[1]  # noqa: E731
+    build = lambda memory: (given.add(memory.options["gap"]), plain.build(memory))[1]  # noqa: E731
     monkeypatch.setitem(ALGORITHMS, "mine", plain._replace(build=build, defaults=plain.defaults | {"gap": 0}))
     mk.compare(courier, ["mine", "q-learning"], steps=10, seeds=2, gap=1)
     mk.sweep(courier, {"gap": [2, 3]}, algorithm="mine", steps=10)

@@ -5,7 +5,7 @@ from gymnasium.envs.classic_control import AcrobotEnv, CartPoleEnv
 
 import mdpkit as mk
 from mdpkit.kernels.sampling import generator
-from mdpkit.learning.worlds.tasks import open_task
+from mdpkit.learning.worlds.opening import open_task
 
 DRIVERS = {  # policies that reach the walls, the speed limits and the goals
     "CartPole-v1": lambda seen: int(seen[2] + seen[3] > 0.1),

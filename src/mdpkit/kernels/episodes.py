@@ -37,7 +37,7 @@ def play_episodes(
                 break
             entry = draw_entry(rng, table, row)
             total += weight * (payoffs[entry] if len(payoffs) else table.rewards[row])
-            weight = weight * discount if weight > 1e-200 else 0.0  # tinier numbers are slow
+            weight = weight * discount if weight > 1e-200 else 0.0  # subnormal numbers are slow
             state, time = table.successors[entry] + 0, time + 1
         log.returns[episode], log.lengths[episode], log.last_states[episode] = total, time, state
         episode, steps = episode + 1, steps - time - 1

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from mdpkit.kernels.learning.rules.common import Rule, Supplies
+from mdpkit.kernels.learning.rules.common import Allocator, Rule
 from mdpkit.kernels.learning.rules.double_q_learning import DoubleQLearning
 from mdpkit.kernels.learning.rules.dyna_q import DynaQ
 from mdpkit.kernels.learning.rules.expected_sarsa import ExpectedSarsa
@@ -17,13 +17,13 @@ from mdpkit.kernels.learning.rules.sarsa_lambda import SarsaLambda
 
 
 class Algorithm(NamedTuple):
-    build: Callable[[Supplies], Rule]
+    build: Callable[[Allocator], Rule]
     defaults: dict[str, Any]  # of the options that it takes, on a table of states
     needs_table: bool = False
 
 
-def _monte_carlo(supplies: Supplies) -> Rule:
-    return OffPolicyMonteCarlo.build(supplies) if supplies.options.get("off_policy") else MonteCarlo.build(supplies)
+def _monte_carlo(memory: Allocator) -> Rule:
+    return OffPolicyMonteCarlo.build(memory) if memory.options.get("off_policy") else MonteCarlo.build(memory)
 
 
 _OFF_POLICY = {"alpha": "0.5:0", "epsilon": "1:0.1"}

@@ -1,14 +1,14 @@
-"""How good a learned policy truly is, where the model is known."""
+"""The exact value of a learned policy, where the model is known."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mdpkit.kernels.table import Array
+from mdpkit.learning.greedy import GreedyPolicy
 from mdpkit.models.mdp import MDP
 
 if TYPE_CHECKING:
-    from mdpkit.learning.agent import Agent
     from mdpkit.planning.results.solution import Solution
 
 
@@ -30,7 +30,7 @@ class Assessment(NamedTuple):
         return f"<Assessment: value {self.value:.6g}, optimum {self.optimum:.6g}, both ± {self.error_bound:.0e}>"
 
 
-def assess(mdp: MDP, agent: "Agent") -> Assessment:
+def assess(mdp: MDP, agent: GreedyPolicy) -> Assessment:
     from mdpkit.planning.evaluate import evaluate
     from mdpkit.planning.solve import solve
 
@@ -46,7 +46,7 @@ class _ByRows(NamedTuple):
     row_weights: Array
 
 
-def _greedy_policy(mdp: MDP, agent: "Agent") -> Any:
+def _greedy_policy(mdp: MDP, agent: GreedyPolicy) -> Any:
     """How the agent acts in the states of its model, as `mk.evaluate` takes it."""
     if not agent.run.coding.of_model:  # then its own states may be features of the model's
         mask_at = getattr(agent.run.task.env.unwrapped, "action_mask", lambda state: None)

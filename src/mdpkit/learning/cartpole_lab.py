@@ -47,6 +47,6 @@ def run_lab(seed: int, random_episodes: int = 1000, score_episodes: int = 100) -
     )
 
 
-def _leaning(foresight: float) -> Callable[[Any], int]:
+def _leaning(velocity_weight: float) -> Callable[[Any], int]:
     """Push towards where the pole will lean."""
-    return lambda seen: RIGHT if seen[ANGLE] + foresight * seen[SPIN] > 0 else LEFT
+    return lambda seen: RIGHT if seen[ANGLE] + velocity_weight * seen[SPIN] > 0 else LEFT

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,8 @@ from mdpkit.learning.agent import Agent
 from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.learning.runs import budget
 from mdpkit.learning.settings import defaults, find_algorithm
-from mdpkit.learning.worlds.tasks import Task, open_task
+from mdpkit.learning.worlds.opening import open_for_learning
+from mdpkit.learning.worlds.tasks import Task
 from mdpkit.models.mdp import MDP
 
 if TYPE_CHECKING:
@@ -109,21 +110,16 @@ def compare(
     """Train each algorithm with each seed, on all cores or on any executor, and score it on fresh episodes.
 
     `algorithms` holds names, or is {label: options of `mk.learn`}. Other options go to each algorithm that takes them.
-    Each run gets its own copy of `env`, which may also be a function that makes the environment.
+    Each run gets a copy of `env` as it is now, or a new one if `env` is a function that makes it. Where it cannot be
+    copied, the runs take turns on the object itself.
     """
-    from mdpkit.engine.jobs import parcel, run_jobs
-
-    task = open_task(env() if callable(env) else env, options.get("compiled", True))
+    task = open_for_learning(env() if callable(env) else env, options.get("compiled", True), options)
     clock, amount = budget(task, steps, episodes)
     unit = "steps" if clock == STEPS else "episodes"
     marks = np.unique([-(-amount * mark // MARKS) for mark in range(1, MARKS + 1)])
     seeds, entries = _seeds(seeds), _entries(task, algorithms, options)
     check_count("score_episodes", score_episodes, least=1)
-    model, copied = (env, None) if isinstance(env, MDP) else (None, env)  # a model is immutable, and may be large
-    parcels = [parcel((copied, entry)) for entry in entries.values()]
-    calls = [(model, packed, seed, unit, marks, score_episodes) for packed in parcels for seed in seeds]
-    in_python = not task.compiled or any(callable(value) for entry in entries.values() for value in entry.values())
-    trials = (job.result() for job in run_jobs(_trial, calls, executor, "Comparing", in_python=in_python))
+    trials = _trials(task, env, list(entries.values()), seeds, executor, (unit, marks, score_episodes))
     results = {label: Result(*map(np.array, zip(*islice(trials, len(seeds)), strict=True))) for label in entries}
     return Comparison(results, seeds, marks, unit)
 
@@ -153,7 +149,39 @@ def _entries(task: Task, algorithms: Any, shared: dict[str, Any]) -> dict[str, d
     }
 
 
-def _trial(model: MDP | None, packed: bytes, seed: int, unit: str, marks: Array, episodes: int) -> tuple[float, Array]:
+Trial = tuple[float, Array]  # the score, and the learning curve
+Length = tuple[str, Array, int]  # "steps" or "episodes", the marks of the curve, and the episodes to score
+
+
+def _trials(
+    task: Task, env: Any, entries: list[dict[str, Any]], seeds: list[int], executor: "Executor | None", length: Length
+) -> Iterator[Trial]:
+    """A trial for each entry and then each seed."""
+    from mdpkit.engine.jobs import run_jobs
+
+    model, other = (env, None) if isinstance(env, MDP) else (None, env)  # a model is immutable, and may be large
+    has_functions = any(callable(value) for entry in entries for value in entry.values())
+    if model and not has_functions:
+        packed: list[bytes | None] = [pickle.dumps((None, entry)) for entry in entries]
+    else:
+        from mdpkit.learning.worlds.copies import pickled
+
+        packed = [pickled((other, entry)) for entry in entries]
+    if None not in packed:
+        calls = [(model, each, seed, length) for each, seed in product(packed, seeds)]
+        in_python = has_functions or not task.compiled
+        return (job.result() for job in run_jobs(_trial_on_copy, calls, executor, "Comparing", in_python=in_python))
+    if executor is not None:
+        raise ModelError("The environment cannot be copied for the executor. Pass a function that makes it.")
+    return (_trial(env, entry, seed, length) for entry, seed in product(entries, seeds))
+
+
+def _trial_on_copy(model: MDP | None, packed: bytes, seed: int, length: Length) -> Trial:
     env, options = pickle.loads(packed)
-    agent = Agent(model or (env() if callable(env) else env), seed=seed, **options).train(**{unit: int(marks[-1])})
-    return agent.score(episodes).mean, agent.curve.smoothed(marks, unit)
+    return _trial(model or env, options, seed, length)
+
+
+def _trial(env: Any, options: dict[str, Any], seed: int, length: Length) -> Trial:
+    unit, marks, score_episodes = length
+    agent = Agent(env() if callable(env) else env, seed=seed, **options).train(**{unit: int(marks[-1])})
+    return agent.score(score_episodes).mean, agent.curve.smoothed(marks, unit)

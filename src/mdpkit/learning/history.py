@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpkit.kernels.learning.loop import CUT_SHORT, EPISODES, STEPS, Logbook
+from mdpkit.kernels.learning.loop import CUT_SHORT, EPISODES, STEPS, EpisodeLog
 from mdpkit.kernels.table import Array
 
 MOST_POINTS = 2**20
@@ -40,7 +40,7 @@ class History:
     def __init__(self, most_points: int = MOST_POINTS) -> None:
         self.most_points = most_points
         by_episode = np.zeros(256, int), np.zeros(256), np.zeros(256, int), np.full(256, -1)
-        self.log = Logbook(np.zeros(6, int), np.zeros(3), *by_episode, 0)
+        self.log = EpisodeLog(np.zeros(6, int), np.zeros(3), *by_episode, 0)
 
     @property
     def steps(self) -> int:
@@ -55,27 +55,27 @@ class History:
         return int(self.log.counts[CUT_SHORT])
 
     def recent_return(self) -> float | None:
-        returns = self.log.returns[: self.episodes >> self.log.pooled][-100:]
-        return float(returns.mean()) / 2**self.log.pooled if len(returns) else None
+        returns = self.log.returns[: self.episodes >> self.log.group_bits][-100:]
+        return float(returns.mean()) / 2**self.log.group_bits if len(returns) else None
 
     def make_room(self) -> int:
         """The count of episodes that the log can now reach."""
-        counts, score, ends, returns, lengths, first_rows, pooled = self.log
-        if self.episodes >> pooled == (size := len(returns)):
+        counts, score, ends, returns, lengths, first_rows, group_bits = self.log
+        if self.episodes >> group_bits == (size := len(returns)):
             if size >= self.most_points:
                 ends, returns, lengths = ends[1::2], returns[::2] + returns[1::2], lengths[::2] + lengths[1::2]
-                first_rows, pooled = first_rows[1::2], pooled + 1
+                first_rows, group_bits = first_rows[1::2], group_bits + 1
             ends, returns, lengths = (np.pad(array, (0, len(array))) for array in (ends, returns, lengths))
             first_rows = np.pad(first_rows, (0, len(first_rows)), constant_values=-1)
-            self.log = Logbook(counts, score, ends, returns, lengths, first_rows, pooled)
-        return len(returns) << pooled
+            self.log = EpisodeLog(counts, score, ends, returns, lengths, first_rows, group_bits)
+        return len(returns) << group_bits
 
     def first_rows(self) -> Array:
         """For each point of the curve, the row of Q that its episode took first; -1 if none is known."""
-        return self.log.first_rows[: self.episodes >> self.log.pooled]
+        return self.log.first_rows[: self.episodes >> self.log.group_bits]
 
     def curve(self, sign: int) -> Curve:
-        _, _, ends, returns, lengths, _, pooled = self.log
-        full, each = self.episodes >> pooled, 2**pooled
-        lengths = lengths[:full] / each if pooled else lengths[:full].copy()
+        _, _, ends, returns, lengths, _, group_bits = self.log
+        full, each = self.episodes >> group_bits, 2**group_bits
+        lengths = lengths[:full] / each if group_bits else lengths[:full].copy()
         return Curve(ends[:full].copy(), 0 + sign * returns[:full] / each, lengths, each)

@@ -11,7 +11,7 @@ from mdpkit.kernels.table import Array
 
 @dataclass
 class Memory:
-    """Hands out arrays, and lengthens them on demand. This is what kernels know as `Supplies`."""
+    """Hands out arrays, and lengthens them on demand. It is the `Allocator` of the learning rules."""
 
     options: dict[str, Any]
     number_type: type = float
@@ -43,13 +43,13 @@ class Memory:
     def flags(self, name: str, length: int) -> Array:
         return self._array(self.saved, name, length, np.bool_)
 
-    def _array(self, shelf: dict[str, Array], name: str, length: int, dtype: type, fill: float = 0) -> Array:
+    def _array(self, arrays: dict[str, Array], name: str, length: int, dtype: type, fill: float = 0) -> Array:
         """The first items of a stored array, which doubles whenever it is too short."""
-        old = shelf.get(name, ())
-        if name not in shelf or len(old) < length:
+        old = arrays.get(name, ())
+        if name not in arrays or len(old) < length:
             size = max(length, 2 * len(old))
             new: Array = np.full(size, fill, dtype) if fill else np.zeros(size, dtype)
             new[: len(old)] = old
-            shelf[name] = new
+            arrays[name] = new
         self.lengths[name] = length
-        return shelf[name][:length]
+        return arrays[name][:length]

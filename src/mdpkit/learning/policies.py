@@ -2,56 +2,67 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mdpkit.errors import ModelError, check_choice
-from mdpkit.kernels.learning.exploration import Asked, EpsilonGreedy, Explorer, Remembered
+from mdpkit.kernels.learning.exploration import CachedPolicy, CallbackPolicy, EpsilonGreedy, Explorer, Greedy
 from mdpkit.kernels.learning.loop import TIME
 from mdpkit.kernels.parts import Callback
+from mdpkit.learning.greedy import GreedyPolicy
 from mdpkit.learning.observations.codings import plain
+from mdpkit.learning.runs import Follow, Run
+from mdpkit.learning.worlds.conventions import ACTION_NAMES, AUTOMATIC_ACTIONS, family
 from mdpkit.learning.worlds.tasks import Link
 from mdpkit.models.labels import Label, Labels
 from mdpkit.models.mdp import MDP
 
 if TYPE_CHECKING:
-    from mdpkit.learning.runs import Run
     from mdpkit.planning.results.solution import Solution
 
 
-def follow(policy: Any, run: "Run", link: Link) -> Explorer:
-    """The explorer for "uniform", a function, an agent, a solution, a mapping or a sequence of actions."""
-    from mdpkit.learning.agent import Agent
+def following(policy: Any) -> Follow:
+    """Lets a run follow "uniform", a function, an agent, a solution, a mapping or a sequence of actions."""
+    return partial(_explorer, policy)
+
+
+def _explorer(policy: Any, run: Run, link: Link) -> Explorer:
     from mdpkit.planning.evaluate import policy_weights
     from mdpkit.planning.results.solution import Solution
 
+    if isinstance(policy, Greedy):
+        return policy
     if isinstance(policy, str):
         check_choice("policy", policy, ["uniform"])
         return EpsilonGreedy()  # at level 1
     if callable(policy):
-        return _asked(policy, run, link)
-    if isinstance(policy, Agent):
+        return _callback_policy(policy, run, link)
+    if isinstance(policy, GreedyPolicy):
         acting = lambda seen: policy.act(seen, link.mask())  # noqa: E731
-        asked = _asked(_by_position(acting, run) if policy.run.coding.of_model else acting, run, link)
+        explorer = _callback_policy(
+            _translated(acting, run, policy.states) if policy.run.coding.of_model else acting, run, link
+        )
     elif isinstance(policy, Solution):
-        asked = _asked(_by_position(_solved(policy, run), run), run, link)
+        explorer = _callback_policy(_translated(_solved(policy, run), run, policy.mdp.states), run, link)
         if policy.horizon is not None:
-            return asked
+            return explorer
     elif isinstance(policy, Mapping | Sequence | np.ndarray):
-        asked = _asked(lambda seen: _entry(policy, plain(seen)), run, link)
+        explorer = _callback_policy(_by_name(lambda seen: _entry(policy, plain(seen)), run, policy), run, link)
     else:
         raise ModelError(f'A policy is a solution, an agent, a function, a mapping or "uniform", not {policy!r}.')
     if not run.task.has_table:
-        return asked
+        return explorer
     n_states = len(run.coding.states)
-    if run.task.mdp and not isinstance(policy, Agent):
-        return Remembered(asked, np.ones(n_states, bool), np.array(policy_weights(run.task.mdp, policy, False), float))
-    return Remembered(asked, np.zeros(n_states, bool), np.zeros(run.coding.offsets(n_states)[-1]))
+    if run.task.mdp and not isinstance(policy, GreedyPolicy):
+        return CachedPolicy(
+            explorer, np.ones(n_states, bool), np.array(policy_weights(run.task.mdp, policy, False), float)
+        )
+    return CachedPolicy(explorer, np.zeros(n_states, bool), np.zeros(run.coding.offsets(n_states)[-1]))
 
 
-def _solved(solution: "Solution", run: "Run") -> Callable[[Any], Any]:
+def _solved(solution: "Solution", run: Run) -> Callable[[Any], Any]:
     stage = cache(solution.at)
 
     def chances(seen: Any) -> Any:
@@ -62,11 +73,30 @@ def _solved(solution: "Solution", run: "Run") -> Callable[[Any], Any]:
     return chances
 
 
-def _by_position(policy: Callable[[Any], Any], run: "Run") -> Callable[[Any], Any]:
-    """A policy over a model's labels, made to suit `mk.to_gymnasium`, which numbers them."""
+def _translated(policy: Callable[[Any], Any], run: Run, states: Labels) -> Callable[[Any], Any]:
+    """A policy over a model's labels, made to suit an environment."""
     mdp = getattr(getattr(run.task.env, "unwrapped", None), "mdp", None)
-    if not isinstance(mdp, MDP):
-        return policy
+    return _by_position(policy, mdp) if isinstance(mdp, MDP) else _by_name(policy, run, states)
+
+
+def _by_name(policy: Callable[[Any], Any], run: Run, states: Any) -> Callable[[Any], Any]:
+    """For Gymnasium's own environments, which number the actions that the policy may name."""
+    numbers = {name: number for number, name in enumerate(ACTION_NAMES.get(family(run.task.name), ()))}
+    automatic = AUTOMATIC_ACTIONS.get(family(run.task.name), lambda seen: None)
+
+    def numbered(seen: Any) -> Any:
+        if automatic(seen) is not None and isinstance(states, Mapping | Labels) and plain(seen) not in states:
+            return automatic(seen)
+        reply = policy(seen)
+        if isinstance(reply, Mapping):
+            return {numbers.get(action, action): chance for action, chance in reply.items()}
+        return numbers.get(reply, reply) if isinstance(reply, str) else reply
+
+    return numbered if numbers else policy
+
+
+def _by_position(policy: Callable[[Any], Any], mdp: MDP) -> Callable[[Any], Any]:
+    """For `mk.to_gymnasium`, which numbers the model's states and actions."""
 
     def numbered(position: int) -> Any:
         reply = policy(mdp.states[int(position)]) if mdp.rows(mdp.states[int(position)]) else {mdp.action_labels[0]: 1}
@@ -83,7 +113,7 @@ def _entry(policy: Any, state: Label) -> Any:
         raise ModelError(f"The policy has no action for the state {state!r}.") from None
 
 
-def _asked(function: Callable[[Any], Any], run: "Run", link: Link) -> Asked:
+def _callback_policy(function: Callable[[Any], Any], run: Run, link: Link) -> CallbackPolicy:
     answer, needs_chances = np.zeros(len(run.task.actions)), run.settings.get("off_policy")
     own_actions = run.task.mdp is not None
 
@@ -102,7 +132,7 @@ def _asked(function: Callable[[Any], Any], run: "Run", link: Link) -> Asked:
         else:
             answer[position] = 1
 
-    return Asked(Callback(ask), answer)
+    return CallbackPolicy(Callback(ask), answer)
 
 
 def _position(reply: Any, known: dict[Label, int]) -> int | None:

@@ -12,18 +12,19 @@ from mdpkit.kernels.learning.rules.sarsa_lambda import SarsaLambda
 from mdpkit.kernels.table import Array
 from mdpkit.learning.algorithms import Algorithm
 from mdpkit.learning.observations.features import choose_coding
-from mdpkit.learning.runs import ENDLESS, Run, budget, settle_seed
-from mdpkit.learning.settings import describe, settle
-from mdpkit.learning.worlds.tasks import open_task
+from mdpkit.learning.policies import following
+from mdpkit.learning.runs import ENDLESS, Run, budget, choose_seed
+from mdpkit.learning.settings import describe, resolve_settings
+from mdpkit.learning.worlds.opening import open_for_learning
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP, Discount
 
 PREDICTORS = {
     "monte-carlo": Algorithm(
-        lambda supplies: StateValues(MonteCarlo.build(supplies)), {"alpha": "1/n", "visits": "first", "credit": "to-go"}
+        lambda memory: StateValues(MonteCarlo.build(memory)), {"alpha": "1/n", "visits": "first", "credit": "to-go"}
     ),
     "td-lambda": Algorithm(
-        lambda supplies: StateValues(SarsaLambda.build(supplies)), {"alpha": "1/n^0.75", "trace_decay": 0.8}
+        lambda memory: StateValues(SarsaLambda.build(memory)), {"alpha": "1/n^0.75", "trace_decay": 0.8}
     ),
 }
 
@@ -49,13 +50,13 @@ def predict(
     check_choice("algorithm", algorithm, list(PREDICTORS))
     if "behaviour" in options:
         raise ModelError("behaviour does not apply to prediction, which follows the policy that it values.")
-    task, seed = open_task(env, compiled and not callable(options.get("features"))), settle_seed(seed)
-    settings = settle(task, PREDICTORS[algorithm], options | {"discount": discount}, algorithm)
+    task, seed = open_for_learning(env, compiled, options), choose_seed(seed)
+    settings = resolve_settings(task, PREDICTORS[algorithm], options | {"discount": discount}, algorithm)
     run = Run(choose_coding(task, settings, seed), PREDICTORS[algorithm].build, settings, seed, task.sign).on(task)
     clock, amount = budget(task, steps, episodes)
     pause = ENDLESS if every is None else check_count("every", every, least=1)
     history = {} if every is None else {0: _estimates(run)}
-    for _ in run.slices(clock, amount, pause, policy):
+    for _ in run.slices(clock, amount, pause, following(policy)):
         if every is not None:
             history[int(run.history.log.counts[clock])] = _estimates(run)
     return Prediction(algorithm, run, policy, "steps" if clock == STEPS else "episodes", history)

@@ -1,5 +1,6 @@
 """Applies a learning rule to given episodes, in fractions, and tells each update."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -8,9 +9,8 @@ import numpy as np
 
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.kernels.learning.exploration import EpsilonGreedy
-from mdpkit.kernels.learning.rules.common import Learner, Step, next_value
-from mdpkit.kernels.learning.rules.q_learning import best_ahead
-from mdpkit.kernels.learning.values import Tabular
+from mdpkit.kernels.learning.rules.common import Learner, Step
+from mdpkit.kernels.learning.values import Tabular, max_value
 from mdpkit.kernels.table import Array, Number
 from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.learning.memory import Memory
@@ -42,12 +42,12 @@ class Update(NamedTuple):
 class _Watched(Tabular):
     """A table that notes each move."""
 
-    moves: list[tuple[int, Number, Number, Number, Array]]
+    moves: list[tuple[int, Number, Array]]
 
-    def move(self, state: int, action: int, target: Number, rate: Number) -> None:
+    def add(self, state: int, action: int, change: Number) -> None:
         before = self.value(state, action)
-        super().move(state, action, target, rate)
-        self.moves.append((self.row(state, action), target, rate, before, self.weights.copy()))
+        super().add(state, action, change)
+        self.moves.append((self.row(state, action), before, self.weights.copy()))
 
 
 def replay(
@@ -77,18 +77,25 @@ def replay(
     unused = np.zeros(0)
     learner = Learner(q, unused, unused, fraction(mdp.discount), fraction(alpha or 1), power=int(alpha is None))
     memory = Memory({"visits": visits, "credit": credit}, object, n_rows=len(q.weights))
+    updates: Counter[int] = Counter()
     for number, episode in enumerate(episodes):
         memory.longest = len(episode)
         rule = ALGORITHMS[algorithm].build(memory)
-        steps = [_step(mdp, episode, number, time, rule.looks_ahead()) for time in range(len(episode))]
+        steps = [_step(mdp, episode, number, time, rule.needs_next_action()) for time in range(len(episode))]
         waiting: list[Step] = []
         for step in steps:
             waiting.append(step)
-            ahead = best_ahead(q, step) if algorithm == "q-learning" else next_value(q, step)
+            ahead = 0
+            if not step.terminated:
+                greedy = algorithm == "q-learning"
+                ahead = max_value(q, step.next_state) if greedy else q.value(step.next_state, step.next_action)
             q.visits[q.row(step.state, step.action)] += 1
             q.moves = []
             rule.update(learner, step)
-            for row, target, rate, before, table in q.moves:
+            for row, before, table in q.moves:
+                updates[row] += 1
+                rate = learner.alpha / updates[row] ** learner.power
+                target = before + (table[row] - before) / rate
                 while q.row((moved := waiting.pop(0)).state, moved.action) != row:
                     pass  # a later visit, which first-visit Monte Carlo skips
                 shown = None if algorithm == "monte-carlo" else mdp.sign * Fraction(ahead)
@@ -100,7 +107,7 @@ def epsilon_greedy(values: Sequence[Number], epsilon: Number) -> list[Fraction]:
     """The chance of each action, given their values. Ties for the greatest share evenly."""
     weights, chances = np.array([fraction(value) for value in values], object), np.zeros(len(values), object)
     q = Tabular(weights, chances, np.zeros(len(values), bool), np.array([0, len(values)]))
-    EpsilonGreedy().weigh(q, 0, fraction(epsilon), chances)
+    EpsilonGreedy().fill_chances(q, 0, fraction(epsilon), chances)
     return list(chances)
 
 
@@ -112,7 +119,7 @@ def _initial_table(mdp: MDP, initial: Any) -> _Watched:
     return _Watched(mdp.sign * weights, np.zeros(n_rows, object), np.zeros(n_rows, bool), mdp.table.offsets.astype(int))
 
 
-def _step(mdp: MDP, episode: Sequence[Sequence[Any]], number: int, time: int, looks_ahead: bool) -> Step:
+def _step(mdp: MDP, episode: Sequence[Sequence[Any]], number: int, time: int, needs_next_action: bool) -> Step:
     def position(state: Label, action: Label) -> int:
         return mdp.row(state, action) - mdp.rows(state).start
 
@@ -125,7 +132,7 @@ def _step(mdp: MDP, episode: Sequence[Sequence[Any]], number: int, time: int, lo
         if not last and episode[time + 1][0] != next_state:
             raise ModelError(f"It leads to {next_state!r}, but the next one starts from {episode[time + 1][0]!r}.")
         following = following if last else [episode[time + 1][1]]
-        if looks_ahead and not terminated and not following:
+        if needs_next_action and not terminated and not following:
             raise ModelError(f"The episode stops in {next_state!r}, which is not terminal: add the next action.")
         next_action = position(next_state, following[0]) if following else -1
         here, there = mdp.states.index(state), mdp.states.index(next_state)

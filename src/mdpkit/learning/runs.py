@@ -10,17 +10,16 @@ import numpy as np
 
 from mdpkit import engine, progress
 from mdpkit.errors import ConvergenceError, ModelError, check_count
-from mdpkit.kernels.learning.exploration import EpsilonGreedy, Explorer, Greedy, Softmax, Ucb
+from mdpkit.kernels.learning.exploration import EpsilonGreedy, Explorer, Softmax, Ucb
 from mdpkit.kernels.learning.features import Coder
 from mdpkit.kernels.learning.loop import EPISODES, LARGEST, STEPS, TIME, Plan, interact
-from mdpkit.kernels.learning.rules.common import Rule, Supplies
+from mdpkit.kernels.learning.rules.common import Allocator, Rule
 from mdpkit.kernels.learning.values import Tabular
 from mdpkit.kernels.sampling import generator
 from mdpkit.kernels.table import Array
 from mdpkit.learning.history import History
 from mdpkit.learning.memory import Memory
 from mdpkit.learning.observations.codings import Coding
-from mdpkit.learning.policies import follow
 from mdpkit.learning.schedules import schedule
 from mdpkit.learning.settings import LEVELS, Settings
 from mdpkit.learning.worlds.tasks import Link, Task
@@ -34,13 +33,15 @@ ENDLESS = 2**62
 
 _EXPLORERS: dict[str, Callable[[], Explorer]] = {"epsilon-greedy": EpsilonGreedy, "softmax": Softmax, "ucb": Ucb}
 
+Follow = Callable[["Run", Link], Explorer]  # makes the explorer for a fixed policy
+
 
 @dataclass
 class Run:
-    """All that a learner carries from one stretch of experience to the next."""
+    """The state of a learner: its values, settings, random numbers and history."""
 
     coding: Coding
-    build: Callable[[Supplies], Rule]
+    build: Callable[[Allocator], Rule]
     settings: Settings
     seed: int
     sign: int = 1
@@ -71,8 +72,8 @@ class Run:
         memory.q = self.coding.values(memory)
         return self.coding.coder(memory), self.build(memory)
 
-    def lasting_arrays(self) -> dict[str, Array]:
-        """What has been learned, without the room to grow."""
+    def saved_arrays(self) -> dict[str, Array]:
+        """What has been learned, without the unused space at the end of each array."""
         self.prepare(coming=0)
         return {name: array[: self.memory.lengths[name]] for name, array in self.memory.saved.items()}
 
@@ -81,36 +82,37 @@ class Run:
         q, offsets = self.memory.q, self.coding.offsets(len(self.coding.states)).astype(int)
         return np.diff(offsets) > 0, first_best_rows(offsets, np.where(q.masked, -np.inf, q.weights)[: offsets[-1]])
 
-    def slices(self, clock: int, amount: int, every: int = ENDLESS, policy: Any = None) -> Iterator[None]:
+    def slices(self, clock: int, amount: int, every: int = ENDLESS, follow: Follow | None = None) -> Iterator[None]:
         """Go on for an amount of STEPS or EPISODES, from a new episode. Pauses after `every` of them, and at the end.
 
-        Schedules span all that was done before and this amount together. `policy` takes the place of exploration.
+        Schedules span all that was done before and this amount together. `follow` takes the place of exploration.
         """
         counts = self.history.log.counts
         counts[TIME] = 0
         self.memory.scratch.clear()
         link = self.task.link(self.coding, self.seed + self.history.steps, self.settings.get("exploring_starts", False))
-        explorer, plan = self._explorer(policy, link), self._plan(clock, int(counts[clock]) + amount)
+        explorer = follow(self, link) if follow else _EXPLORERS[self.settings["exploration"]]()
+        plan = self._plan(clock, int(counts[clock]) + amount)
         size, work = SHORTEST_SLICE, WORK_PER_STEP * self.coding.tilings
-        unpaid = work * amount  # the engine hears of the whole run at once, and so compiles at once or not at all
+        announced = work * amount  # the whole run, so that the engine compiles at the start or not at all
         while counts[clock] < plan.end:
             until = [ENDLESS, ENDLESS]
             until[clock] = min(plan.end, int(counts[clock]) + every)
             while counts[clock] < until[clock]:
                 began = perf_counter()
                 self._advance(
-                    link, explorer, plan, min(size, until[STEPS] - self.history.steps), until[EPISODES], unpaid
+                    link, explorer, plan, min(size, until[STEPS] - self.history.steps), until[EPISODES], announced
                 )
-                size, unpaid = self._next_size(size, perf_counter() - began), 0 if clock == STEPS else work * size
+                size, announced = self._next_size(size, perf_counter() - began), 0 if clock == STEPS else work * size
                 progress.report(self._status(plan))
-            if counts[clock] == plan.end and not self.scoring:  # not before, since a falling alpha may yet mend them
+            if counts[clock] == plan.end and not self.scoring:  # a falling alpha may mend them before the end
                 self._check_values()
             yield
 
     def _advance(self, link: Link, explorer: Explorer, plan: Plan, steps: int, until_episode: int, work: int) -> None:
         coder, rule = self.prepare(steps)
         until = self.history.steps + steps, min(until_episode, self.history.make_room())
-        parts = link.world, coder, self._lean(self.memory.q), explorer, rule, plan, self.history.log
+        parts = link.world, coder, self._specialised(self.memory.q), explorer, rule, plan, self.history.log
         engine.run(interact, *parts, np.zeros(len(self.task.actions)), self.rng, *until, work=work)
 
     def _check_values(self) -> None:
@@ -127,7 +129,7 @@ class Run:
         status = f"{self.activity.capitalize()}: {self.history.log.counts[plan.clock]:,} of {plan.end:,} {unit}"
         return status if recent is None else f"{status}; recent episodes scored {0 + self.sign * recent:.4g}"
 
-    def _lean(self, q: Any) -> Any:
+    def _specialised(self, q: Any) -> Any:
         """The same values, with what is fixed about the task made known to the compiler."""
         if not self.task.compiled:
             return q
@@ -138,12 +140,6 @@ class Run:
     def _next_size(self, size: int, seconds: float) -> int:
         longest = LONGEST_SLICE if self.task.compiled else LONGEST_STEPPED_SLICE
         return max(SHORTEST_SLICE, min(longest, 8 * size, int(size * SLICE_SECONDS / max(seconds, 1e-6))))
-
-    def _explorer(self, policy: Any, link: Link) -> Explorer:
-        policy = self.settings.get("behaviour") if policy is None else policy
-        if policy is None:
-            return _EXPLORERS[self.settings["exploration"]]()
-        return policy if isinstance(policy, Greedy) else follow(policy, self, link)
 
     def _plan(self, clock: int, end: int) -> Plan:
         settings = self.settings
@@ -179,6 +175,6 @@ def budget(task: Task, steps: Any, episodes: Any) -> tuple[int, int]:
     return STEPS if episodes is None else EPISODES, amount
 
 
-def settle_seed(seed: Any) -> int:
+def choose_seed(seed: Any) -> int:
     """The user's seed, or a fresh one."""
     return SystemRandom().randrange(2**31) if seed is None else check_count("seed", seed)

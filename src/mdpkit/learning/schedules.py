@@ -29,7 +29,9 @@ def schedule(name: str, given: Any, most: float = np.inf) -> Schedule:
     except (TypeError, ValueError):
         points = np.zeros(0)
     if points.ndim != 1 or not points.size:
-        forms = '"0.5:0" (linear), "exp:1:0.01" (exponential, above 0)' + ', "1/n", "1/n^0.7"' * (name == "alpha")
+        forms = '"0.5:0" (linear), "exp:1:0.01" (exponential, above 0)'
+        if name == "alpha":
+            forms += ', "1/n", "1/n^0.7"'
         raise ModelError(f"{name} must be a number, {forms} or a function of the share of the run, not {given!r}.")
     if (wrong := points[~(np.isfinite(points) & (points >= 0) & (points <= most))]).size:
         raise ModelError(f"{name} must be from 0 {f'to {most:g}' if most < np.inf else 'up'}, not {wrong[0]:g}.")

@@ -1,4 +1,4 @@
-"""A learner's settings: the user's, over a preset's, over the algorithm's own."""
+"""A learner's settings: the user's first, then a preset's, then the algorithm's own."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -24,20 +24,22 @@ _GRID = ("bins", "low", "high")
 FEATURES = {"signs": (), "bins": _GRID, "tiles": (*_GRID, "tilings", "tile_axes")}
 
 
-def settle(task: Task, algorithm: Algorithm, given: Mapping[str, Any], user: str) -> Settings:
-    """Every setting that applies, checked. `user` names the algorithm in the message for one that does not."""
+def resolve_settings(task: Task, algorithm: Algorithm, given: Mapping[str, Any], title: str) -> Settings:
+    """Every setting that applies, checked. `title` names the algorithm in messages."""
     given = {name: value for name, value in given.items() if value is not None}
+    if not given.get("reset_options"):
+        given.pop("reset_options", None)
     settings = defaults(task, algorithm, given)
     for name in given:
         if name not in settings:
-            fault = f"{name} does not apply to {user} with these settings." if name in CHECKS else ""
+            fault = f"{name} does not apply to {title} with these settings." if name in CHECKS else ""
             fault = fault or f"Unknown option {name!r}.{suggestion(name, CHECKS)}"
             raise ModelError(f"{fault} The options here are: {', '.join(settings)}.")
     settings = checked(settings | given)
     if settings["discount"] is None:
         raise ModelError("The model has no discount: give one, such as discount=0.9 (--discount 0.9).")
     if algorithm.needs_table and settings.get("features") == "tiles":
-        raise ModelError(f'{user} needs a table of states, which tiles do not give: use features="bins".')
+        raise ModelError(f'{title} needs a table of states, which tiles do not give: use features="bins".')
     return settings
 
 
@@ -49,6 +51,8 @@ def defaults(task: Task, algorithm: Algorithm, given: Mapping[str, Any]) -> Sett
         settings["max_steps"] = _episode_length(task, given.get("discount", settings["discount"]))
     if task.space is not None:
         settings |= _feature_defaults(task, algorithm, given.get("features"), settings)
+        if "reset_options" in given:
+            settings["reset_options"] = None
     epsilon = settings.pop("epsilon", None)
     if given.get("behaviour") is not None:  # a fixed policy has fixed returns, which are best averaged
         settings |= {"behaviour": None} | ({"alpha": "1/n"} if "visits" in settings else {})
@@ -159,6 +163,7 @@ CHECKS: dict[str, Check] = {
     "initial": _number(),
     "max_steps": _whole(1, MOST_STEPS),
     "exploring_starts": _flag,
+    "reset_options": lambda name, value: value,  # the environment checks them
     "visits": _one_of("first", "every"),
     "credit": _one_of("to-go", "episode"),
     "off_policy": _flag,

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from mdpkit.learning.play.games import EnvironmentGame, Game
-from mdpkit.learning.play.review import slips
+from mdpkit.learning.play.review import mistakes
+from mdpkit.learning.worlds.conventions import ACTION_NAMES, family
 from mdpkit.models.grids.cells import Cells
 from mdpkit.models.grids.layout import MOVES
 from mdpkit.models.labels import Label
@@ -17,17 +18,9 @@ from mdpkit.planning.results.solution import Solution
 from mdpkit.render.columns import lined_up
 from mdpkit.render.terminal import WALL, few, shown
 
-ACTION_NAMES = {  # Gymnasium only numbers them
-    "Acrobot": ("left", "rest", "right"),
-    "Blackjack": ("stick", "hit"),
-    "CartPole": ("left", "right"),
-    "LunarLander": ("rest", "left", "up", "right"),
-    "MountainCar": ("left", "rest", "right"),
-    "Taxi": ("down", "up", "right", "left", "pickup", "dropoff"),
-}
 VIEW = 13, 25  # rows and columns of a grid that are shown around the player
 TRACK = 49  # characters
-MOST_OFFERED, MOST_SLIPS = 24, 3
+MOST_OFFERED, MOST_MISTAKES = 24, 3
 PLAYER = "@"
 
 
@@ -36,7 +29,7 @@ class Screen:
 
     def __init__(self, game: Game, mdp: MDP | None, coloured: bool) -> None:
         self.game, self.mdp, self.coloured = game, mdp, coloured
-        self.family = game.name.partition("-")[0] if isinstance(game, EnvironmentGame) else ""
+        self.family = family(game.name) if isinstance(game, EnvironmentGame) else ""
         self.layout = mdp.layout if mdp else None
         self.cells = Cells(mdp) if mdp and mdp.layout else None
         self.payoff = "cost" if mdp and mdp.minimize else "reward"
@@ -100,17 +93,17 @@ class Screen:
         if abs(best) == math.inf:
             yield "An infinite total cannot rank the moves. Give --discount, --horizon or --criterion average."
             return
-        if not (found := slips(game, optimum)):
+        if not (found := mistakes(game, optimum)):
             yield "Every move was optimal."
             return
-        loss = sum(slip.loss for slip in found)
+        loss = sum(mistake.loss for mistake in found)
         yield f"Optimal moves: {game.steps - len(found):,} of {game.steps:,}. The others lost {loss:.4g} on average:"
-        for slip in sorted(sorted(found, key=lambda slip: -slip.loss)[:MOST_SLIPS]):
-            better = few([self.name(action) for action in slip.best])
-            move = f"step {slip.step}, in {shown(slip.state)}: {self.name(slip.action)}"
-            yield f"  {move} lost {slip.loss:.4g}; best: {better}"
-        if len(found) > MOST_SLIPS:
-            yield f"  and {len(found) - MOST_SLIPS:,} more"
+        for mistake in sorted(sorted(found, key=lambda mistake: -mistake.loss)[:MOST_MISTAKES]):
+            better = few([self.name(action) for action in mistake.best])
+            move = f"step {mistake.step}, in {shown(mistake.state)}: {self.name(mistake.action)}"
+            yield f"  {move} lost {mistake.loss:.4g}; best: {better}"
+        if len(found) > MOST_MISTAKES:
+            yield f"  and {len(found) - MOST_MISTAKES:,} more"
 
 
 def numeral(score: float) -> str:

@@ -10,7 +10,7 @@ from mdpkit.kernels.learning.classic_control import ANGLE_LIMIT, CART_TICK, HALF
 from mdpkit.kernels.sampling import generator
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.scoring import rollout
-from mdpkit.learning.worlds.stock import Simulator, simulator
+from mdpkit.learning.worlds.builtin import Simulator, simulator
 from mdpkit.web.question import Question, Reply, sendable
 from mdpkit.web.training import Training, exploring_returns
 

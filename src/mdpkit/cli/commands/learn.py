@@ -9,10 +9,10 @@ from cyclopts import Parameter
 
 from mdpkit.cli import options
 from mdpkit.cli.app import INTERRUPTED
+from mdpkit.cli.environments import ResetOption, new_agent, parse_reset_options, resumed_agent
 from mdpkit.cli.output import chosen_format
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.errors import ModelError, check_count
-from mdpkit.examples.sources import kind_of
 
 if TYPE_CHECKING:
     from mdpkit.learning.agent import Agent
@@ -37,6 +37,7 @@ def learn(
     seed: int | None = None,
     discount: options.DiscountOption = None,
     settings: options.SetOption = None,
+    reset: ResetOption = None,
     score_episodes: int = 100,
     format: Literal["table", "json"] | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
@@ -77,7 +78,7 @@ def learn(
         score_episodes: The fresh episodes on which the greedy policy is scored.
         format: By default a table, or JSON if --output ends in .json.
         output: Save the agent in this file, such as agent.npz. A name that ends in .json or .txt gets the report.
-        resume: Go on training the agent that was saved in this file.
+        resume: Go on training the agent that was saved in this file, in the environment that it was saved in.
         alpha: The step size: 0.1, 0.5:0 (linear), exp:1:0.01 (exponential), or by visits, 1/n or 1/n^0.7.
         exploration: epsilon-greedy, softmax or ucb.
         epsilon: The chance of a random action: a number or a schedule, as for --alpha.
@@ -112,7 +113,13 @@ def learn(
     check_count("--score-episodes", score_episodes, least=1)
     check_plot(plot, figure)
 
-    agent = _open_agent(model, settings, encoding, resume, chosen)
+    if resume is None:
+        agent = new_agent(model, settings or [], encoding, chosen | {"reset_options": parse_reset_options(reset)})
+    elif chosen or reset:
+        flag = next(iter(chosen), "reset").replace("_", "-")
+        raise ModelError(f"--resume goes on with the saved settings: leave out --{flag}.")
+    else:
+        agent = resumed_agent(resume, model, settings or [], encoding)
     if steps is None and episodes is None:
         steps = COMPILED_STEPS if agent.compiled else STEPPED_STEPS
     interrupted = not _train(agent, steps, episodes, None if report_file else output)
@@ -141,28 +148,6 @@ def _check_agent_file(path: Path | None, model: str) -> None:
         raise ModelError(f"The output would overwrite {path}, which is being read. Choose another name.")
     if (suffix := path.suffix.lower()) in (".csv", ".tsv", ".xlsx", ".toml"):
         raise ModelError(f"--output saves the agent (agent.npz), or the report as .json or .txt, but not as {suffix}.")
-
-
-def _open_agent(
-    model: str, settings: list[str] | None, encoding: str, resume: Path | None, chosen: dict[str, Any]
-) -> "Agent":
-    from mdpkit.learning.agent import Agent
-
-    env: Any = model
-    if kind_of(model) != "gymnasium":
-        env = options.open_model(model, settings, encoding=encoding)
-    elif parameters := options.parse_settings(settings):
-        from mdpkit.models.builders.gym_tables import make
-
-        chosen = ({"discount": parameters.pop("discount")} if "discount" in parameters else {}) | chosen
-        env = make(model, **parameters)
-    if resume is None:
-        return Agent(env, seed=chosen.pop("seed", 0), **chosen)
-    if chosen:
-        raise ModelError(
-            f"--resume goes on with the saved settings: leave out --{next(iter(chosen)).replace('_', '-')}."
-        )
-    return Agent.load(resume, env)
 
 
 def _train(agent: "Agent", steps: int | None, episodes: int | None, path: Path | None) -> bool:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from mdpkit.cli import options
+from mdpkit.cli.environments import ResetOption, is_environment, parse_reset_options
 from mdpkit.cli.match import Match
 from mdpkit.cli.window import Window
 from mdpkit.errors import ConvergenceError, ModelError, check_count
-from mdpkit.examples.sources import kind_of
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.play.games import EnvironmentGame, Game, ModelGame
 from mdpkit.learning.play.review import optimum_of
@@ -37,6 +37,7 @@ def play(
     criterion: options.CriterionOption = None,
     horizon: options.HorizonOption = None,
     settings: options.SetOption = None,
+    reset: ResetOption = None,
     encoding: options.EncodingOption = "utf-8",
 ) -> None:
     """Play one episode, an action a line, and see how it compares with the optimum.
@@ -64,12 +65,14 @@ def play(
     with ExitStack() as stack:
         shown_in = stack.enter_context(closing(Window(model))) if window else None
         game: Game
-        if kind_of(model) == "gymnasium":
+        if is_environment(model, settings):
             changes = options.parse_settings(settings)
             given = changes.pop("discount", None)
             env = stack.enter_context(_environment(model, changes, window))
             mdp = _model_of(env, given if discount is None else options.parse_discount(discount))
-            game = EnvironmentGame(env, seed, max_steps, horizon)
+            game = EnvironmentGame(env, seed, max_steps, horizon, reset_options=parse_reset_options(reset))
+        elif reset:
+            raise ModelError("--reset goes with a Gymnasium environment. For a model, use --set start=STATE.")
         else:
             env = mdp = options.open_model(model, settings, discount, encoding)
             game = ModelGame(mdp, seed, max_steps, horizon)

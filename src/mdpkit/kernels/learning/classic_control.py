@@ -28,25 +28,27 @@ class CartPole(NamedTuple):
         state, seen = self.state, self.observation
         position, velocity, angle, spin = state[0], state[1], state[2], state[3]
         sine, cosine = _small_sine_and_cosine(angle)
-        # The action comes in last, so that the processor does the rest while the learner is still choosing.
-        agility = 1 / (HALF_POLE * (4 / 3 - POLE_MASS / TOTAL_MASS * cosine * cosine))
-        sway = POLE_MASS * HALF_POLE / TOTAL_MASS * spin * spin * sine
-        coasting = spin + CART_TICK * (GRAVITY * sine - cosine * sway) * agility
-        kick = CART_TICK * PUSH / TOTAL_MASS * cosine * agility
-        new_spin, push = (coasting - kick, PUSH / TOTAL_MASS) if action else (coasting + kick, -PUSH / TOTAL_MASS)
+        # The action is used last, so that the processor can compute these terms before the action is known.
+        inverse_inertia = 1 / (HALF_POLE * (4 / 3 - POLE_MASS / TOTAL_MASS * cosine * cosine))
+        centrifugal = POLE_MASS * HALF_POLE / TOTAL_MASS * spin * spin * sine
+        free_spin = spin + CART_TICK * (GRAVITY * sine - cosine * centrifugal) * inverse_inertia
+        push_spin = CART_TICK * PUSH / TOTAL_MASS * cosine * inverse_inertia
+        new_spin, push = (
+            (free_spin - push_spin, PUSH / TOTAL_MASS) if action else (free_spin + push_spin, -PUSH / TOTAL_MASS)
+        )
         recoil = POLE_MASS * HALF_POLE / TOTAL_MASS * cosine * (new_spin - spin)
         seen[0] = state[0] = position = position + CART_TICK * velocity
-        seen[1] = state[1] = velocity + CART_TICK * (sway + push) - recoil
+        seen[1] = state[1] = velocity + CART_TICK * (centrifugal + push) - recoil
         seen[2] = state[2] = angle = angle + CART_TICK * spin
         seen[3] = state[3] = new_spin
         return 1.0, abs(position) > TRACK_LIMIT or abs(angle) > ANGLE_LIMIT, False
 
-    def share_mask(self, q: Values, state: int) -> None:
+    def record_mask(self, q: Values, state: int) -> None:
         pass
 
 
 def _small_sine_and_cosine(x: float) -> tuple[float, float]:
-    """Taylor series, which are exact to rounding up to the angle at which the pole falls, and far quicker."""
+    """Taylor series: quicker than `sin` and `cos`, and as accurate up to the angle at which the pole falls."""
     x2 = x * x
     x4 = x2 * x2
     sine = (1 - x2 * (1 / 6)) + x4 * ((1 / 120 - x2 * (1 / 5040)) + x4 * (1 / 362880 - x2 * (1 / 39916800)))
@@ -76,11 +78,11 @@ class MountainCar(NamedTuple):
         self.observation[1] = self.state[1] = velocity
         return -1.0, position >= FLAG and velocity >= 0, False
 
-    def share_mask(self, q: Values, state: int) -> None:
+    def record_mask(self, q: Values, state: int) -> None:
         pass
 
 
-ARM_TICK, TOP_SPIN_1, TOP_SPIN_2 = 0.2, 4 * pi, 9 * pi
+ARM_TIME_STEP, TOP_SPIN_1, TOP_SPIN_2 = 0.2, 4 * pi, 9 * pi
 
 Arm = tuple[float, float, float, float]
 
@@ -111,15 +113,15 @@ class Acrobot(NamedTuple):
             self.observation[2 * link + 1] = sin(self.state[link])
             self.observation[4 + link] = self.state[2 + link]
 
-    def share_mask(self, q: Values, state: int) -> None:
+    def record_mask(self, q: Values, state: int) -> None:
         pass
 
 
 def _runge_kutta(arm: Arm, torque: float) -> Arm:
     result, slope = arm, (0.0, 0.0, 0.0, 0.0)
     for reach, weight in ((0.0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1.0, 1 / 6)):
-        slope = _arm_slope(_along(arm, slope, reach * ARM_TICK), torque)
-        result = _along(result, slope, weight * ARM_TICK)
+        slope = _arm_slope(_along(arm, slope, reach * ARM_TIME_STEP), torque)
+        result = _along(result, slope, weight * ARM_TIME_STEP)
     return result
 
 

@@ -1,4 +1,4 @@
-"""How actions are chosen. `weigh` gives the chance of each, and `choose` draws one.
+"""How actions are chosen. `fill_chances` gives the chance of each, and `choose` draws one.
 
 `level` is the scheduled amount of exploration: epsilon, the temperature or UCB's constant.
 """
@@ -6,7 +6,7 @@
 from math import exp, inf, log, sqrt
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.values import Values, allows, best
+from mdpkit.kernels.learning.values import Values, allows, best, max_value
 from mdpkit.kernels.parts import Callback, call
 from mdpkit.kernels.sampling import below, draw_between, uniform
 from mdpkit.kernels.table import Array, Number
@@ -15,7 +15,7 @@ from mdpkit.kernels.table import Array, Number
 class EpsilonGreedy(NamedTuple):
     """With chance epsilon any allowed action, the best included; otherwise one of the best."""
 
-    def weigh(self, q: Values, state: int, level: Number, chances: Array) -> None:
+    def fill_chances(self, q: Values, state: int, level: Number, chances: Array) -> None:
         top, _, ties = best(q, state)
         share = level / _n_allowed(q, state)
         for action in range(q.n_actions(state)):
@@ -23,27 +23,27 @@ class EpsilonGreedy(NamedTuple):
             chances[action] = share + greedy if allows(q, state, action) else 0
 
     def choose(self, q: Values, state: int, level: float, chances: Array, rng: Array) -> int:
-        return any_action(q, state, rng) if uniform(rng) < level else greedy_action(q, state, rng)
+        return random_action(q, state, rng) if uniform(rng) < level else greedy_action(q, state, rng)
 
 
 class Softmax(NamedTuple):
     """Chances in proportion to exp(Q / temperature)."""
 
-    def weigh(self, q: Values, state: int, level: float, chances: Array) -> None:
-        top = best(q, state)[0]
+    def fill_chances(self, q: Values, state: int, level: float, chances: Array) -> None:
+        top = max_value(q, state)
         for action in range(q.n_actions(state)):
             gap = q.value(state, action) - top
             chances[action] = exp(gap / max(level, 1e-300)) if allows(q, state, action) else 0
         _normalise(chances, q.n_actions(state))
 
     def choose(self, q: Values, state: int, level: float, chances: Array, rng: Array) -> int:
-        return weigh_and_draw(self, q, state, level, chances, rng)
+        return sample_action(self, q, state, level, chances, rng)
 
 
 class Ucb(NamedTuple):
     """The greatest Q + c sqrt(ln N(s) / N(s, a)); untried actions come first."""
 
-    def weigh(self, q: Values, state: int, level: float, chances: Array) -> None:
+    def fill_chances(self, q: Values, state: int, level: float, chances: Array) -> None:
         total, top = 0, -inf
         for action in range(q.n_actions(state)):
             total += q.visits[q.row(state, action)]
@@ -57,13 +57,13 @@ class Ucb(NamedTuple):
         _normalise(chances, q.n_actions(state))
 
     def choose(self, q: Values, state: int, level: float, chances: Array, rng: Array) -> int:
-        return weigh_and_draw(self, q, state, level, chances, rng)
+        return sample_action(self, q, state, level, chances, rng)
 
 
 class Greedy(NamedTuple):
     """The first of the best actions, as a trained agent acts."""
 
-    def weigh(self, q: Values, state: int, level: float, chances: Array) -> None:
+    def fill_chances(self, q: Values, state: int, level: float, chances: Array) -> None:
         first = best(q, state)[1]
         for action in range(q.n_actions(state)):
             chances[action] = 1 if action == first else 0
@@ -72,31 +72,31 @@ class Greedy(NamedTuple):
         return best(q, state)[1]
 
 
-class Asked(NamedTuple):
+class CallbackPolicy(NamedTuple):
     """A user's function, asked at every step."""
 
     ask: Callback  # fills `answer`
     answer: Array
 
-    def weigh(self, q: Values, state: int, level: float, chances: Array) -> None:
+    def fill_chances(self, q: Values, state: int, level: float, chances: Array) -> None:
         call(self.ask, state)
         for action in range(q.n_actions(state)):
             chances[action] = self.answer[action]
 
     def choose(self, q: Values, state: int, level: float, chances: Array, rng: Array) -> int:
-        return weigh_and_draw(self, q, state, level, chances, rng)
+        return sample_action(self, q, state, level, chances, rng)
 
 
-class Remembered(NamedTuple):
+class CachedPolicy(NamedTuple):
     """A policy that depends on the state alone, and so is asked once for each."""
 
-    asked: Asked
+    policy: CallbackPolicy
     known: Array
     weights: Array  # the chance of each row
 
-    def weigh(self, q: Values, state: int, level: float, chances: Array) -> None:
+    def fill_chances(self, q: Values, state: int, level: float, chances: Array) -> None:
         if not self.known[state]:
-            self.asked.weigh(q, state, level, chances)
+            self.policy.fill_chances(q, state, level, chances)
             for action in range(q.n_actions(state)):
                 self.weights[q.row(state, action)] = chances[action]
             self.known[state] = True
@@ -104,14 +104,14 @@ class Remembered(NamedTuple):
             chances[action] = self.weights[q.row(state, action)]
 
     def choose(self, q: Values, state: int, level: float, chances: Array, rng: Array) -> int:
-        return weigh_and_draw(self, q, state, level, chances, rng)
+        return sample_action(self, q, state, level, chances, rng)
 
 
-Explorer = EpsilonGreedy | Softmax | Ucb | Greedy | Asked | Remembered
+Explorer = EpsilonGreedy | Softmax | Ucb | Greedy | CallbackPolicy | CachedPolicy
 
 
-def weigh_and_draw(explorer: Explorer, q: Values, state: int, level: float, chances: Array, rng: Array) -> int:
-    explorer.weigh(q, state, level, chances)
+def sample_action(explorer: Explorer, q: Values, state: int, level: float, chances: Array, rng: Array) -> int:
+    explorer.fill_chances(q, state, level, chances)
     return draw_between(rng, chances, 0, q.n_actions(state))
 
 
@@ -128,7 +128,7 @@ def greedy_action(q: Values, state: int, rng: Array) -> int:
     return chosen
 
 
-def any_action(q: Values, state: int, rng: Array) -> int:
+def random_action(q: Values, state: int, rng: Array) -> int:
     """One of the allowed actions, at random."""
     skip, chosen = below(rng, _n_allowed(q, state)), 0
     for action in range(q.n_actions(state)):

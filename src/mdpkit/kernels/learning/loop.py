@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.exploration import Explorer, any_action, weigh_and_draw
+from mdpkit.kernels.learning.exploration import Explorer, random_action, sample_action
 from mdpkit.kernels.learning.features import Coder
 from mdpkit.kernels.learning.rules.common import Learner, Rule, Step
 from mdpkit.kernels.learning.values import Values
@@ -20,17 +20,17 @@ class Plan(NamedTuple):
 
     clock: int  # STEPS or EPISODES
     end: int  # of the run, on that clock
-    grain: int  # schedules move on after each 2 ** grain ticks
+    period_bits: int  # schedules are read again after each 2 ** period_bits steps or episodes
     max_steps: int
     discount: float
     score_discount: float  # of the returns that are logged
     alphas: Array  # at evenly spaced points of the run
-    power: float
+    power: float  # the step size is alpha / visits ** power
     levels: Array  # of exploration, likewise
     exploring_starts: bool
 
 
-class Logbook(NamedTuple):
+class EpisodeLog(NamedTuple):
     """Where a run stands, so that it can pause at any step, and how its episodes went."""
 
     counts: Array  # see STEPS and the rest; at TIME 0, no episode is under way
@@ -39,10 +39,10 @@ class Logbook(NamedTuple):
     returns: Array
     lengths: Array
     first_rows: Array  # the row of Q that each episode took first, or -1
-    pooled: int  # each return and length is the sum over 2 ** pooled episodes
+    group_bits: int  # each return and length is the sum over 2 ** group_bits episodes
 
     def close_episode(self, cut_short: bool) -> None:
-        item = self.counts[EPISODES] >> self.pooled
+        item = self.counts[EPISODES] >> self.group_bits
         self.ends[item] = self.counts[STEPS]
         self.returns[item] += self.score[RETURN]
         self.lengths[item] += self.counts[TIME]
@@ -59,7 +59,7 @@ def interact(
     explorer: Explorer,
     rule: Rule,
     plan: Plan,
-    log: Logbook,
+    log: EpisodeLog,
     chances: Array,
     rng: Array,
     until_step: int,
@@ -71,36 +71,36 @@ def interact(
     state, action = counts[STATE], counts[ACTION]
     while counts[STEPS] < until_step and counts[EPISODES] < until_episode:
         time = counts[TIME]
-        if counts[plan.clock] >> plan.grain != period:
-            period = counts[plan.clock] >> plan.grain
-            progress = (period << plan.grain) / plan.end
+        if counts[plan.clock] >> plan.period_bits != period:
+            period = counts[plan.clock] >> plan.period_bits
+            progress = (period << plan.period_bits) / plan.end
             alpha, level = scheduled(plan.alphas, progress), scheduled(plan.levels, progress)
         if time == 0:
             world.reset(rng)
             state = coder.encode(world.observation, time)
-            world.share_mask(q, state)
+            world.record_mask(q, state)
             score[RETURN], score[WEIGHT] = 0.0, 1.0
             if q.n_actions(state) == 0:
                 log.close_episode(False)
                 continue
-            action = any_action(q, state, rng) if plan.exploring_starts else UNCHOSEN
+            action = random_action(q, state, rng) if plan.exploring_starts else UNCHOSEN
         if action == UNCHOSEN:
             action = explorer.choose(q, state, level, chances, rng)
         if time == 0:
-            log.first_rows[counts[EPISODES] >> log.pooled] = q.row(state, action)
+            log.first_rows[counts[EPISODES] >> log.group_bits] = q.row(state, action)
 
         reward, terminated, truncated = world.step(rng, action)
         counts[STEPS] += 1
         counts[TIME] = time + 1
         score[LARGEST] = max(score[LARGEST], abs(reward))
         score[RETURN] += score[WEIGHT] * reward
-        score[WEIGHT] = score[WEIGHT] * plan.score_discount if score[WEIGHT] > 1e-200 else 0.0  # denormals are slow
+        score[WEIGHT] = score[WEIGHT] * plan.score_discount if score[WEIGHT] > 1e-200 else 0.0  # subnormals are slow
         over = terminated or truncated or time + 1 == plan.max_steps
         next_state, next_action = coder.encode(world.observation, time + 1), UNCHOSEN
         if not terminated:
-            world.share_mask(q, next_state)
-            if rule.looks_ahead():
-                next_action = weigh_and_draw(explorer, q, next_state, level, chances, rng)
+            world.record_mask(q, next_state)
+            if rule.needs_next_action():
+                next_action = sample_action(explorer, q, next_state, level, chances, rng)
 
         last = over or counts[plan.clock] == plan.end  # the end of a run truncates its episode
         step = Step(time, state, action, reward, next_state, next_action, terminated, last)

@@ -33,13 +33,9 @@ class Tabular(NamedTuple):
     def add(self, state: int, action: int, change: Number) -> None:
         self.weights[self.row(state, action)] += change
 
-    def move(self, state: int, action: int, target: Number, rate: Number) -> None:
-        """Go a share of the way to the target."""
-        self.add(state, action, rate * (target - self.value(state, action)))
-
 
 class Linear(NamedTuple):
-    """The sum of one weight from each tiling. A state is a line of `active`; visits and masks go by its first tile."""
+    """The sum of one weight from each tiling. A state is a line of `active`; its first tile has its visits and mask."""
 
     weights: Array
     visits: Array
@@ -65,21 +61,23 @@ class Linear(NamedTuple):
         for tile in range(state * self.tilings, (state + 1) * self.tilings):
             self.weights[self.active[tile] + action] += share
 
-    def move(self, state: int, action: int, target: Number, rate: Number) -> None:
-        self.add(state, action, rate * (target - self.value(state, action)))
-
 
 Values = Tabular | Linear
 
 
 def allows(q: Values, state: int, action: int) -> bool:
-    return _is_clear(q.masked, q.row(state, action))
+    return _is_unmasked(q.masked, q.row(state, action))
 
 
-def _is_clear(masked: Array | None, row: int) -> bool:
-    if masked is None:  # as an argument, this is settled when the loop is compiled
+def _is_unmasked(masked: Array | None, row: int) -> bool:
+    if masked is None:  # Numba removes this test when it compiles, but only where `masked` is an argument
         return True
     return not masked[row]
+
+
+def max_value(q: Values, state: int) -> Number:
+    """The greatest value of an allowed action."""
+    return best(q, state)[0]
 
 
 def best(q: Values, state: int) -> tuple[Number, int, int]:
@@ -87,7 +85,7 @@ def best(q: Values, state: int) -> tuple[Number, int, int]:
     top, first, ties = _if_allowed(q, state, 0), 0, 1
     for action in range(1, q.n_actions(state)):
         value = _if_allowed(q, state, action)
-        better = value > top  # these compile to no branch, for which action is best cannot be predicted
+        better = value > top  # no `if` statement here: the processor would often mispredict its branch
         ties = 1 if better else ties + (value == top)
         first = action if better else first
         top = max(top, value)

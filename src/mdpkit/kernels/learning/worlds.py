@@ -21,7 +21,7 @@ class World(Protocol):
 
     def step(self, rng: Array, action: int) -> Outcome: ...
 
-    def share_mask(self, q: Values, state: int) -> None:
+    def record_mask(self, q: Values, state: int) -> None:
         """Note which actions are masked now, if that was not known beforehand."""
 
 
@@ -42,7 +42,7 @@ class TableWorld(NamedTuple):
         self.observation[0] = self.table.successors[entry]
         return self.payoffs[entry] if len(self.payoffs) else self.table.rewards[row], self.ends[entry], False
 
-    def share_mask(self, q: Values, state: int) -> None:
+    def record_mask(self, q: Values, state: int) -> None:
         pass
 
 
@@ -62,7 +62,7 @@ class SteppedWorld(NamedTuple):
         call(self.on_step, action)
         return self.outcome[REWARD], self.outcome[TERMINATED] != 0, self.outcome[TRUNCATED] != 0
 
-    def share_mask(self, q: Values, state: int) -> None:
+    def record_mask(self, q: Values, state: int) -> None:
         if self.outcome[HAS_MASK]:
             for action in range(len(self.mask)):
                 q.masked[q.row(state, action)] = not self.mask[action]
@@ -84,5 +84,5 @@ class ShownWorld(NamedTuple):
         call(self.show, action)
         return outcome
 
-    def share_mask(self, q: Values, state: int) -> None:
-        self.world.share_mask(q, state)
+    def record_mask(self, q: Values, state: int) -> None:
+        self.world.record_mask(q, state)

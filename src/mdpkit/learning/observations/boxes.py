@@ -58,10 +58,10 @@ class BoxCoding(Coding):
     def look_up(self, observation: Any, memory: Memory) -> Entry:
         (coded, read), values = self.reader(), np.zeros(len(self.actions))
         read(observation)
-        first = engine.run(look_up, *self.for_looking(memory), coded, values, work=self.tilings * self.n_axes)
+        first = engine.run(look_up, *self.lookup_parts(memory), coded, values, work=self.tilings * self.n_axes)
         return Entry(self.actions, values, slice(first, first + len(values)))
 
-    def for_looking(self, memory: Memory) -> tuple[Coder, Values]:
+    def lookup_parts(self, memory: Memory) -> tuple[Coder, Values]:
         return self.coder(memory), memory.q
 
 
@@ -96,7 +96,7 @@ class TileCoding(BoxCoding):
     def __init__(
         self, actions: Labels, bins: list[int], low: list[float], high: list[float], tilings: int, tile_axes: int
     ) -> None:
-        groups = _share_out([axis for axis, count in enumerate(bins) if count > 1], tile_axes, tilings)
+        groups = _axes_of_tilings([axis for axis, count in enumerate(bins) if count > 1], tile_axes, tilings)
         sizes = [prod(bins[axis] + 1 for axis in group) for group in groups]  # a shifted grid needs one more cell
         super().__init__(actions, len(bins), sum(sizes))
         self.tilings, self.first_rows = tilings, np.cumsum([0, *sizes[:-1]]) * len(actions)
@@ -115,8 +115,8 @@ class TileCoding(BoxCoding):
     def values(self, memory: Memory) -> Values:
         return Linear(*super().values(memory)[:3], self._active(memory), self.tilings, len(self.actions))
 
-    def for_looking(self, memory: Memory) -> tuple[Coder, Values]:
-        active, width = np.zeros(self.tilings, int), len(self.actions)  # an episode under way keeps its own
+    def lookup_parts(self, memory: Memory) -> tuple[Coder, Values]:
+        active, width = np.zeros(self.tilings, int), len(self.actions)  # apart from those of an episode under way
         return Tiles(*self.grids, self.first_rows, active, width), Linear(*memory.q[:3], active, self.tilings, width)
 
     def _active(self, memory: Memory) -> Array:
@@ -125,19 +125,20 @@ class TileCoding(BoxCoding):
 
 def _grid(axes: Array, bins: list[int], low: list[float], high: list[float]) -> tuple[Array, Array, Array, Array]:
     counts, lows, highs = np.array(bins)[axes], np.array(low, float)[axes], np.array(high, float)[axes]
-    for axis in axes[lows >= highs]:
+    if (lows >= highs).any():
+        axis = axes[lows >= highs][0]
         raise ModelError(f"Axis {axis} of the observation: low must be below high, not {low[axis]} and {high[axis]}.")
     return axes, lows, counts / (highs - lows), counts
 
 
-def _share_out(axes: list[int], size: int, tilings: int) -> list[list[int]]:
+def _axes_of_tilings(axes: list[int], size: int, tilings: int) -> list[list[int]]:
     """The axes of each tiling: all of them or, where they are too many, a fixed selection that uses each as often."""
     rng, groups = generator(0, "tiles"), []
-    deck: list[int] = []
+    unused: list[int] = []
     for _ in range(tilings):
         group: list[int] = []
         while len(group) < min(size, len(axes)):
-            deck = deck or [axis for axis in axes if axis not in group]
-            group.append(deck.pop(below(rng.data, len(deck))))  # type: ignore[arg-type]
+            unused = unused or [axis for axis in axes if axis not in group]
+            group.append(unused.pop(below(rng.data, len(unused))))  # type: ignore[arg-type]
         groups.append(sorted(group))
     return groups

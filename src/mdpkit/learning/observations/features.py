@@ -15,8 +15,8 @@ from mdpkit.models.labels import Labels
 
 MOST_AXES = 64
 MOST_LISTED = 4_000_000  # pairs of a Discrete space; a larger one is discovered instead
-UNBOUNDED = 1e6  # a bound this large is a way of saying that there is none
-PROBE_STEPS = 1000
+UNBOUNDED = 1e6  # a bound beyond this is taken to mean no bound
+RANGE_STEPS = 1000
 
 _OWN_FUNCTION = "Pass features=your_function, which turns an observation into a state such as a tuple of integers."
 
@@ -77,7 +77,7 @@ def _complete_grid(task: Task, settings: Settings, seed: int) -> None:
 
 def _usual_range(task: Task, seed: int) -> tuple[Array, Array]:
     """Where random play goes, with a margin. Beyond it, the outer cells still hold every observation."""
-    seen = np.nan_to_num(list(random_play(task, PROBE_STEPS, seed)), posinf=0, neginf=0)
+    seen = np.nan_to_num(list(random_play(task, RANGE_STEPS, seed)), posinf=0, neginf=0)
     least, most = np.quantile(seen, [0.005, 0.995], axis=0)
     margin = np.where(most > least, (most - least) / 4, 1)
     return least - margin, most + margin

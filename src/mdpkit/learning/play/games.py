@@ -95,10 +95,10 @@ class ModelGame(Game):
 class EnvironmentGame(Game):
     """On a Gymnasium environment with discrete actions."""
 
-    def __init__(self, env: Any, seed: int | None, *limits: int | None) -> None:
+    def __init__(self, env: Any, seed: int | None, *limits: int | None, reset_options: Any = None) -> None:
         from mdpkit.learning.worlds.environments import SteppedTask
 
-        task = SteppedTask(env)
+        task = SteppedTask(env, reset_options)
         super().__init__(seed, task.time_limit, *limits)
         self.env, self.name, self._actions = env, task.name, task.actions
         self._stepper = Stepper(task, Coding(task.actions), seed)

@@ -9,7 +9,7 @@ from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.solve import solve
 
 
-class Slip(NamedTuple):
+class Mistake(NamedTuple):
     """A move that was not among the best."""
 
     step: int  # from 1
@@ -26,12 +26,12 @@ def optimum_of(mdp: MDP, criterion: str | None, horizon: int | None) -> Solution
     return solve(mdp, criterion=criterion, horizon=horizon)
 
 
-def slips(game: Game, optimum: Solution) -> list[Slip]:
-    """Their losses add up to what the choices cost, with the luck of the game taken out."""
+def mistakes(game: Game, optimum: Solution) -> list[Mistake]:
+    """The moves that were not optimal. Their losses add up to the expected cost of the choices, apart from luck."""
     found, discount = [], 1 if optimum.discount is None else float(optimum.discount)
     for time, (state, action) in enumerate(game.moves):
         now = stage(optimum, time)
         if action not in (best := now.best_actions(state)):
             q = now.q(state)
-            found.append(Slip(time + 1, state, action, best, discount**time * abs(q[best[0]] - q[action])))
+            found.append(Mistake(time + 1, state, action, best, discount**time * abs(q[best[0]] - q[action])))
     return found

@@ -1,13 +1,14 @@
 """Gymnasium environments as tasks: simulated, read from their table, or stepped."""
 
 import json
-from contextlib import suppress
+from collections.abc import Mapping
 from itertools import product
 from math import prod
 from typing import Any
 
 import numpy as np
 from gymnasium import registry, spaces
+from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.vector import VectorEnv
 
 from mdpkit.errors import ModelError
@@ -17,7 +18,7 @@ from mdpkit.kernels.parts import Callback
 from mdpkit.kernels.table import Table, boundaries
 from mdpkit.learning.observations.codings import Coding
 from mdpkit.learning.settings import MOST_STEPS
-from mdpkit.learning.worlds import stock
+from mdpkit.learning.worlds import builtin
 from mdpkit.learning.worlds.stepping import Stepper
 from mdpkit.learning.worlds.tasks import MODEL_MAX_STEPS, Link, Task, table_world
 from mdpkit.models.builders.gym_tables import make, time_limit
@@ -29,20 +30,33 @@ STEPPED_MAX_STEPS = 10_000  # for an environment without a time limit, which may
 MOST_ACTIONS = 10_000
 
 
-def open_environment(env: Any, compiled: bool) -> "EnvironmentTask":
+def open_environment(env: Any, compiled: bool, reset_options: Mapping[str, Any] | None) -> "EnvironmentTask":
     named = isinstance(env, str)
     env = _named(env) if named else env
     if isinstance(env, VectorEnv):
         raise ModelError("A vector environment cannot be used: pass a single one. `mk.compare` runs many at once.")
-    unmodified = stock.is_unmodified(env)
-    kind = TableTask if type(getattr(env, "unwrapped", env)) in stock.TABLES else SimulatedTask
-    task = kind(env) if unmodified and compiled else SteppedTask(env)
+    unmodified = builtin.is_unmodified(env)
+    kind = TableTask if type(getattr(env, "unwrapped", env)) in builtin.TABLES else SimulatedTask
+    task = kind(env) if unmodified and compiled and not reset_options else SteppedTask(env, reset_options)
     task.unmodified = unmodified
-    if (named or unmodified) and (spec := env.unwrapped.spec) and spec.id in registry:
-        with suppress(TypeError):  # options that a file cannot hold
-            options = {name: value for name, value in spec.kwargs.items() if name != "render_mode"}
-            task.recipe = json.loads(json.dumps({"id": spec.id, "options": options, "limit": time_limit(env)}))
+    if named or unmodified:
+        task.recipe = recipe_of(env)
     return task
+
+
+def recipe_of(env: Any) -> dict[str, Any] | None:
+    """The id, options and time limit with which `gymnasium.make` made an environment, if a file can hold them."""
+    core = env.unwrapped
+    if not core.spec or core.spec.id not in registry:
+        return None
+    options = {name: value for name, value in core.spec.kwargs.items() if name != "render_mode"}
+    if isinstance(core, FrozenLakeEnv) and (options.get("desc") is not None or not options.get("map_name", "4x4")):
+        options["desc"] = ["".join(row) for row in np.asarray(core.desc).astype(str)]  # a random map stays the same
+    try:
+        recipe: dict[str, Any] = json.loads(json.dumps({"id": core.spec.id, "options": options}))
+    except TypeError:
+        return None
+    return recipe | {"limit": time_limit(env)}
 
 
 def _named(name: str) -> Any:
@@ -59,30 +73,36 @@ def remake(recipe: Any, **changes: Any) -> Any:
     with refusing_damage():
         if recipe["id"] not in registry:
             raise ModelError(f"Gymnasium does not know {recipe['id']!r}: register it, or give the environment.")
-        return make(recipe["id"], **recipe["options"] | {"max_episode_steps": recipe["limit"] or -1} | changes)
+    return make(recipe["id"], **make_options(recipe) | changes)
+
+
+def make_options(recipe: Any) -> dict[str, Any]:
+    """The keywords of `gymnasium.make` for a recipe."""
+    with refusing_damage():
+        return {**recipe["options"], "max_episode_steps": recipe["limit"] or -1}
 
 
 class EnvironmentTask(Task):
     unmodified = False
 
-    def __init__(self, env: Any) -> None:
-        self.env, self.core = env, getattr(env, "unwrapped", env)
+    def __init__(self, env: Any, reset_options: Mapping[str, Any] | None = None) -> None:
+        self.env, self.core, self.reset_options = env, getattr(env, "unwrapped", env), reset_options
         self.name = getattr(getattr(self.core, "spec", None), "id", type(self.core).__name__)
         self.space, self.actions = env.observation_space, _actions(env.action_space)
         self.continuous = isinstance(self.space, spaces.Box) and self.space.dtype.kind == "f"
         self.time_limit = time_limit(env)
-        usual = MODEL_MAX_STEPS if type(self.core) in stock.TABLES else STEPPED_MAX_STEPS
+        usual = MODEL_MAX_STEPS if type(self.core) in builtin.TABLES else STEPPED_MAX_STEPS
         self.max_steps = min(self.time_limit or usual, MOST_STEPS)
-        if type(self.core) in stock.SIMULATORS and self.space == self.core.observation_space:
-            self.preset = stock.SIMULATORS[type(self.core)][0].__name__
+        if type(self.core) in builtin.SIMULATORS and self.space == self.core.observation_space:
+            self.preset = builtin.SIMULATORS[type(self.core)][0].__name__
 
     def model(self) -> MDP | None:
-        return MDP.from_gymnasium(self.env) if self.unmodified and type(self.core) in stock.TABLES else None
+        return MDP.from_gymnasium(self.env) if self.unmodified and type(self.core) in builtin.TABLES else None
 
 
 class SimulatedTask(EnvironmentTask):
     def link(self, coding: Coding, seed: int, anywhere: bool = False) -> Link:
-        world = stock.simulator(stock.SIMULATORS[type(self.core)][0])
+        world = builtin.simulator(builtin.SIMULATORS[type(self.core)][0])
         return Link(world, lambda: world.observation.astype(np.float32))
 
 

@@ -48,12 +48,14 @@ def showing(task: Any) -> Task:
     if task.mdp:
         return ShownModel(task.mdp)
     if getattr(task.env, "render_mode", None) in ("human", "ansi"):
-        return ShownEnvironment(task.env)
+        return ShownEnvironment(task.env, task.reset_options)
     if not task.recipe:
         raise ModelError('To show this environment, make it with render_mode="human" or "ansi".')
     modes = [mode for mode in task.env.metadata.get("render_modes", ()) if mode == "ansi" or mode == "human"]
     if not (modes := [mode for mode in modes if mode == "ansi" or find_spec("pygame")]):
         raise ModelError(f'Showing {task.name} needs a window that pygame draws: pip install "mdpkit[play]".')
-    shown = ShownEnvironment(remake(task.recipe, render_mode=max(modes)))
+    shown = ShownEnvironment(
+        remake(task.recipe, render_mode="human" if "human" in modes else "ansi"), task.reset_options
+    )
     shown.own = True
     return shown

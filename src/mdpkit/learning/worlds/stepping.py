@@ -22,6 +22,7 @@ class Stepper:
 
     def __init__(self, task: Task, coding: Coding, seed: int | None) -> None:
         self.env, self.seed, self.name = task.env, seed, task.name
+        self.reset_options = task.reset_options
         self.coded, self.read = coding.reader()
         self.outcome: Any = np.zeros(4).data
         self.choices, self.none_allowed = coding.choices, bytes(len(task.actions))
@@ -32,7 +33,11 @@ class Stepper:
         self.ask_mask = self.env.get_wrapper_attr("action_masks") if has_method else None
 
     def reset(self, _: int = 0) -> None:
-        reply, self.seed = self.env.reset(seed=self.seed), None
+        if self.reset_options:  # a copy, since an environment may take items out
+            reply = self.env.reset(seed=self.seed, options=dict(self.reset_options))
+        else:
+            reply = self.env.reset(seed=self.seed)
+        self.seed = None
         if not (isinstance(reply, tuple) and len(reply) == 2 and isinstance(reply[1], dict)):
             raise ModelError(f"{self.name}: reset must return (observation, info), as in Gymnasium.")
         self.outcome[TERMINATED] = self.outcome[TRUNCATED] = False

@@ -1,20 +1,17 @@
 """What is learned on: a model or a Gymnasium environment, as a world that the loop can drive."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpkit.errors import ModelError
 from mdpkit.kernels.learning.worlds import TableWorld, World
 from mdpkit.kernels.table import Array, Table, frozen
-from mdpkit.models.checks import Numbers
+from mdpkit.learning.observations.codings import Coding
+from mdpkit.models.checks import Numbers, row_sums
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP
-
-if TYPE_CHECKING:
-    from mdpkit.learning.observations.codings import Coding
 
 MODEL_MAX_STEPS = 1000
 
@@ -24,7 +21,7 @@ class Link(NamedTuple):
 
     world: World
     observe: Callable[[], Any]  # the latest observation, as the user knows it
-    mask: Callable[[], Any] = lambda: None  # likewise
+    mask: Callable[[], Any] = lambda: None  # the latest action mask, as the environment gave it
 
 
 class Task(ABC):
@@ -38,21 +35,22 @@ class Task(ABC):
     continuous = False  # whether observations are real numbers
     preset: str | None = None
     recipe: dict[str, Any] | None = None  # the id and options that make it again
+    reset_options: Mapping[str, Any] | None = None
     masked: Array | None = None  # for each row, where all masks are known beforehand
     compiled = True
     has_table = False
-    sign = 1
+    sign = 1  # -1 for costs
 
     @abstractmethod
-    def link(self, coding: "Coding", seed: int, anywhere: bool = False) -> Link:
-        """A world in which to start episodes: `anywhere`, if that is asked and the task allows it."""
+    def link(self, coding: Coding, seed: int, anywhere: bool = False) -> Link:
+        """A world for the loop. With `anywhere`, episodes start in a random state, if the task allows that."""
 
     def model(self) -> MDP | None:
         """The model, where it is known."""
         return self.mdp
 
     def close(self) -> None:  # noqa: B027
-        """Let go of what was opened for the task."""
+        """Close any window that was opened for the task."""
 
 
 class ModelTask(Task):
@@ -65,7 +63,7 @@ class ModelTask(Task):
         self.actions, self.sign = mdp.action_labels, mdp.sign
         self.max_steps = mdp.time_limit or max(MODEL_MAX_STEPS, min(10 * len(mdp.states), 10**6))
 
-    def link(self, coding: "Coding", seed: int, anywhere: bool = False) -> Link:
+    def link(self, coding: Coding, seed: int, anywhere: bool = False) -> Link:
         numbers, states = self.mdp.numbers(), self.mdp.states
         starts = ~numbers.table.terminal if anywhere else self.mdp.start_weights()
         world = table_world(numbers, self.mdp.absorbing[numbers.table.successors], starts)
@@ -78,15 +76,14 @@ def table_world(numbers: Numbers, ends: Array, starts: Array) -> TableWorld:
     return TableWorld(np.zeros(1, int), table, payoffs, ends, starts[origins].cumsum(dtype=float), origins)
 
 
-def open_task(env: Any, compiled: bool = True) -> Task:
-    """The task for a model, an environment or its id. With `compiled=False`, an environment is always stepped."""
-    if isinstance(env, MDP):
-        return ModelTask(env)
-    if isinstance(env, type):
-        raise ModelError(f"Expected an environment, not its class: write {env.__name__}(...).")
-    if not isinstance(env, str) and not (hasattr(env, "step") and hasattr(env, "action_space")):
-        advice = " Give its `to_mdp()`." * hasattr(env, "to_mdp")
-        raise ModelError(f"Expected an MDP, a Gymnasium environment or its id, not {type(env).__name__}.{advice}")
-    from mdpkit.learning.worlds.environments import open_environment
+def checksum(mdp: MDP) -> list[float]:
+    """Sums that tell two models apart. Unlike a hash, they do not depend on rounding or on the order of outcomes."""
 
-    return open_environment(env, compiled)
+    def weights(count: int) -> Array:
+        return 2 + np.sin(np.arange(count))
+
+    table = mdp.table
+    by_row, by_state = weights(len(table.rewards)), weights(table.n_states)
+    moves = row_sums(table.starts, table.probabilities * by_state[table.successors])
+    sums = by_row @ moves, by_row @ table.rewards, by_state @ mdp.start_weights(), mdp.time_limit or 0
+    return [float(each) for each in sums]

@@ -1,1 +1,1 @@
-"""The learning rules, one a file. Each is a function of one transition, and runs on fractions too."""
+"""The learning rules, one a file. Each is given one transition at a time, and runs on fractions too."""

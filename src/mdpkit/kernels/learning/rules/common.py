@@ -14,8 +14,8 @@ class Step(NamedTuple):
     action: int
     reward: Number
     next_state: int
-    next_action: int  # only for a rule that looks ahead
-    terminated: bool  # nothing follows
+    next_action: int  # only for a rule that needs the next action
+    terminated: bool  # nothing follows, so the next state is worth 0; after a truncation it keeps its value
     last: bool  # terminated or truncated
 
 
@@ -23,21 +23,21 @@ class Learner(NamedTuple):
     """What is being learned, and how, at this step."""
 
     q: Values
-    chances: Array  # of each action in the next state, for a rule that looks ahead
+    chances: Array  # of each action in the next state, for a rule that needs the next action
     rng: Array
     discount: Number
     alpha: Number
     power: float  # the step size is alpha / visits ** power
 
 
-class Supplies(Protocol):
+class Allocator(Protocol):
     """Where a rule gets its settings and arrays. An array keeps its contents when it is asked for again, longer."""
 
     options: dict[str, Any]
     n_rows: int
     n_states: int
     longest: int  # no episode will pass this many steps before the rule is built again
-    coming: int  # nor will more steps than this be taken
+    coming: int  # the most steps that will be taken before the rule is built again
 
     def values(self, name: str) -> Values:
         """Another set of action values, like the learner's."""
@@ -49,31 +49,21 @@ class Supplies(Protocol):
 
 
 class Rule(Protocol):
-    def looks_ahead(self) -> bool:
-        """Whether the next action is drawn before the update, which then knows it and its chances."""
+    def needs_next_action(self) -> bool:
+        """Whether to draw the next action before the update, so that the update can use it and its chances."""
 
     def update(self, learner: Learner, step: Step) -> None: ...
 
 
-def step_size(learner: Learner, visits: Number) -> Number:
+def step_size(learner: Learner, state: int, action: int) -> Number:
+    """The alpha of the textbooks. It may fall with the visits of this pair."""
+    return step_size_after(learner, learner.q.visits[learner.q.row(state, action)])
+
+
+def step_size_after(learner: Learner, visits: Number) -> Number:
     if learner.power == 0:
         return learner.alpha
     return learner.alpha / (visits if learner.power == 1 else visits**learner.power)
-
-
-def rate_at(learner: Learner, state: int, action: int) -> Number:
-    return step_size(learner, learner.q.visits[learner.q.row(state, action)])
-
-
-def learn_from(learner: Learner, step: Step, ahead: Number) -> None:
-    """Move Q(s, a) towards the reward plus the discounted value of what lies ahead."""
-    target = step.reward + learner.discount * ahead
-    learner.q.move(step.state, step.action, target, rate_at(learner, step.state, step.action))
-
-
-def next_value(q: Values, step: Step) -> Number:
-    """Q(s', a'). It counts after a truncation, since the task would have gone on, but not after termination."""
-    return 0 if step.terminated else q.value(step.next_state, step.next_action)
 
 
 class Trajectory(NamedTuple):
@@ -84,9 +74,9 @@ class Trajectory(NamedTuple):
     rewards: Array
 
     @classmethod
-    def build(cls, supplies: Supplies) -> "Trajectory":
-        states, actions = (supplies.indices(name, supplies.longest) for name in ("states", "actions"))
-        return cls(states, actions, supplies.numbers("rewards", supplies.longest, saved=False))
+    def build(cls, memory: Allocator) -> "Trajectory":
+        states, actions = (memory.indices(name, memory.longest) for name in ("states", "actions"))
+        return cls(states, actions, memory.numbers("rewards", memory.longest, saved=False))
 
     def record(self, step: Step) -> None:
         self.states[step.time] = step.state

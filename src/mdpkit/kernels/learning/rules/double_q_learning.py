@@ -1,9 +1,9 @@
-"""Double Q-learning: one table picks the next action and the other values it, so noise is not maximised."""
+"""Double Q-learning: one table selects the next action and the other evaluates it (Sutton and Barto, section 6.7)."""
 
 from typing import NamedTuple
 
 from mdpkit.kernels.learning.exploration import greedy_action
-from mdpkit.kernels.learning.rules.common import Learner, Step, Supplies, step_size
+from mdpkit.kernels.learning.rules.common import Allocator, Learner, Step, step_size_after
 from mdpkit.kernels.learning.values import Values
 from mdpkit.kernels.sampling import uniform
 
@@ -15,19 +15,20 @@ class DoubleQLearning(NamedTuple):
     second: Values
 
     @classmethod
-    def build(cls, supplies: Supplies) -> "DoubleQLearning":
-        return cls(supplies.values("first"), supplies.values("second"))
+    def build(cls, memory: Allocator) -> "DoubleQLearning":
+        return cls(memory.values("first"), memory.values("second"))
 
-    def looks_ahead(self) -> bool:
+    def needs_next_action(self) -> bool:
         return False
 
     def update(self, learner: Learner, step: Step) -> None:
-        picker, judge = (self.first, self.second) if uniform(learner.rng) < 0.5 else (self.second, self.first)
-        target = step.reward
+        state, action = step.state, step.action
+        q, other = (self.first, self.second) if uniform(learner.rng) < 0.5 else (self.second, self.first)
+        next_value = 0
         if not step.terminated:
-            picked = greedy_action(picker, step.next_state, learner.rng)
-            target += learner.discount * judge.value(step.next_state, picked)
-        its_visits = (learner.q.visits[learner.q.row(step.state, step.action)] + 1) // 2
-        change = step_size(learner, its_visits) * (target - picker.value(step.state, step.action))
-        picker.add(step.state, step.action, change)
-        learner.q.add(step.state, step.action, change / 2)
+            next_value = other.value(step.next_state, greedy_action(q, step.next_state, learner.rng))
+        target = step.reward + learner.discount * next_value
+        visits = (learner.q.visits[learner.q.row(state, action)] + 1) // 2  # each table gets half of them
+        change = step_size_after(learner, visits) * (target - q.value(state, action))
+        q.add(state, action, change)
+        learner.q.add(state, action, change / 2)

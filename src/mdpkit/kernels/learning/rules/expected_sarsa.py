@@ -1,20 +1,23 @@
-"""Expected SARSA: bootstrap from the mean over the next action, under the exploring policy."""
+"""Expected SARSA: bootstrap from the mean over the next action (Sutton and Barto, section 6.6)."""
 
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.rules.common import Learner, Step, Supplies, learn_from
+from mdpkit.kernels.learning.rules.common import Allocator, Learner, Step, step_size
 
 
 class ExpectedSarsa(NamedTuple):
     @classmethod
-    def build(cls, supplies: Supplies) -> "ExpectedSarsa":
+    def build(cls, memory: Allocator) -> "ExpectedSarsa":
         return cls()
 
-    def looks_ahead(self) -> bool:
+    def needs_next_action(self) -> bool:
         return True
 
     def update(self, learner: Learner, step: Step) -> None:
-        ahead = 0
-        for action in range(0 if step.terminated else learner.q.n_actions(step.next_state)):
-            ahead += learner.chances[action] * learner.q.value(step.next_state, action)
-        learn_from(learner, step, ahead)
+        q, state, action = learner.q, step.state, step.action
+        next_value = 0
+        if not step.terminated:
+            for next_action in range(q.n_actions(step.next_state)):
+                next_value += learner.chances[next_action] * q.value(step.next_state, next_action)
+        target = step.reward + learner.discount * next_value
+        q.add(state, action, step_size(learner, state, action) * (target - q.value(state, action)))

@@ -1,8 +1,8 @@
-"""n-step SARSA: n rewards, then bootstrap from the action that is taken next."""
+"""n-step SARSA: n rewards, then bootstrap from the action that is taken next (Sutton and Barto, section 7.2)."""
 
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.rules.common import Learner, Step, Supplies, Trajectory, next_value, rate_at
+from mdpkit.kernels.learning.rules.common import Allocator, Learner, Step, Trajectory, step_size
 
 
 class NStepSarsa(NamedTuple):
@@ -10,18 +10,20 @@ class NStepSarsa(NamedTuple):
     n: int
 
     @classmethod
-    def build(cls, supplies: Supplies) -> "NStepSarsa":
-        return cls(Trajectory.build(supplies), supplies.options["n"])
+    def build(cls, memory: Allocator) -> "NStepSarsa":
+        return cls(Trajectory.build(memory), memory.options["n"])
 
-    def looks_ahead(self) -> bool:
+    def needs_next_action(self) -> bool:
         return True
 
     def update(self, learner: Learner, step: Step) -> None:
         self.episode.record(step)
-        states, actions, rewards = self.episode
-        due = step.time + 1 - self.n
-        for time in range(max(due, 0), (step.time if step.last else due) + 1):  # at the end, all that are still due
-            target = next_value(learner.q, step)
+        q, (states, actions, rewards) = learner.q, self.episode
+        first = step.time + 1 - self.n  # the step whose n rewards are now known
+        last = step.time if step.last else first  # at the end of an episode, the later steps get no more rewards
+        for time in range(max(first, 0), last + 1):
+            target = 0 if step.terminated else q.value(step.next_state, step.next_action)
             for later in range(step.time, time - 1, -1):
                 target = rewards[later] + learner.discount * target
-            learner.q.move(states[time], actions[time], target, rate_at(learner, states[time], actions[time]))
+            state, action = states[time], actions[time]
+            q.add(state, action, step_size(learner, state, action) * (target - q.value(state, action)))

@@ -1,33 +1,33 @@
-"""Rules for a given policy: learn the values of its states, or only watch it."""
+"""Rules for a given policy: learn the values of its states, or only score it."""
 
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.rules.common import Learner, Rule, Step, Supplies
+from mdpkit.kernels.learning.rules.common import Allocator, Learner, Rule, Step
 
 
 class StateValues(NamedTuple):
-    """An on-policy rule that is blind to the action, and so learns V(s) in the place of each state's first action."""
+    """Learns V(s) with an on-policy rule for Q, by telling it that every action was the state's first."""
 
     rule: Rule
 
-    def looks_ahead(self) -> bool:
+    def needs_next_action(self) -> bool:
         return False
 
     def update(self, learner: Learner, step: Step) -> None:
         learner.q.visits[learner.q.row(step.state, step.action)] -= 1
         learner.q.visits[learner.q.row(step.state, 0)] += 1
-        blind = Step(step.time, step.state, 0, step.reward, step.next_state, 0, step.terminated, step.last)
-        self.rule.update(learner, blind)
+        same_action = Step(step.time, step.state, 0, step.reward, step.next_state, 0, step.terminated, step.last)
+        self.rule.update(learner, same_action)
 
 
-class Watching(NamedTuple):
+class NoLearning(NamedTuple):
     """Learns nothing."""
 
     @classmethod
-    def build(cls, supplies: Supplies) -> "Watching":
+    def build(cls, memory: Allocator) -> "NoLearning":
         return cls()
 
-    def looks_ahead(self) -> bool:
+    def needs_next_action(self) -> bool:
         return False
 
     def update(self, learner: Learner, step: Step) -> None:

@@ -1,23 +1,25 @@
-"""Q-learning: bootstrap from the best next action."""
+"""Q-learning: bootstrap from the best next action (Sutton and Barto, section 6.5)."""
 
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.rules.common import Learner, Step, Supplies, learn_from
-from mdpkit.kernels.learning.values import Values, best
-from mdpkit.kernels.table import Number
+from mdpkit.kernels.learning.rules.common import Allocator, Learner, Step, step_size
+from mdpkit.kernels.learning.values import max_value
 
 
-def best_ahead(q: Values, step: Step) -> Number:
-    return 0 if step.terminated else best(q, step.next_state)[0]
+def q_learning(learner: Learner, step: Step) -> None:
+    q, state, action = learner.q, step.state, step.action
+    next_value = 0 if step.terminated else max_value(q, step.next_state)
+    target = step.reward + learner.discount * next_value
+    q.add(state, action, step_size(learner, state, action) * (target - q.value(state, action)))
 
 
 class QLearning(NamedTuple):
     @classmethod
-    def build(cls, supplies: Supplies) -> "QLearning":
+    def build(cls, memory: Allocator) -> "QLearning":
         return cls()
 
-    def looks_ahead(self) -> bool:
+    def needs_next_action(self) -> bool:
         return False
 
     def update(self, learner: Learner, step: Step) -> None:
-        learn_from(learner, step, best_ahead(learner.q, step))
+        q_learning(learner, step)

@@ -1,11 +1,11 @@
-"""SARSA(λ) with accumulating traces: each TD error is shared among the episode's recent steps."""
+"""SARSA(λ) with accumulating traces: recent steps share each TD error (Sutton and Barto, section 12.7)."""
 
 from typing import NamedTuple
 
-from mdpkit.kernels.learning.rules.common import Learner, Step, Supplies, Trajectory, next_value, rate_at
+from mdpkit.kernels.learning.rules.common import Allocator, Learner, Step, Trajectory, step_size
 from mdpkit.kernels.table import Number
 
-FAINTEST = 0.01  # a visit whose trace has decayed below this is forgotten
+SMALLEST_TRACE = 0.01  # a visit whose trace has decayed below this is forgotten
 
 
 class SarsaLambda(NamedTuple):
@@ -13,17 +13,20 @@ class SarsaLambda(NamedTuple):
     trace_decay: Number
 
     @classmethod
-    def build(cls, supplies: Supplies) -> "SarsaLambda":
-        return cls(Trajectory.build(supplies), supplies.options["trace_decay"])
+    def build(cls, memory: Allocator) -> "SarsaLambda":
+        return cls(Trajectory.build(memory), memory.options["trace_decay"])
 
-    def looks_ahead(self) -> bool:
+    def needs_next_action(self) -> bool:
         return True
 
     def update(self, learner: Learner, step: Step) -> None:
         self.episode.record(step)
-        q, time, trace = learner.q, step.time, 1
-        error = step.reward + learner.discount * next_value(q, step) - q.value(step.state, step.action)
-        while time >= 0 and trace >= FAINTEST:
+        q = learner.q
+        next_value = 0 if step.terminated else q.value(step.next_state, step.next_action)
+        target = step.reward + learner.discount * next_value
+        error = target - q.value(step.state, step.action)
+        time, trace = step.time, 1
+        while time >= 0 and trace >= SMALLEST_TRACE:
             state, action = self.episode.states[time], self.episode.actions[time]
-            q.add(state, action, rate_at(learner, state, action) * error * trace)
+            q.add(state, action, step_size(learner, state, action) * error * trace)
             time, trace = time - 1, trace * learner.discount * self.trace_decay

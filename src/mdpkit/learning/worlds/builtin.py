@@ -47,6 +47,7 @@ def simulator(kind: type[Simulator]) -> Simulator:
 
 
 def _is_patched(kind: Any) -> bool:
+    """Whether a method of the class was replaced by one from another module."""
     return any(
         getattr(member, "__code__", None) and member.__globals__["__name__"] != kind.__module__
         for member in vars(kind).values()
@@ -67,7 +68,7 @@ def _equal(mine: Any, theirs: Any) -> bool:
 
 
 def _steps_alike(fresh: Any) -> bool:
-    """Catches what a fresh copy shares: a constant changed on the class, or in another release of Gymnasium."""
+    """Whether the simulator steps as a new copy does. A constant may differ on the class, or in another release."""
     kind, states = SIMULATORS[type(fresh)]
     world = simulator(kind)
     for number, state in enumerate(states):

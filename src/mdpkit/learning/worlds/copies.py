@@ -1,0 +1,43 @@
+"""Copies of an environment as it is now, for runs that go on side by side."""
+
+import pickle
+from io import BytesIO
+from typing import Any
+
+import cloudpickle
+
+
+def pickled(thing: Any) -> bytes | None:
+    """Bytes from which `pickle.loads` makes a true copy, or `None` if there can be none."""
+    file = BytesIO()
+    try:
+        _Pickler(file).dump(thing)
+        pickle.loads(file.getvalue())
+    except Exception:  # an environment may hold anything, such as an open file or a physics engine
+        return None
+    return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps every attribute of an environment.
+
+    An environment's own pickling may not: `EzPickle` calls the constructor again, which undoes every later change.
+    """
+
+    def reducer_override(self, thing: Any) -> Any:
+        kind = type(thing)
+        if (hasattr(kind, "step") and hasattr(kind, "reset")) or "_ezpickle_args" in getattr(thing, "__dict__", ()):
+            return _blank, (kind,), object.__getstate__(thing), None, None, _set_attributes
+        return super().reducer_override(thing)
+
+
+def _blank(kind: type) -> Any:
+    return object.__new__(kind)
+
+
+def _set_attributes(thing: Any, state: Any) -> None:
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    if attributes:
+        vars(thing).update(attributes)
+    for name, value in slots.items():
+        object.__setattr__(thing, name, value)
