@@ -56,6 +56,17 @@ def test_compare_uses_the_object_itself_where_it_cannot_be_copied():
         compared(env, executor=pool)
 
 
+def test_scoring_during_a_pause_does_not_disturb_the_training(corridor):
+    def limited():
+        return gym.wrappers.TimeLimit(corridor(), 20)
+
+    whole, paused = mk.learn(limited(), steps=60, seed=0), mk.Agent(env := limited(), seed=0)
+    for _ in paused.training(60, every=7):
+        paused.score(1)
+        mk.rollout(env, paused, 1, max_steps=3)
+    assert paused.q_table == whole.q_table
+
+
 def test_every_reset_gets_the_options():
     given = {"reset_options": {"prize": (4,)}}
     agent = mk.learn(Prize(), steps=3, alpha=1, **given)

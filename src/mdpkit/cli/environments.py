@@ -26,6 +26,22 @@ def is_environment(model: str, settings: Sequence[str] | None) -> bool:
     return kind_of(model) == "gymnasium" and "start" not in options.parse_settings(settings)
 
 
+def make_environment(name: str, changes: dict[str, Any], others: dict[str, Any]) -> Any:
+    """The environment with the changes of `--set`, which are checked as a model's are, over other options."""
+    from mdpkit.models.builders.gym_tables import make
+    from mdpkit.models.builders.packing import check_flag
+
+    env = make(name, **others | changes)
+    for option, default in _defaults(env).items():
+        if isinstance(default, bool) and option in changes:
+            check_flag(option, changes[option])
+    return env
+
+
+def _defaults(env: Any) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(type(env.unwrapped)).parameters.items()}
+
+
 def parse_reset_options(items: Sequence[str] | None) -> dict[str, Any] | None:
     """Each NAME=VALUE of `--reset`."""
     parsed = {}
@@ -79,16 +95,15 @@ def _open(model: str, settings: Sequence[str], encoding: str, saved: Any = None)
     if not is_environment(model, settings):
         return options.open_model(model, settings, encoding=encoding), None
     from mdpkit.learning.worlds.environments import make_options, recipe_of
-    from mdpkit.models.builders.gym_tables import make
 
     changes = {name: value for name, value in options.parse_settings(settings).items() if name != "discount"}
-    env = make(model, **(make_options(saved) if saved else {}) | changes)
+    env = make_environment(model, changes, make_options(saved) if saved else {})
     return env, recipe_of(env)
 
 
 def _same_environment(saved: "Agent", env: Any, recipe: dict[str, Any] | None, changes: Sequence[str]) -> bool:
     if saved.recipe and recipe:
-        defaults = {name: each.default for name, each in inspect.signature(type(env.unwrapped)).parameters.items()}
+        defaults = _defaults(env)
         same_options = defaults | recipe["options"] == defaults | saved.recipe["options"]
         return bool(same_options and recipe["limit"] == saved.recipe["limit"])
     if saved.origin.changes is not None:

@@ -47,6 +47,7 @@ class Run:
     sign: int = 1
     history: History = field(default_factory=History)
     scoring: bool = False  # whether it only plays a policy
+    paused: bool = False  # whether `slices` has stopped before its end
     task: Task = field(init=False)
 
     def __post_init__(self) -> None:
@@ -63,6 +64,10 @@ class Run:
         if task.masked is not None and len(task.masked) == len(self.memory.q.masked):
             self.memory.q.masked[:] = task.masked
         return self
+
+    def is_paused_in(self, env: Any) -> bool:
+        """Whether stepping this object now would disturb the training."""
+        return self.paused and not self.task.compiled and self.task.env is env
 
     def prepare(self, coming: int) -> tuple[Coder, Rule]:
         """The parts of the loop, with room for this many more steps."""
@@ -107,7 +112,11 @@ class Run:
                 progress.report(self._status(plan))
             if counts[clock] == plan.end and not self.scoring:  # a falling alpha may mend them before the end
                 self._check_values()
-            yield
+            self.paused = bool(counts[clock] < plan.end)
+            try:
+                yield
+            finally:
+                self.paused = False
 
     def _advance(self, link: Link, explorer: Explorer, plan: Plan, steps: int, until_episode: int, work: int) -> None:
         coder, rule = self.prepare(steps)

@@ -47,6 +47,10 @@ def rollout(
 
     episodes, seed = check_count("episodes", episodes, least=1), choose_seed(seed)
     task = open_task(env, compiled, reset_options)
+    if isinstance(policy, GreedyPolicy) and policy.run.is_paused_in(env):  # its episode must go on from where it stands
+        from mdpkit.learning.worlds.copies import copied
+
+        task = open_task(copied(env), compiled, reset_options)
     if max_steps is None:
         max_steps = task.time_limit or max(MAX_STEPS, task.max_steps)
     if isinstance(policy, Solution) and policy.mdp is env and discount is None and not render:

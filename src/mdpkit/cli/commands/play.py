@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mdpkit.cli import options
-from mdpkit.cli.environments import ResetOption, is_environment, parse_reset_options
+from mdpkit.cli.environments import ResetOption, is_environment, make_environment, parse_reset_options
 from mdpkit.cli.match import Match
 from mdpkit.cli.window import Window
 from mdpkit.errors import ConvergenceError, ModelError, check_count
@@ -92,14 +92,12 @@ def play(
 
 def _environment(name: str, settings: dict[str, Any], window: bool) -> Any:
     """The environment, drawing itself in pixels for a window, or else as text if it can."""
-    from mdpkit.models.builders.gym_tables import make
-
-    with make(name, **settings) as env:
+    with make_environment(name, settings, {}) as env:
         modes = env.metadata.get("render_modes", ())
     if window and "rgb_array" not in modes:
         raise ModelError(f"{name} cannot draw itself. Leave out --window.")
     mode = "rgb_array" if window else "ansi"
-    return make(name, **settings | ({"render_mode": mode} if mode in modes else {}))
+    return make_environment(name, settings, {"render_mode": mode} if mode in modes else {})
 
 
 def _model_of(env: Any, discount: Discount) -> MDP | None:

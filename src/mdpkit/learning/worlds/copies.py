@@ -1,10 +1,12 @@
-"""Copies of an environment as it is now, for runs that go on side by side."""
+"""Copies of an environment as it is now, for runs that must not disturb each other."""
 
 import pickle
 from io import BytesIO
 from typing import Any
 
 import cloudpickle
+
+from mdpkit.errors import ModelError
 
 
 def pickled(thing: Any) -> bytes | None:
@@ -16,6 +18,13 @@ def pickled(thing: Any) -> bytes | None:
     except Exception:  # an environment may hold anything, such as an open file or a physics engine
         return None
     return file.getvalue()
+
+
+def copied(env: Any) -> Any:
+    """A copy in which to play while training is paused."""
+    if (packed := pickled(env)) is None:
+        raise ModelError("Training is paused in this environment, which cannot be copied. Give mk.rollout another one.")
+    return pickle.loads(packed)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
