@@ -7,7 +7,9 @@ from mdpkit import display
 
 if TYPE_CHECKING:
     from mdpkit import classroom as classroom
+    from mdpkit import course as course
     from mdpkit import distributed as distributed
+    from mdpkit.course.checking import check as check
     from mdpkit.decisions import Decision as Decision
     from mdpkit.distributed.sweep import sweep as sweep
     from mdpkit.errors import ConvergenceError as ConvergenceError
@@ -52,6 +54,7 @@ _HOMES = {
     "sensitivity": "parametric",
     "explain": "render.explanation",
     "plot": "render.figures",
+    "check": "course.checking",
     "sweep": "distributed.sweep",
 }
 __all__ = list(_HOMES)
@@ -60,7 +63,7 @@ display.to_html = lambda thing: import_module("mdpkit.render.notebook").to_html(
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("classroom", "distributed"):
+    if name in ("classroom", "course", "distributed"):
         return import_module(f"mdpkit.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mdpkit' has no attribute {name!r}")

@@ -25,7 +25,7 @@ class Item:
 
     symbol: str
     arguments: tuple[Label, ...]
-    answer: Value
+    answer: Any  # a `Value`
     follows: Follows | None = None
     choices: Sequence[Label] = ()  # what a student chooses from, where the answer is not a number
     captions: Mapping[Label, Inline] = field(default_factory=dict)  # what a choice says, if more than its name
