@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from mdpkit.kernels.table import Number
@@ -30,7 +31,7 @@ class Item:
     choices: Sequence[Label] = ()  # what a student chooses from, where the answer is not a number
     captions: Mapping[Label, Inline] = field(default_factory=dict)  # what a choice says, if more than its name
 
-    @property
+    @cached_property
     def name(self) -> str:
         if len(self.arguments) == 1 and isinstance(self.arguments[0], tuple):  # V(0, 1), as the sheet has it
             return self.symbol + spelled(self.arguments[0])

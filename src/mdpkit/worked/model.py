@@ -43,10 +43,14 @@ class Model:
             check_choice("criterion", criterion, ("discounted", "total", "average"))
         horizon = None if horizon is None else check_count("The horizon", horizon, 1)
         self.mdp, self.criterion, self.horizon, self.forced_exact = mdp, criterion, horizon, exact
-        self.exact = exact or is_quick_in_fractions(mdp, EXACT_MICROSECONDS)
         self._chosen: list[int] | None = None
         self._actions: dict[int, Label] = {}  # by row, as they are looked up
         self.solve = cache(self._solve)  # shared with the views that `showing` makes
+
+    @cached_property
+    def exact(self) -> bool:
+        """Whether the working is in fractions."""
+        return self.forced_exact or is_quick_in_fractions(self.mdp, EXACT_MICROSECONDS)
 
     def showing(self, states: Any) -> "Model":
         """The same model, of which only these states are shown."""
@@ -75,7 +79,7 @@ class Model:
         """Whether every state is shown."""
         return self._chosen is None
 
-    @property
+    @cached_property
     def readable(self) -> bool:
         table = self.mdp.table
         return len(table.rewards) <= MOST_PAIRS and int(np.count_nonzero(~table.terminal)) <= MOST_STATES
@@ -97,11 +101,11 @@ class Model:
             raise ModelError(f"A document shows up to {MOST_STATES} states and {MOST_PAIRS} state-action pairs.")
         return states
 
-    @property
+    @cached_property
     def table(self) -> Table:
         return self.mdp.numbers(self.exact).table
 
-    @property
+    @cached_property
     def discount(self) -> Number:
         if self.criterion in ("total", "average"):
             return Fraction(1) if self.exact else 1.0

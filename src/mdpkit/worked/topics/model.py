@@ -33,9 +33,14 @@ def facts(model: Model) -> Facts:
     mdp = model.mdp
 
     def first_positive(state: str) -> Inline:
-        steps = enumerate(islice(model.sweeps(model.values()), MOST_SWEEPS))
         position = model.position(state)
-        return next((str(count) for count, step in steps if model.shown(step.values[position]) > 0), say("word.none"))
+        for count, step in enumerate(islice(model.sweeps(model.values()), MOST_SWEEPS)):
+            if (value := model.shown(step.values[position])) > 0:
+                return str(count)
+            # All later sweeps together add at most the largest rise, over 1 - γ.
+            if max(0, *(mdp.sign * (step.backed_up - step.values))) <= -value * (1 - model.discount):
+                break
+        return say("word.none")
 
     def distance(state: str, target: str) -> Inline:
         moves = reach(mdp.table, np.arange(len(mdp.states)) == model.position(target)).distance[model.position(state)]
