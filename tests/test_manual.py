@@ -24,7 +24,7 @@ LIMITS = {
     "examples.operations:MOST_AGES": "{:,} ages",
     "formats.documents:MAX_DEPTH": "nested {} levels",
     "formats.spreadsheets.delimited:MAX_ROWS": "GiB and {:,} rows",
-    "formats.spreadsheets.sheets:HEADER_ROWS": "the first {} rows",
+    "formats.spreadsheets.headings:HEADER_ROWS": "the first {} rows",
     "formats.spreadsheets.workbook:MAX_CELLS": "{:,} cells in a sheet",
     "formats.spreadsheets.workbook:MAX_ROWS": "writes | {:,} rows",
     "formats.numerals:LONGEST": "a formula | {:,} characters",

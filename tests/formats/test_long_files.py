@@ -3,13 +3,15 @@
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mdpkit as mk
 from mdpkit.formats.numerals import parse_number
-from mdpkit.formats.spreadsheets import delimited
+from mdpkit.formats.spreadsheets import delimited, sheet_numbers, sheets
 from mdpkit.formats.spreadsheets import writer as spreadsheet_writer
+from mdpkit.formats.spreadsheets.headings import Wanted
+from mdpkit.formats.spreadsheets.reader import read_sheet
 from mdpkit.rational import fraction
 
 RAGGED = ["Plan", "state,action,next_state,probability,reward,note", '"a,b",go,é,0.25,1,"x, y"', "", "é"]
@@ -18,12 +20,81 @@ RAGGED += ['"a,b",go,"a,b",0.75,-2.5']
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_short_rows_stay_with_the_quick_reader(tmp_path, monkeypatch, newline, encoding):
+def test_short_rows_in_a_large_file(tmp_path, monkeypatch, newline, encoding):
     monkeypatch.setattr(delimited, "LARGE", 0)
-    monkeypatch.delattr(delimited, "gather")
     (path := tmp_path / "model.csv").write_bytes(newline.join(RAGGED).encode(encoding))
     rows = list(mk.load(path, encoding=encoding).transitions())
     assert sorted(rows) == [("a,b", "go", "a,b", 0.75, -2.5), ("a,b", "go", "é", 0.25, 1)]
+
+
+def test_a_regular_file_is_left_to_arrow(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "LARGE", 0)
+    monkeypatch.delattr(delimited._Splitter, "_split")
+    (path := tmp_path / "model.csv").write_text('s,a,sp,p,r\n"a,""b""",go,"c\nd",1,2\n\n')
+    assert list(mk.load(path).transitions()) == [('a,"b"', "go", "c\nd", 1, 2)]
+
+
+def outcome(path, read, large):
+    """What `read` makes of a table, or its refusal: as a small file, or as a large one of many blocks."""
+    with pytest.MonkeyPatch.context() as patch:
+        if large:
+            patch.setattr(delimited, "LARGE", 0)
+            patch.setattr(delimited, "_read_lines", lambda file, size: file.read(9) + file.readline())
+            patch.setattr(sheets, "EXACT_ROWS", 0)
+            patch.setattr(sheet_numbers, "SAMPLE", 1)
+        try:
+            return read(read_sheet(path, Wanted(("x", "y"))))
+        except mk.ModelError as error:
+            return str(error)
+
+
+def tables(cells):
+    return st.lists(st.tuples(cells, cells, st.sampled_from(["\n", "\r\n", "\r", "\n\n"])), max_size=5)
+
+
+texts = st.text('ab ,"\n\t', max_size=4)
+quoted = texts.map(lambda text: '"' + text.replace('"', '""') + '"')
+
+
+@settings(max_examples=200)
+@given(rows=tables(st.sampled_from(["a", "é", "", " b"]) | quoted | quoted.map(" {} ".format) | texts))
+def test_labels_read_the_same_at_any_size(tmp_path_factory, rows):
+    def read(sheet):
+        return [[column.cells[code] for code in column.codes] for column in sheet.labels("x", "y")]
+
+    path = tmp_path_factory.getbasetemp() / "labels.csv"
+    path.write_bytes(("x,y\n" + "".join(f"{x},{y}{end}" for x, y, end in rows)).encode())
+    assert outcome(path, read, large=True) == outcome(path, read, large=False)
+
+
+NUMERALS = [
+    "1",
+    "40",
+    "",
+    "0.5",
+    "0,5",
+    "2.500",
+    "2,500",
+    "1.125",
+    "1e3",
+    " 7",
+    "nan",
+    "inf",
+    "80%",
+    "1,000,000",
+    "+.5",
+]
+
+
+@settings(max_examples=200)
+@given(rows=tables(st.sampled_from(NUMERALS)), separator=st.sampled_from(",;\t"))
+def test_numbers_read_the_same_at_any_size(tmp_path_factory, rows, separator):
+    def read(sheet):
+        return repr([column.astype(float).tolist() for column in sheet.numbers("x", "y")])
+
+    path = tmp_path_factory.getbasetemp() / "numbers.csv"
+    path.write_bytes("".join(f'"{x}"{separator}"{y}"{end}' for x, y, end in [("x", "y", "\n"), *rows]).encode())
+    assert outcome(path, read, large=True) == outcome(path, read, large=False)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv"])
@@ -31,7 +102,7 @@ def test_short_rows_stay_with_the_quick_reader(tmp_path, monkeypatch, newline, e
 @pytest.mark.parametrize("chance", [0.1, Fraction(1, 3)])
 def test_both_writers_give_the_same_file(tmp_path, monkeypatch, suffix, chunk, chance):
     rows = [((0, 1), "=go", "右", chance, -2), ((0, 1), "=go", "end", 1 - chance, 0.125), ("右", 'a"b', "last", 1, 0)]
-    mdp = mk.MDP.from_transitions(rows, states=["end", (0, 1), "右", "last"])
+    mdp = mk.MDP.from_transitions(rows, 0.9, start="右", states=["end", (0, 1), "右", "last"])
     mk.save(mdp, plain := tmp_path / f"plain{suffix}")
     monkeypatch.setattr(spreadsheet_writer, "LONG", 0)
     monkeypatch.setattr(spreadsheet_writer, "CHUNK", chunk)

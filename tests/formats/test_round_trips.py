@@ -2,9 +2,11 @@
 
 import csv
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import openpyxl
+import pandas
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +15,7 @@ import mdpkit as mk
 from mdpkit.formats.npz import ModelFile
 
 WHOLE = [".toml", ".npz"]
-SHEETS = [".csv", ".tsv", ".xlsx"]
+SHEETS = [".csv", ".tsv", ".xlsx", ".parquet"]
 
 atoms = st.text(max_size=4) | st.integers() | st.booleans() | st.floats(allow_nan=False) | st.fractions()
 labels = st.recursive(atoms, lambda parts: st.lists(parts, max_size=3).map(tuple), max_leaves=4)
@@ -22,7 +24,7 @@ rewards = st.floats(-1e12, 1e12, allow_subnormal=False).filter(lambda x: x == 0 
 
 
 @st.composite
-def models(draw, labels):
+def models(draw, labels, rewards=rewards):
     states = draw(st.lists(labels, min_size=2, max_size=4, unique=True))
     rows = [
         (state, action, successor, chance, draw(rewards))
@@ -56,8 +58,40 @@ def test_toml_and_npz_keep_everything(tmp_path_factory, suffix, mdp):
 @given(mdp=models(texts))
 def test_spreadsheets_keep_numbers_and_text(tmp_path_factory, suffix, mdp):
     back = round_trip(mdp, tmp_path_factory.getbasetemp() / f"model{suffix}")
-    assert (back.states, back.minimize, back.discount) == (mdp.states, mdp.minimize, None)
+    assert (back.states, back.minimize, back.discount) == (mdp.states, mdp.minimize, mdp.discount)
+    assert list(back.start_weights(exact=True)) == list(mdp.start_weights(exact=True))
     assert list(back.transitions()) == list(mdp.transitions())
+
+
+@pytest.mark.parametrize("suffix", WHOLE + SHEETS)
+@settings(max_examples=15)
+@given(
+    mdp=models(
+        st.integers(0, 9) | st.tuples(st.integers(0, 2), st.sampled_from("xy")),
+        st.integers(-9999, 9999).map(lambda n: n / 1000),
+    )
+)
+def test_a_saved_model_has_the_same_solution(tmp_path_factory, suffix, mdp):
+    mdp = mdp.with_discount(0.5) if mdp.discount in (None, 1) else mdp
+    back, best = mk.solve(round_trip(mdp, tmp_path_factory.getbasetemp() / f"model{suffix}")), mk.solve(mdp)
+    assert [*back.values, back.start_value] == pytest.approx([*best.values, best.start_value], abs=1e-7)
+    assert list(map(str, back.policy)) == list(map(str, best.policy))
+
+
+@pytest.mark.parametrize("suffix", SHEETS)
+def test_a_saved_table_is_plain(tmp_path, suffix):
+    lake = mk.MDP.from_gymnasium("FrozenLake-v1", 0.99)
+    back = round_trip(lake, path := tmp_path / f"lake{suffix}")
+    assert (back.time_limit, back.notes) == (100, ())
+    readers = {
+        ".xlsx": partial(pandas.read_excel, engine="openpyxl"),
+        ".parquet": pandas.read_parquet,
+        ".tsv": pandas.read_table,
+    }
+    frame = readers.get(suffix, pandas.read_csv)(path)
+    assert list(frame.columns[:5]) == ["state", "action", "next_state", "probability", "reward"]
+    assert frame["probability"].sum() == pytest.approx(len(lake.table.rewards))
+    assert frame["discount_factor"].dropna().tolist() == [0.99]
 
 
 @pytest.mark.parametrize("suffix", WHOLE + SHEETS)
@@ -66,7 +100,7 @@ def test_fractions_stay_exact(tmp_path, suffix):
     rows = [("s", "go", "s", odd, 10**17 + 1), ("s", "go", "t", 1 - odd, Fraction("0.123456789012"))]
     back = round_trip(mk.MDP.from_transitions(rows, odd), tmp_path / f"model{suffix}")
     assert list(back.transitions(exact=True)) == rows
-    assert back.discount == (odd if suffix in WHOLE else None)
+    assert back.discount == odd
 
 
 @pytest.mark.parametrize("suffix", WHOLE + SHEETS)

@@ -1,17 +1,14 @@
-"""Spreadsheets as people save them, through both the small and the large reader."""
+"""Spreadsheets as people save them, read as a small file is and as a large one is."""
 
 import datetime
 from fractions import Fraction
 
-import numpy as np
 import openpyxl
 import pytest
 from openpyxl.chart import BarChart
 
 import mdpkit as mk
-from mdpkit import engine
-from mdpkit.formats.spreadsheets import delimited
-from mdpkit.kernels.interning import LONG, intern
+from mdpkit.formats.spreadsheets import delimited, sheets
 
 HEADER = "state,action,next_state,probability,reward\n"
 CLEAN = HEADER + "01,go,NA,0.8,1.5\n01,go,右,0.2,-1200\nNA,stay,NA,1,0\n"
@@ -23,6 +20,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 def load(request, tmp_path, monkeypatch):
     if request.param == "large":
         monkeypatch.setattr(delimited, "LARGE", 0)
+        monkeypatch.setattr(sheets, "EXACT_ROWS", 0)
 
     def load(text, saved_as="utf-8", **options):
         (tmp_path / "model.csv").write_bytes(text.encode(saved_as))
@@ -56,7 +54,11 @@ def load(request, tmp_path, monkeypatch):
         CLEAN.replace("state,action", "Current state,Decision")
         .replace("probability", "Transition probability")
         .replace("reward", "Profit per month (€)"),
-        CLEAN.replace("reward", "reward,Unit cost"),
+        CLEAN.replace("reward", "reward,Cost centre"),
+        CLEAN.replace(HEADER, "s,a,s',p,r\n"),
+        CLEAN.replace(HEADER, "idstatefrom,idaction,idstateto,probability,reward\n"),
+        CLEAN.replace(HEADER, 's_t,a_t,s_{t+1},"P(s\'|s,a)",R\n'),
+        CLEAN.replace(",go,", ',\t"go"\t,'),
         "Note,REWARD (€),Next state,Probability,Action,State\n"
         '"a,\nb",1.5,NA,.8,go,01\n,-1.2e3,右,.2,go,01\n,0,NA,1,stay,NA',
     ],
@@ -114,8 +116,13 @@ def test_a_terminal_state_can_be_declared(load):
         (HEADER, "no rows"),
         (CLEAN.replace("next_state", "nxt"), "Row 1: the header has no column next_state"),
         (CLEAN.replace("reward", "gain"), "a column reward or a column cost"),
-        (CLEAN.replace("reward", "reward,cost"), "not both"),
-        (CLEAN.replace("reward", "Repair cost,Downtime cost"), "a column reward or a column cost"),
+        (CLEAN.replace("reward", "reward,cost"), "'reward' and 'cost', and each could be the amount"),
+        (CLEAN.replace("reward", "Repair cost,Downtime cost"), "'Repair cost' and 'Downtime cost'"),
+        (CLEAN.replace("reward", "Profit,Cost"), "columns.reward=Profit .* or --set columns.cost=Cost"),
+        (CLEAN.replace("reward", "reward,Unit cost"), "'reward' and 'Unit cost'"),
+        ("s,a,r,sp\n1,1,0,2\n", "Row 1: the header has no column probability"),
+        (CLEAN.replace("右", "#N/A"), "Row 3: the next_state is the error #N/A"),
+        (CLEAN.replace("-1200", "nan"), "Row 3: the reward 'nan' is not a number"),
         (CLEAN.replace("reward", "Cost centre"), "a column reward or a column cost"),
         (CLEAN.replace("NA,1,0", "NA,1,-"), "Row 4: the reward '-' is not a number"),
         (CLEAN + "Total,,,2,7\n", "Row 5: .*row of totals"),
@@ -137,7 +144,7 @@ def test_a_terminal_state_can_be_declared(load):
         (CLEAN.replace("\n", ",note\n").replace("-1200,note", '-1200,"note'), "Row 3: a quotation mark"),
         (HEADER + 's,go,t,1,"1,234"\n', "Row 2: the reward '1,234' could mean 1234 or 1.234"),
         (HEADER.replace(",", ";") + "s;go;t;1;1.234\n", "could mean 1234 or 1.234"),
-        (CLEAN + "x" * 3_000_000, "Row 5.*(too long|over the limit)"),
+        (CLEAN + "x" * 3_000_000, "Row 5.*over the limit"),
     ],
     ids=lambda value: value[-30:],
 )
@@ -189,7 +196,7 @@ def test_a_workbook_with_a_chart_on_a_sheet_of_its_own(tmp_path):
     ("book", "message"),
     [
         (workbook([["", "s", "go", "t", datetime.date(2020, 1, 3), 0]]), "Row 4: the probability is the date"),
-        (workbook([["", "s", "go", "t", 1, "=1+1"]]), "Row 4: the reward is missing, or is a formula"),
+        (workbook([["", "s", "go", "t", 1, "=1+1"]]), "Row 4: the reward is a formula that was never .* F4"),
         (workbook(CA1000000=1), "reaches to cell CA1000000"),
     ],
 )
@@ -199,16 +206,92 @@ def test_bad_workbooks(tmp_path, book, message):
         mk.load(tmp_path / "model.xlsx")
 
 
-@pytest.mark.usefixtures("either_engine")
 def test_many_labels_over_many_blocks(load, monkeypatch):
-    monkeypatch.setattr("mdpkit.formats.spreadsheets.arrow.BLOCK", 2**12)
+    monkeypatch.setattr(delimited, "MAX_LINE", 2**12)
+    monkeypatch.setattr(delimited, "BLOCK", 2**12)
     labels = [f"{state}{'x' * (state % 12)}" for state in range(3000)]
     rows = [(label, "go", labels[position * 7 % 3000], 1, position) for position, label in enumerate(labels)]
     assert list(load(HEADER + "\n".join(",".join(map(str, row)) for row in rows)).transitions()) == rows
 
 
-def test_texts_with_one_key_stay_apart():
-    text, starts = np.frombuffer(b"long label Along label Blong label A", np.uint8), np.array([0, 12, 24, 36])
-    codes, slots, known_starts, known = (np.zeros(size, int) for size in (3, 16, 4, 36))
-    assert engine.run(intern, starts, text, np.full(3, LONG), codes, slots, known_starts, known, 0, work=0) == 2
-    assert codes.tolist() == [0, 1, 0]
+def with_amounts(separator, chance, *amounts):
+    rows = [HEADER.strip().split(","), *(["s", f"a{n}", "s", chance, f'"{each}"'] for n, each in enumerate(amounts))]
+    return "".join(separator.join(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    ("amounts", "last"),
+    [
+        (["£2,500"], 2500),
+        (["2,500円"], 2500),
+        (["2 500 €"], 2500),
+        (["CHF 2'500"], 2500),
+        (["₹2,50,000"], 250_000),
+        (["40,50 €", "2.500 €"], 2500),
+        (["1.000.000", "2.500"], 2500),
+        (["1,000,000", "2,500"], 2500),
+        (["0.25", "2.500"], 2.5),
+        (["0,25", "2,500"], 2.5),
+        (["$0.125", "$2.509"], 2.509),
+        (["2.500e+00"], 2.5),
+    ],
+)
+def test_an_amount_that_its_column_settles(load, separator, amounts, last):
+    assert list(load(with_amounts(separator, "1", *amounts)).transitions())[-1][4] == last
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    ("chance", "amount"),
+    [("1", "2.500"), ("1", "2,500"), ("1", "2.500 €"), ("1", "2,500 EUR"), ("1", "$2.500"), ("1.0", "2.125 €")],
+)
+def test_an_amount_that_could_be_off_by_a_thousand(load, separator, chance, amount):
+    with pytest.raises(mk.ModelError, match=r"Row 3: the reward .* could mean 2\d00|2125"):
+        load(with_amounts(separator, chance, "40", amount))
+
+
+@pytest.mark.parametrize(("separator", "chance"), [(",", "1"), ("\t", "1"), (";", "1.000"), ("|", "1.0")])
+def test_three_decimals_from_a_program(load, separator, chance):
+    assert [row[4] for row in load(with_amounts(separator, chance, "40", "1.125")).transitions()] == [40, 1.125]
+
+
+def test_thousands_that_spill_into_a_column_of_notes(load):
+    with pytest.raises(mk.ModelError, match="Row 3: 2,500 needs quotes"):
+        load(HEADER.replace("reward", "cost,note") + "s,go,s,1,40\ns,buy,s,1,2,500\n")
+
+
+def test_columns_by_the_users_own_headings(load):
+    text = "Wo,Was,Wohin,p,Profit,Cost (EUR),Cost (USD)\ns,go,t,1,100,10,11\n"
+    mdp = load(text, columns={"state": "wo", "action": "Was", "next_state": "Wohin", "cost": "Cost (USD)"})
+    assert (list(mdp.transitions()), mdp.minimize) == ([("s", "go", "t", 1, 11)], True)
+    assert mdp.with_discount(0.5).notes == ("Columns not used: Profit, Cost (EUR)",)
+    with pytest.raises(mk.ModelError, match=r"no column 'Profits', which was named for reward. Did you mean 'Profit'"):
+        load(CLEAN.replace("reward", "Profit"), columns={"reward": "Profits"})
+    with pytest.raises(mk.ModelError, match="Unknown column 'stat'"):
+        load(CLEAN, columns={"stat": "state"})
+
+
+@pytest.mark.parametrize(
+    ("heading", "yes", "no"), [("done", "True", "False"), ("Terminated", "1", ""), ("done", "yes", "0")]
+)
+@pytest.mark.parametrize("after", ["near", "", "home"])
+def test_a_flagged_row_ends_the_episode(load, heading, yes, no, after):
+    rows = f"near,cross,far,1,-1,{no}\nfar,land,{after},1,12,{yes}\nfar,wait,far,1,-2,{no}\n"
+    solution = mk.solve(load(HEADER.replace("\n", f",{heading}\n") + rows, discount=0.9))
+    assert solution.values == pytest.approx([9.8, 12, 0])
+    assert solution.mdp.terminal_states == ["home" if after == "home" else "end"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second", "message"),
+    [
+        ("done", "0", "perhaps", "Row 3: the done cell holds 'perhaps'"),
+        ("discount_factor", "0.9", "0.8", "Rows 2, 3: a model has only one discount_factor"),
+        ("start_probability", "1", "0.5", "Row 3: state 's' has another start_probability"),
+        ("step_limit", "2.5", "", "whole number"),
+    ],
+)
+def test_bad_settings(load, heading, first, second, message):
+    with pytest.raises(mk.ModelError, match=message):
+        load(HEADER.replace("\n", f",{heading}\n") + f"s,go,t,1,0,{first}\ns,stay,s,1,0,{second}\n")

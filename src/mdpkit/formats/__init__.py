@@ -8,47 +8,71 @@ from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming, replacing
 from mdpkit.models.mdp import MDP, Discount
 
-SUFFIXES = (".toml", ".csv", ".tsv", ".txt", ".xlsx", ".npz")
+SUFFIXES = (".toml", ".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".npz", ".mat")
 
 
-def load(path: FilePath, discount: Discount = None, *, encoding: str = "utf-8", **parameters: Any) -> MDP:
-    """Read a model from a .toml, .csv, .tsv, .xlsx or .npz file.
+def load(
+    path: FilePath,
+    discount: Discount = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+    **parameters: Any,
+) -> MDP:
+    """Read a model from a .toml, .csv, .tsv, .xlsx, .parquet, .npz or .mat file.
 
-    `discount` and `start` override the file's own, `sheet` chooses among a workbook's sheets, and other
-    keywords change the model's parameters.
+    `discount` and `start` override the file's own. `columns` gives a table's own headings, as in
+    `{"state": "From"}`, and `sheet` chooses among a workbook's sheets. Other keywords change the model's parameters.
     """
-    return read_model(path, {"discount": discount, **parameters}, encoding)
+    named = {} if columns is None else {"columns": columns}
+    return read_model(path, {"discount": discount, **named, **parameters}, encoding)
 
 
 def read_model(path: FilePath, changes: Mapping[str, Any], encoding: str) -> MDP:
-    """The model in a file, with the changes that `MDP.with_parameters` takes."""
+    """The model in a file, with the options of its format and the changes that `MDP.with_parameters` takes."""
+    changes = dict(changes)
     with naming(path):
-        if (suffix := _suffix(path)) == ".toml":
-            from mdpkit.formats.documents import read_toml
-            from mdpkit.formats.toml import model_from_document
+        match _suffix(path):
+            case ".toml":
+                from mdpkit.formats.documents import read_toml
+                from mdpkit.formats.toml import model_from_document
 
-            return model_from_document(read_toml(path, encoding), changes)
-        if suffix == ".npz":
-            from mdpkit.formats.npz import ModelFile
+                return model_from_document(read_toml(path, encoding), changes)
+            case ".npz":
+                from mdpkit.formats.npz import ModelFile
 
-            return ModelFile(path).model().with_parameters(**changes)
-        from mdpkit.formats.spreadsheets.reader import TRANSITIONS, model_from_sheet, read_sheet
+                mdp = ModelFile(path).model()
+            case ".mat":
+                from mdpkit.formats.matlab import read_matlab
 
-        changes = dict(changes)
-        sheet = changes.pop("sheet", None) if suffix == ".xlsx" else None
-        return model_from_sheet(read_sheet(path, TRANSITIONS, encoding, sheet)).with_parameters(**changes)
+                options = {name: changes.pop(name, None) for name in ("layout", "terminal")}
+                mdp = read_matlab(path, pop_columns(changes), **options)
+            case suffix:
+                from mdpkit.formats.spreadsheets.transitions import read_table_model
+
+                sheet = changes.pop("sheet", None) if suffix == ".xlsx" else None
+                mdp = read_table_model(path, encoding, None if sheet is None else str(sheet), pop_columns(changes))
+        return mdp.with_parameters(**changes)
+
+
+def pop_columns(changes: dict[str, Any]) -> Any:
+    """Take `columns` out of some settings, whether it is a table or comes as `columns.state` and the like."""
+    columns = changes.pop("columns", None) or {}
+    dotted = {name.removeprefix("columns."): changes.pop(name) for name in list(changes) if name.startswith("columns.")}
+    return {**columns, **dotted} if isinstance(columns, Mapping) else columns
 
 
 def save(mdp: MDP, path: FilePath) -> None:
     """Write a model in the format that the suffix names. A failure leaves an older file as it was.
 
-    A spreadsheet holds labels as text, and no discount or start; TOML and .npz hold them all as they are.
+    Every format keeps the discount and the start. Tables hold labels as text; TOML and .npz hold them as they are.
     """
     if not isinstance(mdp, MDP):
-        advice = " Export a policy with `solution.to_frame().to_csv(path)`." * hasattr(mdp, "to_frame")
+        advice = " Export a policy with `solution.to_frame().to_csv(path)`." if hasattr(mdp, "to_frame") else ""
         raise ModelError(f"save takes a model and then a path, not {type(mdp).__name__}.{advice}")
     with naming(path):
-        suffix = _suffix(path)
+        if (suffix := _suffix(path)) == ".mat":
+            raise ModelError("mdpkit reads .mat files but does not write them. Pass `mdp.to_arrays()` to SciPy.")
         with replacing(path) as draft:
             if suffix == ".toml":
                 from mdpkit.formats.toml_writer import model_to_toml
@@ -66,6 +90,6 @@ def save(mdp: MDP, path: FilePath) -> None:
 
 def _suffix(path: FilePath) -> str:
     if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
-        advice = " Save the workbook as .xlsx." * (suffix in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"))
+        advice = " Save the workbook as .xlsx." if suffix in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers") else ""
         raise ModelError(f"The name of a model file must end in one of {', '.join(SUFFIXES)}.{advice}")
     return suffix

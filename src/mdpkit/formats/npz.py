@@ -26,8 +26,9 @@ VERSION = 1
 
 
 def write_npz(mdp: MDP, path: Path) -> None:
-    _, _, action_codes, (table, payoffs), _ = mdp.as_given()
-    given = table._asdict() | {"outcome_rewards": payoffs, "action_codes": action_codes}
+    parts = mdp.as_given()
+    table, payoffs = parts.numbers
+    given = table._asdict() | {"outcome_rewards": payoffs, "action_codes": parts.action_codes}
     arrays: dict[str, Any] = {name: array for name, array in given.items() if array is not None}
     start = {mdp.states.index(state): weight for state, weight in (mdp.start or {}).items()}
     header: dict[str, Any] = {

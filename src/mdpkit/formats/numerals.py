@@ -6,6 +6,7 @@ import sys
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ def format_number(number: Any) -> str:
 
 def format_floats(numbers: Array) -> list[str]:
     """Each float in the fewest digits that read back as it. Arrow is several times quicker at that, once imported."""
-    if len(numbers) < MANY:
+    if len(numbers) < MANY or not find_spec("pyarrow"):
         return list(map(repr, numbers.tolist()))
     import pyarrow
 

@@ -197,6 +197,11 @@ class MDP(Displayable):
         return self._discount
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """What a result should say about how the model's file was read, such as which columns were not used."""
+        return self._parts.notes
+
+    @property
     def minimize(self) -> bool:
         """Whether the rewards are costs."""
         return self._minimize

@@ -58,6 +58,8 @@ def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
     if optimum is not None:
         summary["optimal_start_value"] = optimum.start_value
         summary["error_bound"] = 0 if solution.exact else max(solution.error_bound, optimum.error_bound)
+    if solution.mdp.notes:
+        summary["model_notes"] = solution.mdp.notes
     return summary | {"terminal_states": solution.mdp.terminal_states}
 
 

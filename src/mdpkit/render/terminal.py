@@ -170,6 +170,7 @@ def summary_lines(
         figure = _decimal(limited, places)
         best = f"--horizon {mdp.time_limit} finds the best policy for that limit"
         yield f"Within the limit of {mdp.time_limit:,} steps, this policy gets {figure}; {best}"
+    yield from map(shown, mdp.notes)
     bound = max(solution.error_bound, optimum.error_bound if optimum else 0)
     yield "Error bound: " + (
         "0 (exact)" if solution.exact else f"{float(Context(2, ROUND_CEILING).create_decimal(bound)):.2g}"

@@ -16,17 +16,17 @@ TEXT = pyarrow.large_string()
 
 
 def csv_blocks(
-    blocks: Iterator[tuple[list[Array], list[Array], Array]], states: list[str], actions: list[str], separator: str
+    blocks: Iterator[tuple[list[Array], list[Array]]], states: list[str], actions: list[str], separator: str
 ) -> Iterator[Any]:
-    """The bytes of each block of rows, from the codes of its labels, its floats, and which rows have no floats."""
+    """The bytes of each block of rows, from the codes of its labels and its floats. NaN is an empty cell."""
     state_texts, action_texts = pyarrow.array(states, TEXT), pyarrow.array(actions, TEXT)
     # A line break goes before each row's first cell, which spares joining all the rows a second time.
     first_texts, between = pyarrow.array(["\n" + state for state in states], TEXT), pyarrow.scalar(separator, TEXT)
 
-    def text(block: tuple[list[Array], list[Array], Array]) -> list[Any]:
-        (state, action, target), numbers, empty = block
+    def text(block: tuple[list[Array], list[Array]]) -> list[Any]:
+        (state, action, target), numbers = block
         cells = [first_texts.take(state), action_texts.take(action), state_texts.take(target)]
-        cells += [_numerals(column, empty) for column in numbers]
+        cells += map(_numerals, numbers)
         _, starts, lines = compute.binary_join_element_wise(*cells, between, null_handling="replace").buffers()
         return [lines[1 : np.frombuffer(starts, np.int64)[len(state)]], b"\n"] if len(state) else []
 
@@ -35,8 +35,9 @@ def csv_blocks(
             yield from chain.from_iterable(pool.map(text, batch))
 
 
-def _numerals(numbers: Array, empty: Array) -> Any:
+def _numerals(numbers: Array) -> Any:
     """A run of equal numbers, such as an action's reward for each of its outcomes, is formatted once."""
     begins = np.ones(len(numbers), bool)
-    begins[1:] = numbers[1:] != numbers[:-1]
-    return pyarrow.array(numbers[begins]).cast(TEXT).take(pyarrow.array(np.cumsum(begins) - 1, mask=empty))
+    bits = numbers.view(np.int64)  # unlike NaN, its bits equal themselves
+    begins[1:] = bits[1:] != bits[:-1]
+    return pyarrow.array(numbers[begins]).cast(TEXT).take(pyarrow.array(np.cumsum(begins) - 1, mask=np.isnan(numbers)))

@@ -1,113 +1,202 @@
-"""Reads the columns of a CSV or TSV file: with Python's reader, or with Arrow's if it is large and regular."""
+"""Reads a CSV or TSV file, a block of lines at a time.
+
+Python's `csv` module decides what a file means, at any size. In a large file, a block that follows RFC 4180 to the
+letter can be split in only one way, so Arrow splits it, many times faster.
+"""
 
 import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from itertools import islice
+from typing import Any, TextIO
 
 import numpy as np
 
-from mdpkit import progress
+from mdpkit import engine, progress
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, decoding
-from mdpkit.formats.spreadsheets.sheet_numbers import decimal_marks
-from mdpkit.formats.spreadsheets.sheets import (
-    NUMERIC,
-    Header,
-    Sheet,
-    Wanted,
-    check_header,
-    find_header,
-    gather,
-)
-from mdpkit.kernels.table import INDEX
+from mdpkit.formats.spreadsheets.columns import Cells
+from mdpkit.formats.spreadsheets.headings import Header, Wanted, find_headers, settled
+from mdpkit.formats.spreadsheets.sheets import Sheet
 
 SEPARATORS = ",;\t|"
 MAX_BYTES = 2**32
 MAX_ROWS = 50_000_000
-BLOCK = 2**20  # the header must stand in the first block, and no block may lie inside one line
-LARGE = 2**22  # bytes from which Arrow pays for its import, and long decimals are read as floats
-SAMPLE = 1000  # rows that show how numbers are written
+MAX_LINE = 2**20  # characters; the header must also stand among this many first ones
+BLOCK = 2**23  # characters split at a time
+LARGE = 2**21  # bytes from which Arrow is worth the time that importing it takes
+
+_SPLIT_NUMBER = re.compile(r"\W*[1-9]\d{0,2},\d{3}(?:\.\d+)?\W*")
 
 
 def read_delimited(path: FilePath, wanted: Wanted, encoding: str) -> Sheet:
     if (size := os.stat(path).st_size) > MAX_BYTES:
         raise ModelError(f"The file is over the limit of {MAX_BYTES >> 30} GiB. Keep a model this large in .npz.")
+    if with_arrow := size >= LARGE and find_spec("pyarrow") is not None:
+        progress.report(f"Reading {os.fspath(path)}")
     with decoding(encoding), open(path, encoding=encoding, newline="") as file:
-        head = file.read(BLOCK).removeprefix("\ufeff")
-        if "\0" in head:  # as in UTF-16 that has no byte order mark
-            raise UnicodeError
-        separator, header = find_header({each: _loosely(head, each) for each in SEPARATORS}, wanted).popitem()
-        check_header(header)
-        if size >= LARGE:
-            progress.report(f"Reading {os.fspath(path)}")
-            if sheet := _read_regular(path, head, header, separator, encoding, _count_lines(path)):
-                return sheet
-        file.seek(0)
-        lines = (line.removeprefix("\ufeff") for line in file)
-        return gather(_rows(lines, header, separator), header, separator)
+        head = read_head(file)
+        tables = {separator: first_rows(head, separator) for separator in SEPARATORS}
+        headers = find_headers(tables, wanted)
+        # Every separator fits a file of one column. The rarest then leaves its cells whole.
+        separator, header = max(reversed(headers.items()), key=lambda found: len(found[1].positions))
+        splitter = _Splitter(file, header := settled(header, wanted), separator, with_arrow)
+        splitter.add(_under_header(head, separator, header.row))
+        while block := _read_lines(file, BLOCK):
+            splitter.add(block)
+    return Sheet(splitter.columns(), range(header.row + 1, splitter.row + 1), separator, unused=header.unused)
 
 
-def _loosely(text: str, separator: str) -> Iterator[list[str]]:
+def read_head(file: TextIO) -> str:
+    """The first lines of a file."""
+    head = _read_lines(file, MAX_LINE).removeprefix("\ufeff")
+    if "\0" in head:  # as in UTF-16 that has no byte order mark
+        raise UnicodeError
+    return head
+
+
+def _read_lines(file: TextIO, size: int) -> str:
+    return file.read(size) + file.readline(MAX_LINE)
+
+
+def _lines(text: str) -> io.StringIO:
+    return io.StringIO(text, newline="")
+
+
+def first_rows(head: str, separator: str) -> Iterator[list[str]]:
+    """The rows in which to look for a header. A title above it need not be valid CSV."""
     with suppress(csv.Error):
-        yield from csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        yield from csv.reader(_lines(head), delimiter=separator, skipinitialspace=True)
 
 
-def _rows(lines: Iterable[str], header: Header, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows under the header that hold anything, each as long as the header."""
-    width, number = len(header.cells), header.row
-    spare = width - 1 not in header.positions.values()  # a last column that we ignore could hide a split number
-    padded_quote = re.compile(rf'"[ ]+(?=[{separator}]|\r?$)')
-    lines = iter(lines)
-    for _ in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), header.row):
-        pass
-    lines = (padded_quote.sub('"', line) if '" ' in line else line for line in lines)
-    try:
-        for number, row in enumerate(
-            csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), header.row + 1
-        ):
-            if not any(row):
-                continue
-            if len(row) > width and (spare or any(map(str.strip, row[width:]))):
-                advice = " A number with a decimal comma, or a label with a comma, needs quotes." * (separator == ",")
-                raise ModelError(f"Row {number}: there are {len(row)} cells, but the header has {width}.{advice}")
-            yield number, row if len(row) >= width else row + [""] * (width - len(row))
-    except csv.Error as error:
-        cause = "a cell is too long" if "limit" in str(error) else "a quotation mark is not closed where its cell ends"
-        raise ModelError(f"Row {number + 1}: {cause}.") from None
+def _under_header(head: str, separator: str, row: int) -> str:
+    lines = _lines(head)
+    list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), row))
+    return lines.read()
 
 
-def _count_lines(path: FilePath) -> int:
-    count, block, last = 0, np.empty(BLOCK, np.uint8), 0
-    with open(path, "rb", buffering=0) as file:
-        while size := file.readinto(block.data):
-            breaks = np.count_nonzero(block[:size] == ord("\n")) or np.count_nonzero(block[:size] == ord("\r"))
-            if not breaks and size == BLOCK:
-                raise ModelError(f"Row {count + 1} is over the limit of {BLOCK >> 20} MiB.")
-            count, last = count + int(breaks), block[size - 1]
-            if count > MAX_ROWS:
-                raise ModelError(f"The file is over the limit of {MAX_ROWS:,} rows. Keep a model this large in .npz.")
-    return count + (chr(last) not in "\r\n")
+class _Splitter:
+    """Collects the wanted cells of each block."""
+
+    def __init__(self, file: TextIO, header: Header, separator: str, with_arrow: bool) -> None:
+        self.file, self.header, self.separator, self.with_arrow = file, header, separator, with_arrow
+        self.quoted = _quoted_cell(separator)
+        self.row = header.row  # the number of the last row that was read
+        self.pieces: dict[str, list[Any]] = {name: [] for name in header.positions}
+
+    def add(self, block: str) -> None:
+        table = self._split_with_arrow(block) if self.with_arrow else None
+        if table is None:
+            rows = list(self._split(block))
+            self._check_split_thousands(rows)
+            rows = [row + [""] * missing if (missing := len(self.header.cells) - len(row)) else row for row in rows]
+            for name, position in self.header.positions.items():
+                self.pieces[name] += self._stored([row[position] for row in rows])
+        else:
+            for name in self.pieces:
+                self.pieces[name] += table[name].chunks
+            self.row += len(table)
+        if self.row > MAX_ROWS:
+            raise ModelError(f"The file is over the limit of {MAX_ROWS:,} rows. Keep a model this large in .npz.")
+
+    def columns(self) -> dict[str, Cells]:
+        if not self.with_arrow:
+            return self.pieces
+        import pyarrow
+
+        return {name: pyarrow.chunked_array(chunks, pyarrow.string()) for name, chunks in self.pieces.items()}
+
+    def _stored(self, cells: list[str]) -> list[Any]:
+        if not self.with_arrow:
+            return cells
+        import pyarrow
+
+        return [pyarrow.array([cell.strip() or None for cell in cells], pyarrow.string())]
+
+    def _split(self, block: str) -> Iterator[list[str]]:
+        """The rows of a block, whatever spaces people have typed around quoted cells."""
+        if '"' in block:
+            block = self.quoted.sub(r"\1", block + self._rest_of_cell(block))
+        try:
+            for row in csv.reader(_lines(block), delimiter=self.separator, strict=True):
+                self.row += 1
+                if len(row) > len(self.header.cells):
+                    self._check_long(row)
+                yield row
+        except csv.Error as error:
+            too_long = f"a cell is over the limit of {csv.field_size_limit():,} characters, or its quotes never close"
+            cause = too_long if "limit" in str(error) else "a quotation mark is not closed where its cell ends"
+            raise ModelError(f"Row {self.row + 1}: {cause}.") from None
+
+    def _rest_of_cell(self, block: str) -> str:
+        """The lines that must follow a block, if it ends inside a quoted cell."""
+        rest = ""
+        while (last := deque(self.quoted.finditer(block), maxlen=1)) and last[0]["open"] is not None:
+            if len(last[0][0]) > MAX_LINE or not (more := _read_lines(self.file, 2**14)):
+                break
+            block, rest = last[0][0] + more, rest + more
+        return rest
+
+    def _check_long(self, row: Sequence[str]) -> None:
+        """Empty cells may follow the last column. If that column is not used, they may mean that a number was split."""
+        width = len(self.header.cells)
+        if any(map(str.strip, row[width:])) or (any(row) and width - 1 not in self.header.positions.values()):
+            advice = " A number or a label with a comma in it needs quotes." if self.separator == "," else ""
+            raise ModelError(f"Row {self.row}: there are {len(row)} cells, but the header has {width}.{advice}")
+
+    def _check_split_thousands(self, rows: Sequence[list[str]]) -> None:
+        """Where other rows stop at the last column that is used, the 500 of 2,500 may lie in the column after it."""
+        used = max(self.header.positions.values()) + 1
+        if self.separator != "," or used == len(self.header.cells) or used not in map(len, rows):
+            return
+        for number, row in enumerate(rows, self.row - len(rows) + 1):
+            if _SPLIT_NUMBER.fullmatch(text := ",".join(row[used - 1 : used + 1])):
+                raise ModelError(f"Row {number}: {text.strip()} needs quotes if it is one number, or else a space.")
+
+    def _split_with_arrow(self, block: str) -> Any:
+        """The wanted columns, if the block follows RFC 4180 and every row is as long as the header."""
+        import pyarrow
+        from pyarrow import csv as arrow
+
+        data, has_quotes = block.encode(), '"' in block
+        if has_quotes and not _quotes_are_strict(data, self.separator):
+            return None
+        names = {position: name for name, position in self.header.positions.items()}
+        reading = arrow.ReadOptions(
+            column_names=[names.get(position, str(position)) for position in range(len(self.header.cells))],
+            use_threads=engine.thread_count() > 1,
+        )
+        parsing = arrow.ParseOptions(delimiter=self.separator, ignore_empty_lines=False, newlines_in_values=has_quotes)
+        as_text = arrow.ConvertOptions(
+            column_types=dict.fromkeys(self.pieces, pyarrow.string()),
+            include_columns=list(self.pieces),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,  # it was decoded already
+        )
+        try:
+            return arrow.read_csv(pyarrow.BufferReader(data), reading, parsing, as_text)
+        except pyarrow.ArrowInvalid:
+            return None
 
 
-def _read_regular(path: FilePath, head: str, header: Header, separator: str, encoding: str, lines: int) -> Sheet | None:
-    """Through Arrow, if every line is one row, no longer than the header."""
-    from mdpkit.formats.spreadsheets.arrow import read_columns, versions
+def _quoted_cell(separator: str) -> re.Pattern[str]:
+    """Matches a quoted cell with the spaces around it, or one that is still open where the text ends."""
+    spaces = r"[ \xa0]*+" if separator == "\t" else r"[ \t\xa0]*+"
+    inside = rf"[^{separator}\r\n]"  # what may not touch a cell
+    return re.compile(rf'(?<!{inside}){spaces}("(?:[^"]++|"")*+(?:"|(?P<open>\Z))){spaces}(?!{inside})')
 
-    if f'{separator} "' in head or lines <= header.row:
-        return None
-    width, last = len(header.cells), max(header.positions.values())
-    rows = [row for row in islice(_loosely(head, separator), header.row, SAMPLE) if last < len(row) <= width]
-    samples = {name: [row[at] for row in rows] for name, at in header.positions.items() if name in NUMERIC}
-    sample = [text for texts in samples.values() for text in texts]
-    point = max(decimal_marks(sample), default="," if separator == ";" else ".")
-    plain = re.compile(rf"\s*[-+\de{point}E]*\s*")
-    numeric = tuple(name for name in samples if all(map(plain.fullmatch, samples[name])))
-    for file, written_in in versions(path, encoding, separator, width):
-        for floats in dict.fromkeys([numeric, ()]):
-            if columns := read_columns(file, header, separator, written_in, floats, point, lines - header.row):
-                return Sheet(columns, np.arange(header.row + 1, lines + 1, dtype=INDEX), separator, sample)
-    return None
+
+def _quotes_are_strict(data: bytes, separator: str) -> bool:
+    """Whether every quotation mark opens a cell, closes one, or is doubled inside one."""
+    text = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    may_touch = np.zeros(256, bool)
+    may_touch[list(f'{separator}"\r\n'.encode())] = True
+    outside = np.concatenate([text[quotes[::2] - 1], text[quotes[1::2] + 1]])
+    return len(quotes) % 2 == 0 and bool(may_touch[outside].all())

@@ -29,6 +29,7 @@ class Parts(NamedTuple):
     action_codes: Array | None  # each row's position in `actions`; None means its position in its state
     numbers: Numbers
     origin: Callable[[int, int], str] | None = None  # says where a state's action stands in a file, by their positions
+    notes: tuple[str, ...] = ()
 
 
 def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = ()) -> Parts:
