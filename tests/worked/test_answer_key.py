@@ -19,6 +19,18 @@ def test_each_example_gives_its_key(name, exact):
     assert_shows(mk.explain(name, exact=exact), *expected.splitlines())
 
 
+def test_a_question_in_fractions_also_has_the_decimals():
+    assert_shows(mk.explain("rice-fields"), "w* = 47/21 ≈ 2.2381", "J(w*) = 17/63 ≈ 0.2698", "J(0) = 106/3 ≈ 35.3333")
+
+
+def test_the_treasure_hunt():
+    key = mk.explain("treasure", changes={"n": 4, "treasure": (1, 2), "start": (3, 0)}, exact=True)
+    values = [[-2, -1, 0, -1], [-1, 0, None, 0], [-2, -1, 0, -1], [-3, -2, -1, -2]]
+    rows = [f"({r}, {c}) {v} ..." for r, row in enumerate(values) for c, v in enumerate(row) if v is not None]
+    assert_shows(key, *rows, "Here that is 1 - K.", "Every path that arrives returns 1, ...", "... worth 729/1000.")
+    assert_shows(key, "(3, 0) -3 up, right")
+
+
 def test_a_backup_from_typed_values_differs_in_the_last_digit():
     key = mk.explain("courier", values={"a": 0.928, "c": 0.928, "b": 0.7161, "d": 0.3578})
     assert_shows(key, "c 0.9280 -0.6720 0.4356 0.5882 0.9280 up")
@@ -86,7 +98,7 @@ def test_authors_texts_hold_no_canned_figure(name):
         exercise["statement"],
         *(question.get(part, {}) for question in exercise["questions"] for part in ("text", "answer")),
     ]
-    assert not re.findall(r"\d[.,/]\d|\d\d", str(texts))
+    assert not re.findall(r"\d[.,/]\d|\d\d", re.sub(r"'when': '[^']*'", "", str(texts)))
 
 
 def test_a_plain_model_gets_three_sweeps_and_its_optimum():

@@ -47,6 +47,12 @@ def files() -> dict[str, Path]:
     return {path.stem: path for path in Path(__file__).parent.glob("*.toml")}
 
 
+def exercise_file(name: str) -> Path | None:
+    """An example's own file or, if it is made by a function, the file of its exercise."""
+    path = files().get(name) or Path(__file__).with_name("exercises") / f"{name}.toml"
+    return path if path.is_file() else None
+
+
 def descriptions() -> dict[str, str]:
     """One line on each example."""
     return {name: _description(name) for name in names()}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdpkit.errors import ModelError, check_count
+from mdpkit.kernels.table import Number
 from mdpkit.models.grids.grid import grid
 from mdpkit.models.grids.layout import MOVES, Cell, Layout
 from mdpkit.models.labels import Label, tupled
@@ -15,13 +16,13 @@ from mdpkit.models.mdp import MDP
 DIAGONALS: dict[Label, Cell] = {"up-left": (-1, -1), "up-right": (-1, 1), "down-left": (1, -1), "down-right": (1, 1)}
 
 
-def treasure(n: int = 5, treasure: Any = None) -> MDP:
+def treasure(n: int = 5, treasure: Any = None, step_reward: Number = -1, prize: Number = 0) -> MDP:
     """The shortest way to a treasure on an n x n grid, by default in the far corner."""
     last = check_count("n", n, least=1) - 1
     goal = (last, last) if treasure is None else tupled(treasure)
     if not isinstance(goal, tuple | str):
         raise ModelError(f"treasure must be (row, column), not {treasure!r}.")
-    return grid((n, n), 1, -1, {goal: 0}, 1, actions=("up", "right", "down", "left"), start=(0, 0))
+    return grid((n, n), 1, step_reward, {goal: prize}, 1, actions=("up", "right", "down", "left"), start=(0, 0))
 
 
 def gridworld_5x5() -> MDP:

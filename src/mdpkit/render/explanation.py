@@ -136,6 +136,8 @@ def explain(
         "en", "fr", "zh" or "ja"; how many decimals results have; and whether to show fractions instead.
     blank
         Give the worksheet rather than the key.
+    options
+        Besides the topics' own: `name_line=True`, `formulas=False` and `working="outcomes"`, for an exam.
     changes
         {name: value}, as `--set` gives them.
     """

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
 from mdpkit.worked.inline import Blank, Inline, Phrase
 from mdpkit.worked.items import Answer
 from mdpkit.worked.language import say
 
-Block: TypeAlias = "Heading | Question | Paragraph | Equations | Table | Board | Figure | Space"
+Block: TypeAlias = "Heading | Question | Paragraph | Equations | Table | Board | Figure | Space | Only"
+
+BLANK_ROWS = 5  # a table whose length is part of the answer gets a multiple of this many rows
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Heading:
 class Question:
     number: str
     text: Inline
+    exact: bool = False  # whether its results are fractions, even where the rest of the document has decimals
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,21 @@ class Equations:
 
 
 @dataclass(frozen=True)
+class Formulas(Equations):
+    """General formulas, such as the Bellman equation. An exam may leave them off its worksheet."""
+
+    given: bool = True
+
+
+@dataclass(frozen=True)
 class Table:
-    """The caption, the header and the first `given` columns give no answer away."""
+    """The caption, the header and the first `given` columns give no answer away. With none, even the length would."""
 
     header: list[Inline]
     rows: list[list[Inline]]
     caption: Inline = ""
     given: int = 1
+    blank_rows: list[list[Inline]] | None = None  # what a worksheet shows, if not the same rows with blanks
 
 
 class Cell(NamedTuple):
@@ -82,6 +92,14 @@ class Space:
 
 
 @dataclass(frozen=True)
+class Only:
+    """A block of one edition: "key" or "worksheet". The other has nothing in its place."""
+
+    edition: str
+    block: Block
+
+
+@dataclass(frozen=True)
 class Document:
     title: Inline
     blocks: list[Block]
@@ -97,15 +115,14 @@ class Document:
     def worksheet(self) -> "Document":
         """The same document with its answers left out."""
         blocks: list[Block] = []
-        for block, following in zip_longest(self.blocks, self.blocks[1:]):
+        for block in self.blocks:
             blocks += [left for left in _without_answers(block) if blocks[-1:] != [left] or left != Space()]
-            if isinstance(block, Question) and isinstance(following, Question | None):  # the key has no answer to it
-                blocks.append(Space())
         return replace(self, blocks=blocks, edition="worksheet", answers=())
 
     def main_figure(self) -> object:
         """What to draw, if only one thing is: the first figure of the answers, or else the problem."""
-        answers = (block.subject for block in self.blocks if isinstance(block, Figure) and not block.given)
+        blocks = (block.block if isinstance(block, Only) and block.edition == "key" else block for block in self.blocks)
+        answers = (block.subject for block in blocks if isinstance(block, Figure) and not block.given)
         return next(answers, self.subject)
 
     def last_section(self) -> "Document":
@@ -127,6 +144,13 @@ def _without_answers(block: Block) -> Iterator[Block]:
             yield Space()
         case Equations(equations, given=False):
             yield Equations([Equation(left, [Blank()]) for left, _ in equations])
+        case Only(edition, inner):
+            yield from _without_answers(inner) if edition == "worksheet" else ()
+        case Table(header, rows, given=0):
+            row: list[Inline] = [Blank()] * len(header)
+            yield replace(block, rows=[row] * (len(rows) // BLANK_ROWS + 1) * BLANK_ROWS)
+        case Table(header, given=given, blank_rows=list(rows)) if given < len(header):
+            yield replace(block, rows=rows)
         case Table(header, rows, given=given):
             blanks: list[Inline] = [Blank()] * (len(header) - given)
             yield replace(block, rows=[row[:given] + blanks for row in rows])

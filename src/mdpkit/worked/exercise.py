@@ -1,48 +1,57 @@
 """An exercise: a problem, its statement and its questions, worked into a document."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from itertools import zip_longest
 from typing import Any
 
-from mdpkit.errors import ModelError, suggestion
+from mdpkit.errors import ModelError, check_choice, suggestion
 from mdpkit.formats.files import naming
+from mdpkit.models.builders.packing import check_flag
 from mdpkit.models.grids.layout import MOVES
 from mdpkit.models.labels import Label
-from mdpkit.worked import topics
-from mdpkit.worked.document import Block, Document, Heading, Paragraph, stated
+from mdpkit.worked import texts, topics
+from mdpkit.worked.document import Block, Document, Formulas, Heading, Only, Paragraph, Space, stated
 from mdpkit.worked.document import Question as QuestionBlock
-from mdpkit.worked.facts import Facts, Found, Working, given_facts, look_up
-from mdpkit.worked.inline import Given, Inline, Phrase, placeholders
+from mdpkit.worked.facts import Facts, Found, Working, given_facts
+from mdpkit.worked.formulas import WORKINGS
+from mdpkit.worked.inline import Blank, Given, Inline, Phrase
 from mdpkit.worked.items import Answer, Item, with_points
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
+from mdpkit.worked.texts import Passage, Text
 from mdpkit.worked.topics import Problem
 
-Text = Mapping[str, str]  # an author's template in each language
+# How the sheet is set. They hold for the whole exercise, and a question may have its own `formulas` and `working`.
+CONTROLS = ("name_line", "formulas", "working")
 
 
 @dataclass(frozen=True)
 class Question:
     number: str = ""  # none for what the reader asks
-    text: Text = field(default_factory=dict)
+    text: Sequence[Passage] = ()
     show: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
-    answer: Text = field(default_factory=dict)
+    answer: Sequence[Passage] = ()
     changes: Mapping[str, Any] = field(default_factory=dict)  # to the problem, for this question alone
     settings: Mapping[str, Any] = field(default_factory=dict)  # its own criterion or horizon
     states: Any = None
     points: Fraction | None = None  # shared among its items
+    choices: Sequence[Passage] = ()
+    key_only: Sequence[str] = ()  # those of its topics that the key shows, but that are not asked
+    exact: bool = False
+
+    def asks(self, topic: str) -> bool:
+        """Under multiple choice, the working only explains the answer."""
+        return not self.choices and topic not in self.key_only
 
 
 @dataclass(frozen=True)
 class Exercise:
     build: Callable[[Question], Problem]  # the problem as a question has it
     title: Text = field(default_factory=dict)
-    statement: Text = field(default_factory=dict)
+    statement: Sequence[Passage] = ()
     stated_by: Sequence[str] | None = None  # the topics that follow the statement
     given: Mapping[str, Any] = field(default_factory=dict)  # options for every question
     questions: Sequence[Question] = ()
@@ -51,24 +60,24 @@ class Exercise:
     def asking(self, show: Any, options: Mapping[str, Any]) -> "Exercise":
         """With the reader's instructions. Those that only change what is given keep the author's questions."""
         given = {**self.given, **options}
-        if show is None and options.keys() <= self.given.keys():
+        asked = {name: value for name, value in options.items() if name not in CONTROLS}
+        if show is None and asked.keys() <= self.given.keys():
             return replace(self, given=given)
-        return replace(
-            self, statement={}, given=given, questions=[Question(show=topics.checked(show), options=options)]
-        )
+        return replace(self, statement=(), given=given, questions=[Question(show=topics.checked(show), options=asked)])
 
     def document(self, states: Any = None) -> Document:
+        _check_controls(self.given)
         problem = self.build(Question())
         facts = _facts(problem, self.given)
         with naming("The title"):
-            title = _phrase(self.title, facts) if any(self.title.values()) else _usual_title(problem)
-        blocks = list(self._statement(problem, facts))
+            title = texts.phrase(self.title, facts) if any(self.title.values()) else _usual_title(problem)
+        blocks = [*self._heading(), *self._statement(_showing(problem, states), facts)]
         found: Facts = {}
         answers: list[Answer] = []
         for question in self.questions or [Question()]:
             with naming(f"Question {question.number}") if question.number else nullcontext():
                 subject = self.build(question) if question.changes or question.settings else problem
-                subject = _showing(subject, question.states if states is None else states)
+                subject = _showing(subject, _states(question, subject, states))
                 items: list[Item] = []
                 blocks += self._answer(question, subject, found, items)
                 answers += with_points(question.number, items, question.points)
@@ -83,6 +92,7 @@ class Exercise:
         workings = (
             topics.work(name, problem, {**given, **settled, **options})
             for name, settled in self.parts(question, problem)
+            if question.asks(name)
         )
         return [item for working in workings for item in working if isinstance(item, Item)]
 
@@ -93,28 +103,81 @@ class Exercise:
             raise ModelError("There is nothing to work: give a model, a decision, a descent, plans or episodes.")
         return list(topics.expanded(names, options))
 
+    def _heading(self) -> Iterator[Block]:
+        """The line for a student's name, and the total if every question has points."""
+        if self.given.get("name_line"):
+            yield Only("worksheet", Paragraph(say("exam.name", name=Blank(wide=True), number=Blank()), given=True))
+        points = [question.points for question in self.questions if question.points is not None]
+        if points and len(points) == len(self.questions):
+            yield Paragraph(say("exam.total", points=_points(sum(points, Fraction(0)))), given=True)
+
     def _statement(self, problem: Problem, facts: Facts) -> Iterator[Block]:
         with naming("The statement"):
-            yield from _paragraphs(self.statement, facts, given=True)
+            yield from texts.paragraphs(self.statement, facts, given=True)
         if unit := self.given.get("unit"):
             size = self.given.get("unit_size", 1)
             counted = say("exercise.units", unit=[Given(size), "\u00a0", unit])
             yield Paragraph(say("exercise.unit", unit=unit) if size == 1 else counted, given=True)
-        names = topics.stated_by(problem, self.given) if self.stated_by is None else self.stated_by
+        names = self._stating_topics(problem)
         for name, settled in topics.expanded(names, self.given):
-            yield from map(stated, blocks_of(topics.work(name, problem, {**self.given, **settled}), {}, []))
+            for block in blocks_of(topics.work(name, problem, {**self.given, **settled}), {}, []):
+                if not (isinstance(block, Only) and "transitions" in names):  # they are listed once
+                    yield stated(block)
+
+    def _stating_topics(self, problem: Problem) -> Sequence[str]:
+        """The author's choice. A reader's own question also gets the data that it needs, and no topic twice."""
+        usual = topics.stated_by(problem, self.given)
+        names = usual if self.stated_by is None else self.stated_by
+        if not self.questions or self.questions[0].number:
+            return names
+        asked = {name for name, _ in self.parts(self.questions[0], problem)}
+        subjects = {topics.TOPICS[name].subject for name in asked}
+        needed = [name for name in usual if topics.TOPICS[name].subject in subjects]
+        if "model" in needed:  # it says all that an outline says, which is too much if the outline is asked for
+            asked.add("model" if "outline" in asked else "outline")
+        return [name for name in dict.fromkeys([*needed, *names]) if name not in asked]
 
     def _answer(self, question: Question, problem: Problem, found: Facts, items: list[Item]) -> list[Block]:
         """A question and its working. Where there is no question, each topic has a heading."""
         options, parts = {**self.given, **question.options}, self.parts(question, problem)
+        _check_controls(options)
         _check_options(question.options, [name for name, _ in parts])
         blocks: list[Block] = []
         for name, settled in parts:
             blocks += [] if question.number else [Heading(say(f"heading.{name}"))]
-            blocks += blocks_of(topics.work(name, problem, {**options, **settled}), found, items)
+            asked = question.asks(name)
+            for block in blocks_of(topics.work(name, problem, {**options, **settled}), found, items if asked else []):
+                is_hidden = not asked or (isinstance(block, Formulas) and not options.get("formulas", True))
+                blocks.append(Only("key", block) if is_hidden else block)
+        if not question.number:
+            return blocks
         facts = _facts(problem, options) | found
-        asked = [QuestionBlock(question.number, _phrase(question.text, facts))] if question.number else []
-        return [*asked, *blocks, *_paragraphs(question.answer, facts, given=False)]
+        text = texts.sentences(question.text, facts)
+        if question.points is not None:
+            text += [say("format.sentence-gap"), say("exam.worth", points=_points(question.points))]
+        opening: list[Block] = [QuestionBlock(question.number, text, question.exact)]
+        answer = [Only("key", block) for block in texts.paragraphs(question.answer, facts, given=False)]
+        if question.choices:
+            opening += blocks_of(texts.multiple_choice(question.choices, facts), found, items)
+        elif question.answer or not any(question.asks(name) for name, _ in parts):
+            answer.append(Only("worksheet", Space()))
+        return [*opening, *blocks, *answer]
+
+
+def _points(points: Fraction) -> Inline:
+    return say("exam.point" if points == 1 else "exam.points", count=Given(points))
+
+
+def _check_controls(options: Mapping[str, Any]) -> None:
+    check_flag("name_line", options.get("name_line", False))
+    check_flag("formulas", options.get("formulas", True))
+    check_choice("working", options.get("working", WORKINGS[0]), WORKINGS)
+
+
+def _states(question: Question, problem: Problem, readers: Any) -> Any:
+    """The reader's states replace a question's own, unless they are only there because the model is too large."""
+    is_large = isinstance(problem, Model) and not problem.readable
+    return question.states if readers is None or (is_large and question.states is not None) else readers
 
 
 def _facts(problem: Problem, options: Mapping[str, Any]) -> Facts:
@@ -133,7 +196,7 @@ def blocks_of(working: Working, found: Facts, items: list[Item]) -> Iterator[Blo
 
 
 def _check_options(options: Mapping[str, Any], names: Sequence[str]) -> None:
-    for option in options.keys() - topics.options_of(names):
+    for option in options.keys() - {*topics.options_of(names), *CONTROLS}:
         users = ", ".join(name for name, topic in topics.TOPICS.items() if option in topic.options)
         advice = f" It belongs to: {users}." if users else suggestion(option, topics.options_of())
         raise ModelError(f"Nothing shown here ({', '.join(names) or 'no topic'}) takes {option!r}.{advice}")
@@ -161,14 +224,3 @@ def move_names(problem: Problem) -> dict[object, Phrase]:
     """A grid's moves are mdpkit's own words, so it translates them."""
     layout = problem.mdp.layout if isinstance(problem, Model) else None
     return {move: say(f"move.{move}") for move in [*MOVES, "exit"] if layout and move not in layout.names.values()}
-
-
-def _phrase(text: Text, facts: Facts) -> Inline:
-    wanted = {placeholder for template in text.values() for placeholder in placeholders(template)}
-    return Phrase(text, {placeholder: look_up(placeholder, facts) for placeholder in sorted(wanted)}) if text else ""
-
-
-def _paragraphs(text: Text, facts: Facts, given: bool) -> Iterator[Block]:
-    """An empty line parts paragraphs, of which one language may have more than another."""
-    for paragraphs in zip_longest(*(re.split(r"\n\s*\n", template) for template in text.values()), fillvalue=""):
-        yield Paragraph(_phrase(dict(zip(text, map(str.strip, paragraphs), strict=True)), facts), given)

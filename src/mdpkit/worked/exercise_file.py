@@ -6,6 +6,7 @@ from copy import deepcopy
 from functools import cache, partial
 from typing import Any
 
+from mdpkit import examples
 from mdpkit.algebra.given import number
 from mdpkit.decisions import Decision
 from mdpkit.descent import Descent, LeastSquares, Quadratic
@@ -14,18 +15,26 @@ from mdpkit.formats.documents import check_keys
 from mdpkit.formats.files import check_version, naming
 from mdpkit.formats.numerals import parse_number, shortened
 from mdpkit.formats.toml import VERSION, model_from_document
-from mdpkit.words import LANGUAGES
+from mdpkit.models.builders.packing import check_flag
+from mdpkit.models.mdp import MDP
 from mdpkit.worked import topics
-from mdpkit.worked.exercise import Exercise, Question, Text
+from mdpkit.worked.exercise import CONTROLS, Exercise, Question
 from mdpkit.worked.inline import literal
 from mdpkit.worked.model import Model, check_no_criterion
+from mdpkit.worked.texts import read_choices, read_passages, read_text
 from mdpkit.worked.topics import Problem
 
 MOST_QUESTIONS = 100
 
 _WITHOUT_MODEL = ("version", "description", "exercise", "vary", "discount")
-_EXERCISE = ("title", "statement", "show", "unit", "unit_size", "criterion", "horizon", "given", "names", "questions")
-_QUESTION = ("number", "text", "show", "answer", "set", "criterion", "horizon", "states", "points")
+_EXERCISE = (
+    *("title", "statement", "show", "unit", "unit_size", "criterion", "horizon", "given", "names", "questions"),
+    *CONTROLS,
+)
+_QUESTION = (
+    *("number", "text", "show", "answer", "set", "criterion", "horizon", "states"),
+    *("points", "choices", "key_only", "exact"),
+)
 _PROBLEMS = {
     "decision": ("payoffs", "prior", "forecast", "minimize"),
     "descent": ("points", "intercept", "loss", "matrix", "linear", "constant", "rate", "start", "steps"),
@@ -51,12 +60,12 @@ def exercise_from_document(
         raise ModelError(f"An exercise has up to {MOST_QUESTIONS} questions, each under [[exercise.questions]].")
     return Exercise(
         partial(_problem, document, others, {**_settings(table), **settings}),
-        _text(table.get("title"), "title"),
-        _text(table.get("statement"), "statement"),
+        read_text(table.get("title"), "title"),
+        read_passages(table.get("statement"), "statement"),
         topics.checked(table["show"]) if "show" in table else None,
-        _options(_changed(given, own)) | _units(table),
+        _options(_changed(given, own)) | _units(table) | {key: table[key] for key in CONTROLS if key in table},
         [_question(question, count) for count, question in enumerate(questions, 1)],
-        {label: literal(_text(text, f"names.{label}")) for label, text in _table(table, "names").items()},
+        {label: literal(read_text(text, f"names.{label}")) for label, text in _table(table, "names").items()},
     )
 
 
@@ -75,15 +84,6 @@ def _settings(table: Mapping[str, Any]) -> dict[str, Any]:
     return {key: table[key] for key in ("criterion", "horizon") if key in table}
 
 
-def _text(given: Any, name: str) -> Text:
-    """Text for every language, or a table of it by language."""
-    texts = {} if given is None else given if isinstance(given, Mapping) else {LANGUAGES[0]: given}
-    check_keys(texts, LANGUAGES, where=name)
-    if given == {} or not all(isinstance(text, str) for text in texts.values()):
-        raise ModelError(f"{name} must be text, not {shortened(given)}.")
-    return {lang: texts[lang].strip() for lang in LANGUAGES if lang in texts}
-
-
 def _units(table: Mapping[str, Any]) -> dict[str, Any]:
     if "unit" not in table:
         if "unit_size" in table:
@@ -91,27 +91,33 @@ def _units(table: Mapping[str, Any]) -> dict[str, Any]:
         return {}
     if (size := number(table.get("unit_size", 1), "unit_size")) <= 0:
         raise ModelError(f"unit_size must be positive, not {size}.")
-    return {"unit": literal(_text(table["unit"], "unit")), "unit_size": size}
+    return {"unit": literal(read_text(table["unit"], "unit")), "unit_size": size}
 
 
 def _question(table: Any, count: int) -> Question:
     with naming(f"Question {count}"):
-        check_keys(table, [*_QUESTION, *_known_options()], where="the question")
+        check_keys(table, [*_QUESTION, "formulas", "working", *_known_options()], where="the question")
         if not isinstance(label := table.get("number", count), str | int) or label == "":
             raise ModelError(f'number must be text, such as "1.2", not {shortened(label)}.')
         points = number(table["points"], "points") if "points" in table else None
         if points is not None and points < 0:
             raise ModelError(f"points must be 0 or more, not {points}.")
+        show, key_only = topics.checked(table.get("show")), topics.checked(table.get("key_only"))
+        if unshown := [name for name in key_only if name not in show]:
+            raise ModelError(f"key_only has {unshown[0]!r}, which must also be in show.")
         return Question(
             str(label),
-            _text(table.get("text"), "text"),
-            topics.checked(table.get("show")),
+            read_passages(table.get("text"), "text"),
+            show,
             _options({key: value for key, value in table.items() if key not in _QUESTION}),
-            _text(table.get("answer"), "answer"),
+            read_passages(table.get("answer"), "answer"),
             _flat(_table(table, "set")),
             _settings(table),
             table.get("states"),
             points,
+            read_choices(table.get("choices")),
+            [name for name, _ in topics.expanded(key_only, table)],
+            check_flag("exact", table.get("exact", False)),
         )
 
 
@@ -162,7 +168,7 @@ def _problem(
         settings = {"exact": settings["exact"], **question.settings}
     kind = next((kind for kind in _PROBLEMS if kind in document), None)
     if kind is None and not document.keys() <= set(_WITHOUT_MODEL):
-        return Model(model_from_document(document, changes), **settings)
+        return Model(_model(document, changes), **settings)
     check_version(document.get("version", VERSION), VERSION)
     check_no_criterion(settings)
     if kind is None:
@@ -175,6 +181,16 @@ def _problem(
         if not isinstance(table[flag], bool):
             raise ModelError(f"{flag} must be true or false, not {shortened(table[flag])}.")
     return Decision(**table) if kind == "decision" else _descent(table)
+
+
+def _model(document: Mapping[str, Any], changes: Mapping[str, Any]) -> MDP:
+    """The file's own model, or the built-in `example` that it names."""
+    if "example" not in document:
+        return model_from_document(document, changes)
+    check_version(document.get("version", VERSION), VERSION)
+    check_keys(document, [*_WITHOUT_MODEL, "example", "parameters", "start"])
+    common = {key: document[key] for key in ("discount", "start") if key in document}
+    return examples.example(document["example"], **{**_flat(_table(document, "parameters")), **common, **changes})
 
 
 def _descent(table: Mapping[str, Any]) -> Descent:

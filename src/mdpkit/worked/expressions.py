@@ -46,6 +46,7 @@ _TOKEN = re.compile(
     |(?P<name>[^\W\d][\w.]*)(?P<arguments>\((?:[^()]|\([^()]*\))*\))?""",
     re.VERBOSE,
 )
+_ONE_NAME = re.compile(r"[\w.-]+(\(.*\))?")
 _ORDER = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 
 
@@ -62,7 +63,7 @@ def figure(placeholder: str, facts: Facts) -> Inline:
     if placeholder in facts or _TOKEN.fullmatch(placeholder):
         return look_up(placeholder, facts)
     if not _is_arithmetic(placeholder, facts):
-        return f"{{{placeholder}}}"
+        return look_up(placeholder, facts) if _ONE_NAME.fullmatch(placeholder) else f"{{{placeholder}}}"
     expression = _Expression(placeholder, facts)
     result = expression.number(expression.tree)
     return Given(result) if expression.all_given else result

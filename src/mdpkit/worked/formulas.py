@@ -10,6 +10,7 @@ from mdpkit.worked.document import Equation
 from mdpkit.worked.inline import Factor, Given, Inline, Name, formula, joined, signed_sum
 from mdpkit.worked.model import Model
 
+WORKINGS = ("collected", "outcomes")  # 0.78 + 0.09 × 0.5, or 0.8 [1 + 0] + 0.1 [-0.1 + 0.9 × 0.5] + ...
 MOST_TERMS = 12  # in one formula; the rest are counted in its result, and shown as dots
 
 
@@ -58,48 +59,56 @@ def _collected(model: Model, table: Table, row: int, term: Callable[[int], Inlin
     linear = action_value(table, model.discount, cast(Array, _Unknowns(table)), row)
     multiples = sorted(linear.multiples.items())
     terms = [(multiple, term(state)) for state, multiple in multiples[:MOST_TERMS]]
-    total = signed_sum([(model.shown(linear.constant), ""), *terms], in_full=True)  # or the reader's sum would differ
-    return [total, " + …" * (len(multiples) > MOST_TERMS)]
+    total = signed_sum([(model.shown(linear.constant), ""), *terms], in_full=True)  # so a reader's sum agrees
+    return [total, " + …"] if len(multiples) > MOST_TERMS else total
 
 
 def in_values(model: Model, table: Table, row: int, symbol: Inline = "V") -> Inline:
     return _collected(model, table, row, lambda state: [" ", value_of(model, state, symbol)])
 
 
-def with_numbers(model: Model, row: int, values: Array) -> Inline:
-    """A row's backup with the values put in, and its result."""
+def with_numbers(model: Model, state: int, row: int, values: Array, working: str) -> Inline:
+    """A row's backup with the values put in, and its result. The `working` is "collected", or by "outcomes"."""
     result = model.shown(action_value(model.table, model.discount, values, row))
+
+    def discounted(successor: int) -> Inline:
+        value = model.shown(values[successor])
+        if not value:
+            return Given(0)
+        return Factor(value) if model.discount == 1 else [Given(model.discount), " × ", Factor(value)]
+
+    if working == "outcomes":
+        return [_by_outcome(model, state, row, discounted), " = ", result]
     if not model.discount or not any(map(model.rows, model.successors(row))):
         return cast(Inline, result)
     terms = _collected(model, model.table, row, lambda state: [" × ", Factor(model.shown(values[state]))])
     return [terms, " = ", result]
 
 
-def _by_outcome(model: Model, state: int, row: int) -> Inline:
-    """A row's backup with a term for each outcome: 0.8 [1 + 0.9 V(M)] + ..."""
+def _by_outcome(model: Model, state: int, row: int, later: Callable[[int], Inline]) -> Inline:
+    """A row's backup with a term for each outcome. `later` writes a next state's discounted value."""
     outcomes = model.mdp.outcomes(model.mdp.states[state], model.action(row), model.exact)
-    discount: Inline = "" if model.discount == 1 else [Given(model.discount), " "]
     terms: list[Inline] = [
-        [
-            Given(chance),
-            " [",
-            Given(reward),
-            " + ",
-            discount,
-            value_of(model, model.mdp.states.index(successor)),
-            "]",
-        ]
+        [Given(chance), " [", Given(reward), " + ", later(model.mdp.states.index(successor)), "]"]
         for successor, chance, reward in outcomes[:MOST_TERMS]
     ]
-    return joined(terms + ["…"] * (len(outcomes) > MOST_TERMS), " + ")
+    return joined([*terms, "…"] if len(outcomes) > MOST_TERMS else terms, " + ")
 
 
-def backed_up(model: Model, state: int, row: int, values: Array | None) -> Equation:
+def by_outcome(model: Model, state: int, row: int) -> Inline:
+    """0.8 [1 + 0.9 V(M)] + ..."""
+    discount: Inline = "" if model.discount == 1 else [Given(model.discount), " "]
+    return _by_outcome(model, state, row, lambda successor: [discount, value_of(model, successor)])
+
+
+def backed_up(model: Model, state: int, row: int, values: Array | None, working: str) -> Equation:
     """Q(s, a) outcome by outcome, then with like terms added up, then with any values put in."""
-    numbers = [] if values is None else [with_numbers(model, row, values)]
-    return Equation(
-        q_of(model, state, row), [_by_outcome(model, state, row), in_values(model, model.table, row), *numbers]
-    )
+    steps = [by_outcome(model, state, row)]
+    if values is None or working == "collected":
+        steps.append(in_values(model, model.table, row))
+    if values is not None:
+        steps.append(with_numbers(model, state, row, values, working))
+    return Equation(q_of(model, state, row), steps)
 
 
 def optimality(model: Model, new: Inline = "", old: Inline = "") -> list[Equation]:

@@ -22,6 +22,7 @@ class Given:
 
     value: Number
     padded: bool = False  # with zeros, to as many decimals as the results beside it
+    places: int = 0  # or to this many
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,12 @@ class Blank:
     wide: bool = False
 
 
-_PLACEHOLDER = r"\{([^\W\d][\w.-]*(?:\([^{}`]*\))?)\}"
+_NAME = r"[^\W\d][\w.-]*(?:\([^{}`]*\))?"  # success, or Q(b, up)
+_HAS_OPERATOR = r"(?=[^{}`]*[\w)%] *[-+*/^×−·]| *[-−] *[^\W\d])"
+_BRACKETS = r"\((?:[^(){}`]|\([^(){}`]*\))*\)"
+# Braces after _ or ^ are a group, as in V_{k+1}, and those with a comma are a set.
+_ARITHMETIC = rf"(?<![_^]\{{){_HAS_OPERATOR}(?:[-+*/^×−·\w.% ]|{_BRACKETS})+"
+_PLACEHOLDER = rf"\{{({_NAME}|{_ARITHMETIC})\}}"
 _TEXT = re.compile(rf"(\{{\{{|\}}\}})|{_PLACEHOLDER}|`([^`]+)`")
 _SCRIPT = re.compile(rf"{_PLACEHOLDER}|([_^])(\([^()]*\)|\{{[^{{}}]*\}}|\d+|\S)")
 
@@ -127,7 +133,8 @@ def _scripts(template: str, fields: Mapping[str, Inline]) -> Inline:
         elif match[0] == "^*":  # a star is raised already
             parts.append("*")
         else:
-            shifted = Script(mark, _scripts(script[1:-1] if script[0] == "(" else script, fields))
+            is_group = len(script) > 1 and script[0] in "({" and (script[0] == "(" or script[1:-1] not in fields)
+            shifted = Script(mark, _scripts(script[1:-1] if is_group else script, fields))
             parts += [Name(""), shifted] if mark in marks else [shifted]
             marks += mark
         position = match.end()

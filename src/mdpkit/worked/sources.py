@@ -64,8 +64,8 @@ def document_of(
 
 def _toml(name: str, encoding: str) -> dict[str, Any] | None:
     kind = kind_of(name)
-    if kind == "example" and name in examples.files():
-        return parse_toml(examples.source(name))
+    if kind == "example" and (path := examples.exercise_file(name)):
+        return parse_toml(path.read_text("utf-8"))
     if kind == "file" and Path(name).suffix.lower() == ".toml":
         with naming(name):
             return read_toml(name, encoding)

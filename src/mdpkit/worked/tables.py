@@ -3,15 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
+from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.grids.cells import ARROWS, Cells
 from mdpkit.worked.document import Board, Cell, Table
-from mdpkit.worked.inline import Given, Inline, Name, Strong, names
+from mdpkit.worked.inline import Given, Inline, Name, Strong, formula, names
 from mdpkit.worked.language import say
-from mdpkit.worked.model import Model
+from mdpkit.worked.model import MOST_STATES, Model
 
 MOST_COLUMNS = 6
 LARGEST_BOARD = 400  # cells
+MOST_OUTCOMES = 3000
 ABSENT = "–"
 
 Values: TypeAlias = Array | Mapping[int, Number]  # by state
@@ -76,6 +78,21 @@ def values_table(
     return Table(header, rows, caption, given=len(header) if given else 1)
 
 
+def used_values(model: Model, values: Array, pairs: Sequence[tuple[int, int]], places: int = 0) -> Table:
+    """The values of the states of some (state, row) pairs and, if they are few, of those that they lead to.
+
+    They are written in full, with at least so many decimal `places`.
+    """
+    own = list(dict.fromkeys(state for state, _ in pairs))
+    used = set(own).union(*(model.successors(row) for _, row in pairs))
+    states = [state for state in sorted(used) if model.rows(state)] if len(used) <= MOST_STATES else own
+    rows = [[state_name(model, state), Given(model.shown(values[state]), places=places)] for state in states]
+    header: list[Inline] = [say("column.state"), formula("V")]
+    if len(states) <= MOST_COLUMNS:
+        header, *rows = map(list, zip(header, *rows, strict=True))
+    return Table(header, rows, say("sweeps.used"), given=len(header))
+
+
 def sweeps_tables(
     model: Model, iterates: Mapping[int, Values], symbol: Callable[[int], Inline], caption: Inline
 ) -> list[Table]:
@@ -91,6 +108,28 @@ def sweeps_tables(
         values_table(model, columns[first : first + MOST_COLUMNS], caption)
         for first in range(0, len(columns), MOST_COLUMNS)
     ]
+
+
+def count_outcomes(model: Model, pairs: Sequence[tuple[int, int]]) -> int:
+    starts = model.mdp.table.starts
+    return sum(int(starts[row + 1] - starts[row]) for _, row in pairs)
+
+
+def outcomes_table(model: Model, pairs: Sequence[tuple[int, int]], with_sums: bool = False) -> Table:
+    """A line for each outcome of each (state, row)."""
+    if count_outcomes(model, pairs) > MOST_OUTCOMES:
+        raise ModelError(f"A table shows up to {MOST_OUTCOMES:,} outcomes. Ask for fewer states or pairs.")
+    columns = ["state", "action", "next-state", "probability", "cost" if model.mdp.minimize else "reward"]
+    columns += ["sum"] if with_sums else []
+    rows: list[list[Inline]] = []
+    for state, row in pairs:
+        outcomes = model.mdp.outcomes(model.mdp.states[state], model.action(row), model.exact)
+        pair: list[Inline] = [state_name(model, state), Name(model.action(row))]
+        total: Inline = sum(chance for _, chance, _ in outcomes)
+        for successor, chance, reward in outcomes:
+            rows.append([*pair, Name(successor), Given(chance, padded=with_sums), Given(reward), total][: len(columns)])
+            pair, total = ["", ""], ""
+    return Table([say(f"column.{name}") for name in columns], rows, given=2)
 
 
 def arrows(model: Model, rows: Sequence[int]) -> str:

@@ -5,18 +5,22 @@ from mdpkit.cli.options import OutputOption, emit
 from mdpkit.formats import SUFFIXES, save
 
 
-def examples(name: str | None = None, /, *, output: OutputOption = None) -> None:
+def examples(name: str | None = None, /, *, exercise: bool = False, output: OutputOption = None) -> None:
     """List the built-in examples, or print one as a file to start from.
 
     Parameters
     ----------
     name
         The example to print: as TOML, or in the format that the suffix of --output names.
+    exercise
+        Print the example with its questions. Only `treasure`, whose model is made by a function, needs this.
     """
     if name is None:
         descriptions = catalogue.descriptions()
         width = max(map(len, descriptions))
         emit((f"{name:{width}}  {description}\n" for name, description in descriptions.items()), output)
+    elif exercise and name in catalogue.names() and (path := catalogue.exercise_file(name)):
+        emit(path.read_text("utf-8"), output)
     elif output and output.suffix.lower() in set(SUFFIXES) - {".toml"}:
         save(catalogue.example(name), output)
     else:

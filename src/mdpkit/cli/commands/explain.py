@@ -35,6 +35,9 @@ def explain(
     digits: DigitsOption = 4,
     exact: FractionsOption = False,
     blank: bool = False,
+    name_line: bool = False,
+    hide_formulas: bool = False,
+    working: str | None = None,
     plot: Path | None = None,
     states: StatesOption = None,
     show: Words = None,
@@ -42,6 +45,7 @@ def explain(
     in_place: bool = False,
     values: str | None = None,
     policy: str | None = None,
+    rounds: int | None = None,
     tolerance: str | None = None,
     stop: str | None = None,
     episode: Words = None,
@@ -62,6 +66,12 @@ def explain(
         or else text.
     blank
         Give the worksheet: the same document with the answers left out.
+    name_line
+        Begin the worksheet with a line for the student's name.
+    hide_formulas
+        Leave the general formulas off the worksheet.
+    working
+        How backups are written: `collected` adds up like terms, and `outcomes` has a term for each outcome.
     plot
         Also draw the document's figure, as a .png, .svg or .pdf file.
     show
@@ -76,6 +86,8 @@ def explain(
     policy
         Start policy iteration from this policy: V=wait,B=return, one action for all, or a spreadsheet such as
         `mdpkit solve` writes. `uniform` is evaluated instead.
+    rounds
+        Show only so many rounds of policy iteration.
     tolerance
         Count the sweeps until the stopping rule is met at this tolerance.
     stop
@@ -97,7 +109,12 @@ def explain(
         options["policy"] = read_policy(policy, open_model(model, settings, discount, encoding), encoding)
     single = {"tolerance": tolerance, "alpha": alpha, "epsilon": epsilon}
     options |= {name: parse_value(text.replace(",", ".")) for name, text in single.items() if text}
-    options |= {name: value for name, value in {"in_place": in_place, "episodes": episode}.items() if value}
+    flags = {"in_place": in_place, "episodes": episode, "name_line": name_line, "working": working}
+    options |= {name: value for name, value in flags.items() if value}
+    if rounds is not None:
+        options["rounds"] = rounds
+    if hide_formulas:
+        options["formulas"] = False
     result = explanation.explain(
         model,
         show and [name.strip() for names in show for name in names.split(",")],

@@ -87,7 +87,7 @@ class LineWriter:
 
     def _numeral(self, item: object) -> str:
         if isinstance(item, Given):
-            return self.style.given(item.value, item.padded)
+            return self.style.given(item.value, self.style.digits if item.padded else item.places)
         if isinstance(item, Precise):
             return self.style.decimal(item.value, max(item.places, self.style.digits))
         return self.style.result(item)

@@ -37,14 +37,14 @@ class Style:
             return str(value)
         return ("" if abs(value) == math.inf else "≈") + self.decimal(value, self.digits)
 
-    def given(self, value: Number, padded: bool = False) -> str:
-        """A number with nothing rounded off, if it can be written shortly: 0.9, or 1/3. `padded` is 0.9000."""
+    def given(self, value: Number, least_places: int = 0) -> str:
+        """A number with nothing rounded off, if it can be written shortly: 0.9, or 1/3. Zeros may pad it: 0.9000."""
         if abs(value) == math.inf:
             return self.result(value)
         exact = fraction(value)
         places = places_of(exact, LONGEST_GIVEN)
         if places is not None and not self.exact:
-            return self.decimal(exact, max(places, self.digits * padded))
+            return self.decimal(exact, max(places, least_places))
         if exact.denominator <= SIMPLEST or (self.exact and (places is not None or _is_short_fraction(value))):
             return str(exact)
         zeros = len(str(exact.denominator // abs(exact.numerator))) - 1  # after the mark, where they are no figures

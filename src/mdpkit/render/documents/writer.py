@@ -5,14 +5,28 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from importlib.util import find_spec
 
 from mdpkit.errors import ModelError
 from mdpkit.render.columns import cell_len
 from mdpkit.render.documents.lines import LineWriter, is_number
 from mdpkit.render.documents.style import Style
-from mdpkit.worked.document import Block, Board, Document, Equations, Figure, Heading, Paragraph, Question, Space, Table
-from mdpkit.worked.inline import Name
+from mdpkit.worked.document import (
+    Block,
+    Board,
+    Document,
+    Equation,
+    Equations,
+    Figure,
+    Heading,
+    Only,
+    Paragraph,
+    Question,
+    Space,
+    Table,
+)
+from mdpkit.worked.inline import Inline, Name, Precise
 
 PAGE_WIDTH = 100  # characters of a table that fit across a printed page
 CELL_WIDTH = 22  # characters; a longer cell of words takes several lines
@@ -24,6 +38,7 @@ class Writer(LineWriter, ABC):
 
     def __init__(self, document: Document, style: Style, stem: str | None = None) -> None:
         super().__init__(document, style)
+        self.usual_style = style  # a question may ask for fractions
         self.plain = LineWriter(document, style).inline
         self.stem = stem  # how the names of files beside the document begin; None if there can be none
         self.files: dict[str, bytes] = {}
@@ -38,10 +53,17 @@ class Writer(LineWriter, ABC):
         match block:
             case Heading(text):
                 return self.heading(self.inline(text))
-            case Question(number, text):
+            case Only(edition, inner):
+                return self.block(inner) if edition == "key" else ""
+            case Question(number, text, exact):
+                self.style = replace(self.usual_style, exact=exact or self.usual_style.exact)
                 return self.question(self.inline(number), self.inline(text))
             case Paragraph(text):
                 return self.paragraph(self.inline(text))
+            case Equations(equations) if self.style != self.usual_style:
+                return self.equations(
+                    Equations([Equation(left, [*map(_with_decimals, rights)]) for left, rights in equations])
+                )
             case Equations():
                 return self.equations(block)
             case Table():
@@ -129,6 +151,11 @@ class Writer(LineWriter, ABC):
 
     @abstractmethod
     def space(self) -> str: ...
+
+
+def _with_decimals(result: Inline) -> Inline:
+    """A lone fraction, followed by its decimals for comparing with the rest of the document."""
+    return [result, " ≈ ", Precise(result, 0)] if isinstance(result, Fraction) and result.denominator > 1 else result
 
 
 def numeric_columns(table: Table) -> list[bool]:

@@ -11,7 +11,18 @@ from mdpkit.errors import ModelError, check_choice
 from mdpkit.worked.episodes import Replay
 from mdpkit.worked.facts import Facts, Working
 from mdpkit.worked.model import Model
-from mdpkit.worked.topics import decision, descent, learning, model, policies, returns, sensitivity, stopping, values
+from mdpkit.worked.topics import (
+    decision,
+    descent,
+    learning,
+    model,
+    policies,
+    returns,
+    sensitivity,
+    statement,
+    stopping,
+    values,
+)
 from mdpkit.worked.topics.returns import Plans
 
 Problem: TypeAlias = Model | Decision | Descent | None
@@ -27,7 +38,8 @@ class Topic(NamedTuple):
 
 
 TOPICS = {
-    "model": Topic(Model, model.description),
+    "model": Topic(Model, statement.description),
+    "outline": Topic(Model, statement.outline),
     "transitions": Topic(Model, model.transitions),
     "equations": Topic(Model, model.equations),
     "value-iteration": Topic(Model, values.value_iteration),
@@ -65,6 +77,7 @@ _IMPLIED = {
     "pairs": ["transitions", "equations"],
     "tolerance": ["stopping"],
     "stop": ["stopping"],
+    "rounds": ["policy-iteration"],
     "target": ["reaching"],
     "parameter": ["sensitivity"],
 }

@@ -8,7 +8,7 @@ from mdpkit.algebra.lines import Line
 from mdpkit.decisions import Decision
 from mdpkit.errors import ModelError
 from mdpkit.models.labels import Label
-from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
+from mdpkit.worked.document import Equation, Equations, Figure, Only, Paragraph, Table
 from mdpkit.worked.facts import Facts, Working, given_facts
 from mdpkit.worked.inline import Factor, Given, Inline, Listing, Name, Strong, formula, joined, names, polynomial
 from mdpkit.worked.items import Item, best_of
@@ -124,8 +124,8 @@ def _crossings(decision: Decision, outcome: Label, caption: Inline) -> Working:
         for point, (first, second), utility, best, is_threshold in decision.crossings(outcome)
     ]
     header: list[Inline] = [say("column.pair"), say("column.equation"), formula("p"), _symbol(decision)]
-    if rows:
-        yield Table([*header, say("column.best-there"), say("column.is-threshold")], rows, caption)
+    table = Table([*header, say("column.best-there"), say("column.is-threshold")], rows, caption, given=0)
+    yield table if rows else Only("worksheet", table)
     yield Paragraph(say("decision.thresholds" if rows else "decision.no-crossing"))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mdpkit.algebra.given import proportion
 from mdpkit.worked import tables
-from mdpkit.worked.document import Equation, Equations, Paragraph, Table
+from mdpkit.worked.document import Equation, Equations, Formulas, Paragraph, Table
 from mdpkit.worked.episodes import Replay
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Factor, Given, Inline, Listing, Name, formula, joined, names
@@ -39,7 +39,7 @@ def updates(replay: Replay) -> Working:
     rate = formula("1/n") if replay.alpha is None else Given(replay.alpha)
     yield Paragraph(say(f"learning.{replay.algorithm}", alpha=rate, discount=Given(replay.model.discount)), given=True)
     rule = formula("Q(s, a) + α [{target} - Q(s, a)]", target=target)
-    yield Equations([Equation(formula("Q_{new}(s, a)", new=say("symbol.new")), [rule])], given=True)
+    yield Formulas([Equation(formula("Q_{new}(s, a)", new=say("symbol.new")), [rule])])
     if not ahead:
         notes = [f"credit-{replay.credit}", f"{replay.visits}-visit", *["averages"] * (replay.alpha is None)]
         yield Paragraph(joined((say(f"learning.{note}") for note in notes), say("format.sentence-gap")), given=True)

@@ -1,6 +1,6 @@
 """Policy iteration, the evaluation of a given policy, and the chance that it reaches a state."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache, partial
 from itertools import islice
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mdpkit.algebra.given import number
-from mdpkit.errors import ModelError
+from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table
 from mdpkit.models.mdp import MDP
 from mdpkit.planning import graph
@@ -18,7 +18,7 @@ from mdpkit.planning.policies import mixed, policy_weights
 from mdpkit.planning.policy_iteration import policy_iteration as improve_repeatedly
 from mdpkit.planning.results.solution import Solution
 from mdpkit.worked import formulas, tables
-from mdpkit.worked.document import Block, Equation, Equations, Paragraph, stated
+from mdpkit.worked.document import Block, Equation, Equations, Only, Paragraph, stated
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Name, formula
 from mdpkit.worked.items import Item, Own
@@ -28,6 +28,8 @@ from mdpkit.worked.model_items import action_items, backed_up, q_items, value_it
 from mdpkit.worked.topics.values import chosen_sweeps, indexed, sweep_kind
 
 MOST_POLICIES = 200
+SPARE_ROUNDS = 4  # a worksheet has room for a multiple of this many
+MOST_TABULATED = 8  # states for which a policy of one action is still given as a table
 
 
 def _policy(model: Model, given: Any) -> Any:
@@ -69,27 +71,42 @@ def _system(model: Model, table: Table, rows: Array, symbol: Inline) -> Equation
     )
 
 
-def policy_iteration(model: Model, policy: Any = None) -> Working:
+def policy_iteration(model: Model, policy: Any = None, rounds: Any = None, working: str = "collected") -> Working:
     if model.criterion == "average" or model.horizon is not None:
         raise ModelError("Policy iteration is shown for the discounted and total criteria.")
     first = _first_rows(model, policy)
+    every = _until_stable(model, first)
+    shown = every if rounds is None else every[: check_count("rounds", rounds, 1)]
+    yield _first_policy(model, first)
+    if not np.array_equal(first, every[0][0]):
+        yield Paragraph(say("policies.never-ends"), given=True)
+        yield _first_policy(model, every[0][0])
+    # A worksheet has room for more rounds than are needed, or it would say when the policy stops changing.
+    room = min(rounds or MOST_POLICIES, (len(every) // SPARE_ROUNDS + 1) * SPARE_ROUNDS)
+    if room > 1:
+        yield Only("worksheet", Paragraph(say("policies.spare-rounds"), given=True))
+    chosen: dict[int, Item] = {}
+    for count, (evaluated, step) in enumerate(shown):
+        yield from _iteration(model, count, evaluated, step, working)
+        yield from _iteration_items(model, count, evaluated, step.values, chosen)
+    for count in range(len(shown), room):
+        yield from (Only("worksheet", block) for block in _iteration(model, count, *shown[-1], working))
+    counts: dict[str, Inline] = {"evaluations": str(len(every)), "changes": str(len(every) - 1)}
+    if len(shown) < len(every):
+        yield Paragraph(say("policies.goes-on"))
+    else:
+        reached = model.mdp.sign * every[-1][1].values.astype(float)
+        is_optimal = model.discount < 1 or np.allclose(reached, model.solution.values.astype(float), 1e-9, 1e-9)
+        yield Paragraph(say("policies.stable" if is_optimal else "policies.best-that-ends", **counts))
+    yield Found({**counts})
+
+
+def _first_policy(model: Model, rows: Array) -> Paragraph:
     choices: list[Inline] = [
-        formula("π_0({s}) = {a}", s=tables.state_name(model, state), a=Name(model.action(first[state])))
+        formula("π_0({s}) = {a}", s=tables.state_name(model, state), a=Name(model.action(rows[state])))
         for state in model.states
     ]
-    yield Paragraph(say("policies.start", policy=Listing(choices)), given=True)
-    rounds = _until_stable(model, first)
-    if not np.array_equal(first, rounds[0][0]):
-        yield Paragraph(say("policies.never-ends"))
-    chosen: dict[int, Item] = {}
-    for count, (evaluated, step) in enumerate(rounds):
-        yield from _iteration(model, count, evaluated, step)
-        yield from _iteration_items(model, count, evaluated, step.values, chosen)
-    reached = model.mdp.sign * rounds[-1][1].values.astype(float)
-    is_optimal = model.discount < 1 or np.allclose(reached, model.solution.values.astype(float), 1e-9, 1e-9)
-    counts: dict[str, Inline] = {"evaluations": str(len(rounds)), "changes": str(len(rounds) - 1)}
-    yield Paragraph(say("policies.stable" if is_optimal else "policies.best-that-ends", **counts))
-    yield Found({**counts})
+    return Paragraph(say("policies.start", policy=Listing(choices)), given=True)
 
 
 def _first_rows(model: Model, policy: Any) -> Array:
@@ -111,17 +128,21 @@ def _until_stable(model: Model, first: Array) -> list[tuple[Array, Step]]:
     rounds: list[tuple[Array, Step]] = []
     for step in improve_repeatedly(Bellman(model.table, model.discount), model.values(), first):
         assert step.evaluated is not None
-        if not rounds or not np.array_equal(step.evaluated, rounds[-1][0]):  # floats polish the last one again
+        if not rounds or not np.array_equal(step.evaluated, rounds[-1][0]):  # in floats the last policy is solved again
             rounds.append((step.evaluated, step))
         if len(rounds) > MOST_POLICIES:
             raise ModelError(f"Policy iteration takes more than {MOST_POLICIES} policies here, too many to read.")
     return rounds
 
 
-def _iteration(model: Model, count: int, evaluated: Array, step: Step) -> Working:
+def _iteration(model: Model, count: int, evaluated: Array, step: Step, working: str) -> Iterator[Block]:
     policy = indexed("π", count)
     yield Paragraph(say("policies.evaluate", policy=policy), given=True)
-    yield _system(model, model.table, evaluated, "V")
+    system = _system(model, model.table, evaluated, "V")
+    if working == "outcomes":
+        for state, (_, rights) in zip(model.states, system.equations, strict=True):
+            rights.insert(0, formulas.by_outcome(model, state, int(evaluated[state])))
+    yield system
     q = {state: model.q(state, step.values) for state in model.states}
     extra: list[tables.PerState] = [
         (policy, lambda state: Name(model.action(evaluated[state]))),
@@ -179,6 +200,10 @@ def _sweep_items(model: Model, table: Table, iterates: Mapping[int, Mapping[int,
 def _stated(model: Model, policy: Any, weights: Array) -> Block:
     if policy == "uniform":
         return Paragraph(say("policies.uniform"), given=True)
+    counts = np.diff(model.mdp.table.offsets).astype(int)
+    taken = np.unique(model.mdp.action_codes(np.flatnonzero(np.repeat(counts > 1, counts) & (weights > 0))))
+    if len(taken) == 1 and (not model.whole or len(model.states) > MOST_TABULATED):
+        return Paragraph(say("policies.always", action=Name(model.mdp.action_labels[int(taken[0])])), given=True)
     chances = {state: {row: Given(weights[row]) for row in model.rows(state)} for state in model.states}
     return stated(tables.by_action(model, chances, formula("π(a | s)"), [], say("policies.given")))
 

@@ -1,6 +1,7 @@
 """Where the optimal policy changes as a reward or the discount moves."""
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +13,7 @@ from mdpkit.formats.documents import check_keys
 from mdpkit.kernels.table import NONE, Number
 from mdpkit.parametric.result import Interval, Sensitivity
 from mdpkit.worked import tables
-from mdpkit.worked.document import Figure, Paragraph, Table
+from mdpkit.worked.document import Block, Figure, Only, Paragraph, Table
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Listing, Name, Precise, Strong, formula, names, signed_sum
 from mdpkit.worked.items import Item
@@ -48,6 +49,7 @@ class Report:
         yield Paragraph(self._meaning(), given=True)
         if not thresholds:
             yield Paragraph(say("sensitivity.never" if len(self.intervals) == 1 else "sensitivity.only-infinite"))
+            yield from (Only("worksheet", block) for block in self._changes())
         else:
             if len(self.now) == 1:
                 yield Paragraph(say("sensitivity.holds", range=self._range(self.now[0])))
@@ -95,7 +97,7 @@ class Report:
     def _best(self, interval: Interval, state: int) -> Inline:
         return "∞" if interval.rows[state] == NONE else names(self.result.best_actions(interval, state))
 
-    def _changes(self) -> Working:
+    def _changes(self) -> Iterator[Block]:
         result, marked = self.result, False
         also_exact = result.exact and not self.model.forced_exact
         also_exact = also_exact and all(each.denominator < LONGEST_FRACTION for each in result.thresholds)

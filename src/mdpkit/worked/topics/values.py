@@ -1,6 +1,7 @@
 """Value iteration sweep by sweep, one backup from given values, and the optimum."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Any
 
@@ -9,20 +10,20 @@ import numpy as np
 from mdpkit.algebra.given import listed
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.builders.packing import check_flag
 from mdpkit.models.grids.cells import Cells
 from mdpkit.worked import formulas, tables
-from mdpkit.worked.document import Equation, Equations, Figure, Paragraph, Table
+from mdpkit.worked.document import Equation, Equations, Figure, Formulas, Only, Paragraph, Table
 from mdpkit.worked.facts import Found, Working
-from mdpkit.worked.inline import Given, Inline, Listing, Name, Precise, Script, formula
+from mdpkit.worked.inline import Inline, Listing, Name, Precise, Script, formula
 from mdpkit.worked.items import Item
 from mdpkit.worked.language import say
-from mdpkit.worked.model import Model, best_rows
+from mdpkit.worked.model import TYPED_DECIMALS, Model, best_rows
 from mdpkit.worked.model_items import action_items, greatest, q_items, value_item
 from mdpkit.worked.topics.model import MOST_SWEEPS, optimal_rows
 
 MOST_SPELLED_OUT = 8  # Q values whose arithmetic is shown; where there are more, one stands for all
 MOST_Q_TABLES = 20
-MOST_USED = 40
 
 
 def chosen_sweeps(sweeps: Any) -> list[int]:
@@ -44,14 +45,19 @@ def indexed(letter: str, count: int | str) -> Inline:
 
 
 def value_iteration(
-    model: Model, sweeps: Any = None, in_place: bool = False, initial: Any = None, q_tables: int = MOST_Q_TABLES
+    model: Model,
+    sweeps: Any = None,
+    in_place: bool = False,
+    initial: Any = None,
+    q_tables: int = MOST_Q_TABLES,
+    working: str = "collected",
 ) -> Working:
     counts = chosen_sweeps(min(model.horizon or 3, MOST_Q_TABLES) if sweeps is None else sweeps)
     detailed = counts[: check_count("q_tables", q_tables)]
     if np.inf in abs(start := model.values(initial)):
         raise ModelError("Value iteration must start from finite values.")
     yield sweep_kind(in_place)
-    yield Equations(formulas.optimality(model, Script("_", "k"), "" if in_place else Script("_", "k-1")), given=True)
+    yield Formulas(formulas.optimality(model, Script("_", "k"), "" if in_place else Script("_", "k-1")))
     if start.any():
         yield tables.values_table(model, [(indexed("V", 0), start)], given=True)
     else:
@@ -62,17 +68,20 @@ def value_iteration(
         if count in counts:
             iterates[count] = model.kept(new.values)
             before = old.values.copy()  # the solver writes over its arrays
-            yield from _sweep(model, count, before, new.values if in_place else before, asked, count in detailed)
+            earlier = new.values if in_place else before
+            yield from _sweep(model, count, before, earlier, asked, working if count in detailed else None)
         else:
             asked.clear()
     yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("sweeps.values"))
     yield Found({"last_V": lambda state: model.shown(new.values[model.position(state)])})
 
 
-def _sweep(model: Model, count: int, old: Array, earlier: Array, asked: dict[int, Item], detailed: bool) -> Working:
+def _sweep(
+    model: Model, count: int, old: Array, earlier: Array, asked: dict[int, Item], working: str | None
+) -> Working:
     """One sweep, in which each state sees the `earlier` values of the states before it and the `old` of the rest.
 
-    `asked` holds the items of the old values, and is brought up to date.
+    `asked` holds the items of the old values, and is brought up to date. With no `working`, no Q is shown.
     """
 
     def seen(state: int) -> Array:
@@ -84,16 +93,19 @@ def _sweep(model: Model, count: int, old: Array, earlier: Array, asked: dict[int
     for state in sorted(q):
         items = q_items(model, f"Q_{count}", state, q[state], seen(state), last if earlier is old else dict(asked))
         asked[state] = value_item(model, f"V_{count}", state, max(q[state].values()), greatest(model, items.values()))
-        if detailed:
+        if working:
             yield from items.values()
             yield from action_items(model, f"π_{count}", state, best_rows(q[state]), items)
         yield asked[state]
-    if not detailed:
+    if not working:
         return
     yield _backup_table(model, q, symbol, indexed("V", count), say("sweeps.table", k=str(count)))
     yield Equations(
         [
-            Equation(formulas.q_of(model, state, row, symbol), [formulas.with_numbers(model, row, seen(state))])
+            Equation(
+                formulas.q_of(model, state, row, symbol),
+                [formulas.with_numbers(model, state, row, seen(state), working)],
+            )
             for state, row in _spelled_out(model)
         ]
     )
@@ -118,22 +130,27 @@ def _backup_table(
     return tables.q_table(model, q, best, symbol, extra, caption)
 
 
-def backup(model: Model, values: Any) -> Working:
+def backup(model: Model, values: Any, give_values: bool = False, working: str = "collected") -> Working:
+    """A worksheet states the values. Those of the optimum it asks for instead, unless it is to `give_values`."""
     known, word = model.values(values), "min" if model.mdp.minimize else "max"
     q = {state: model.q(state, known) for state in model.states}
     first, *others = q
-    is_optimum = isinstance(values, str) and values == "optimum"
-    optimal = {state: value_item(model, "V*", state, known[state]) for state in q if is_optimum}
+    typed = not (isinstance(values, str) and values == "optimum")
+    given = check_flag("give_values", give_values) or typed
+    optimal = {state: value_item(model, "V*", state, known[state]) for state in q if not given}
     for state in q:
         items = q_items(model, "Q", state, q[state], known, optimal)
         yield from items.values()
         yield value_item(model, "V", state, max(q[state].values()), greatest(model, items.values()))
         yield from action_items(model, "π", state, best_rows(q[state]), items)
-    if others:
-        yield _used_values(model, known, given=not isinstance(values, str))
-    yield Equations(formulas.optimality(model)[:1], given=True)
+    used = tables.used_values(
+        model, known, [(state, row) for state in q for row in q[state]], 0 if typed else TYPED_DECIMALS
+    )
+    used = used if given else replace(used, given=1)
+    yield used if others else Only("worksheet", used)
+    yield Formulas(formulas.optimality(model)[:1])
     for state, row in _spelled_out(model) if others else [(first, row) for row in q[first]]:
-        yield Equations([formulas.backed_up(model, state, row, known)])
+        yield Equations([formulas.backed_up(model, state, row, known, working)])
     if others:
         yield _backup_table(model, q, formula("Q"), formula(f"{word} Q"), say("sweeps.backup"))
         return
@@ -142,22 +159,11 @@ def backup(model: Model, values: Any) -> Working:
     yield Paragraph(say("sweeps.best", actions=tables.action_names(model, best_rows(q[first]))))
 
 
-def _used_values(model: Model, values: Array, given: bool) -> Table:
-    """The values of the states shown and, if they are few, of those that they lead to."""
-    used = set(model.states).union(*(model.successors(row) for state in model.states for row in model.rows(state)))
-    states = [state for state in sorted(used) if model.rows(state)] if len(used) <= MOST_USED else model.states
-    number: Callable[[Number], Inline] = Given if given else lambda value: value
-    rows = [[tables.state_name(model, state), number(model.shown(values[state]))] for state in states]
-    header: list[Inline] = [say("column.state"), formula("V")]
-    if len(states) <= tables.MOST_COLUMNS:
-        header, *rows = map(list, zip(header, *rows, strict=True))
-    return Table(header, rows, say("sweeps.used"), given=len(header) if given else 1)
-
-
-def optimum(model: Model) -> Working:
+def optimum(model: Model, q_values: bool = True) -> Working:
+    check_flag("q_values", q_values)
     states, solution, sign = model.states, model.solution, model.mdp.sign
-    q_values = solution.q_values
-    q = {state: {row: sign * q_values[row] for row in model.rows(state)} for state in states}
+    optimal_q = solution.q_values
+    q = {state: {row: sign * optimal_q[row] for row in model.rows(state)} for state in states}
     best = {state: optimal_rows(model, state) for state in states}
 
     def column(values: Array) -> Callable[[int], Inline]:
@@ -165,7 +171,7 @@ def optimum(model: Model) -> Working:
 
     for state in states:
         items = q_items(model, "Q*", state, q[state])
-        yield from items.values()
+        yield from items.values() if q_values else ()
         symbol, follows = ("V*", greatest(model, items.values())) if solution.bias is None else ("gain", None)
         yield value_item(model, symbol, state, sign * solution.values[state], follows)
         yield from action_items(model, "π*", state, best[state], items)
@@ -174,7 +180,11 @@ def optimum(model: Model) -> Working:
         extra = [(say("column.gain"), column(solution.values)), (say("column.bias"), column(solution.bias))]
     extra.append((say("column.best"), lambda state: tables.action_names(model, best[state])))
     kind = "average" if solution.bias is not None else "horizon" if model.horizon is not None else "optimal"
-    yield tables.q_table(model, q, best, formula("Q*"), extra, say(f"optimum.{kind}", horizon=str(model.horizon)))
+    if q_values:
+        yield tables.q_table(model, q, best, formula("Q*"), extra, say(f"optimum.{kind}", horizon=str(model.horizon)))
+    else:
+        rows = [[tables.state_name(model, state), *(cell(state) for _, cell in extra)] for state in states]
+        yield Table([say("column.state"), *(header for header, _ in extra)], rows, say("optimum.figure"))
     if not solution.exact:
         yield Paragraph(say("optimum.floats", bound=_upper(solution.error_bound)))
     if start := model.mdp.start:
