@@ -12,8 +12,9 @@ from mdpkit.formats.toml import model_from_document
 from mdpkit.models.mdp import MDP
 from mdpkit.models.recipe import Recipe
 
-# Each is the function of that name in this module. The first line of its docstring describes it.
+# {example: the module that has a function of that name}. The first line of the function's docstring describes it.
 _FUNCTIONS = {
+    "bandit": "bandits",
     "blackjack": "games",
     "car-rental": "operations",
     "cliff-walking": "grids",
@@ -21,6 +22,7 @@ _FUNCTIONS = {
     "gambler": "games",
     "gridworld-5x5": "grids",
     "inventory": "operations",
+    "maximisation-bias": "bandits",
     "treasure": "grids",
     "windy-gridworld": "grids",
 }

@@ -30,7 +30,7 @@ def gambler(p: Number = 0.4, goal: int = 100) -> MDP:
         for stake in range(1, min(capital, goal - capital) + 1)
         for after, chance in ((capital + stake, win), (capital - stake, loss))
     )
-    return MDP.from_transitions(rows, 1, states=range(goal + 1), start=goal // 2)
+    return MDP.from_transitions(rows, 1, states=range(goal + 1), start=goal // 2).with_axes("capital")
 
 
 def blackjack(natural: bool = False) -> MDP:
@@ -49,7 +49,7 @@ def blackjack(natural: bool = False) -> MDP:
         for (final, _), chance in _drawn_to(17, _add((0, False), shown)).items():
             reward = 1 if final > 21 or total > final else 0 if total == final else -1
             rows.append((state, "stick", ENDINGS[reward], chance, reward))
-    return MDP.from_transitions(rows, 1, start="deal")
+    return MDP.from_transitions(rows, 1, start="deal").with_axes("player's sum", "dealer's card", "usable ace")
 
 
 def _deals(natural: bool) -> Iterator[Row]:

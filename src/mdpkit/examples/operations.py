@@ -26,7 +26,7 @@ def forest(ages: int = 3, wait_reward: Number = 4, cut_reward: Number = 2, fire:
         waiting, cutting = (wait_reward, cut_reward) if age == oldest else (0.0, float(age > 0))
         rows += [(age, "wait", 0, burns, waiting), (age, "wait", min(age + 1, oldest), grows, waiting)]
         rows += [(age, "cut", 0, 1.0, cutting)]
-    return MDP.from_transitions(rows, 0.9)
+    return MDP.from_transitions(rows, 0.9).with_axes("age")
 
 
 def inventory(
@@ -42,7 +42,7 @@ def inventory(
             for demand, chance in enumerate((0.25, 0.5, 0.25)):
                 sold = min(demand, stock + order)
                 rows.append((stock, order, stock + order - sold, chance, compact(price * sold - cost)))
-    return MDP.from_transitions(rows, 0.9)
+    return MDP.from_transitions(rows, 0.9).with_axes("stock")
 
 
 def car_rental(cars: int = 20, most_moved: int = 5, price: Number = 10, move_cost: Number = 2) -> MDP:
@@ -57,7 +57,8 @@ def car_rental(cars: int = 20, most_moved: int = 5, price: Number = 10, move_cos
     first, second = first.clip(0, cars), second.clip(0, cars)
     P = (first_day[first][..., :, None] * second_day[second][..., None, :]).reshape(len(states), len(moves), -1)
     R = np.where(possible, price * (first_rented[first] + second_rented[second]) - move_cost * abs(moves), -np.inf)
-    return MDP.from_arrays(P, R, 0.9, layout="sas", states=states, actions=moves)
+    mdp = MDP.from_arrays(P, R, 0.9, layout="sas", states=states, actions=moves)
+    return mdp.with_axes("cars at first lot", "cars at second lot")
 
 
 def _lot(cars: int, requests: float, returns: float) -> tuple[Array, Array]:

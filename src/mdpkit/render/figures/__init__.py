@@ -25,7 +25,7 @@ def plot(
     names: Mapping[Label, str] | None = None,
     **options: Any,
 ) -> Any:
-    """Draw a model, solution, agent, comparison, decision, descent or sensitivity, or several solutions or agents.
+    """Draw a model, solution, agent, prediction, comparison, decision, descent or sensitivity, or several runs.
 
     Gives the axes. For "sweeps" and "episode" it gives an animation, which plays in a notebook and can `save` itself.
 
@@ -33,8 +33,9 @@ def plot(
     ----------
     kind
         By default the figure that suits the thing. A model has "grid", "diagram" and "transitions". A solution has
-        "grid", "q", "diagram", "coordinates", "values", "policy", "convergence", "sweeps" and "episode". An agent has
-        "curve", and those of a solution but "convergence" and "sweeps".
+        "grid", "q", "diagram", "coordinates", "values", "policy", "convergence", "iterates", "policies", "sweeps" and
+        "episode". An agent has "curve", "episode" and a solution's first six. A prediction has "estimates", "error",
+        "grid" and "values".
     ax
         The axes to draw on. Without them or a file, a new pyplot figure is made.
     file
@@ -42,8 +43,9 @@ def plot(
     lang, names
         "en", "fr", "zh" or "ja", and {label: the text to show for it}.
     options
-        `digits`, `path` and `visited` on a grid; `coordinates` and `labels`; `clock` for a curve; `outcome` for a
-        decision; `sweeps`; and `seed`, `start` and `max_steps` for an episode.
+        `digits`, `path` and `visited` on a grid; `coordinates`, `where` and `labels`; `clock`, `measure`, `action` and
+        `ylim` for a curve; `outcome` for a decision; `sweeps` and `in_place`; `after` for estimates; and `seed`,
+        `start` and `max_steps` for an episode.
     """
     from mdpkit.render.figures import canvas
 

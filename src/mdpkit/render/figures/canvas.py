@@ -56,7 +56,7 @@ def draw(
                 _pyplot().close(pen.ax.figure)
             raise
         if title is not None:
-            pen.title(str(title))
+            pen.heading(str(title))
     return pen.ax
 
 

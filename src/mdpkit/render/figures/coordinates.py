@@ -1,6 +1,6 @@
 """Values and a policy over one or two numeric coordinates of the states, or over a list of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any
 
@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from mdpkit.kernels.table import Array
 from mdpkit.render.figures.bars import draw_bars
 from mdpkit.render.figures.choices import draw_choices
+from mdpkit.render.figures.drawing.colours import series
 from mdpkit.render.figures.drawing.heatmap import Heatmap
 from mdpkit.render.figures.drawing.palette import BLUE, INK, YELLOW
 from mdpkit.render.figures.drawing.pen import Pen
@@ -51,7 +52,7 @@ def draw_policy(
 
 
 def _panels(pen: Pen, snapshot: Snapshot, points: Points, *drawings: Callable[[Pen, Snapshot, Points], None]) -> None:
-    """Over one coordinate, the drawings go one below the other. Over more, side by side, with a row for each layer."""
+    """With one coordinate, the drawings are stacked. With more they go side by side, in a row for each layer."""
     layers, count = points.layers(pen.words), len(drawings)
     if points.at.shape[1] == 1:
         pen.resize(5.8, 2.4 + 1.2 * count)
@@ -82,6 +83,27 @@ def _values(pen: Pen, snapshot: Snapshot, points: Points) -> None:
     for here in np.flatnonzero(np.isin(points.states, snapshot.visited[-1:])):
         spot = np.append(points.at[here], values[here])[:2]
         pen.ax.plot(*spot, "o", color=YELLOW, markeredgecolor=INK, markersize=11, zorder=6, clip_on=False)
+
+
+def draw_lines(pen: Pen, snapshot: Snapshot, points: Points, lines: Mapping[str, Array]) -> None:
+    """Several named arrays of values over one coordinate. The last, which the others approach, is black."""
+    order = np.argsort(points.at[:, 0], kind="stable")
+    order = order[~snapshot.mdp.table.terminal[points.states[order]]]
+    states, x = points.states[order], points.at[order, 0]
+    pen.chart(pen.words.say("state") if points.listed else points.names[0], snapshot.quantity(pen.words))
+    pen.whole_ticks(pen.ax.xaxis, x)
+    if points.listed:
+        names = [pen.words.label(snapshot.mdp.states[state]) for state in states.tolist()]
+        pen.ticks(pen.ax.xaxis, x.tolist(), names, rotation=90 if sum(map(len, names)) > 40 else 0)
+    styles: list[dict[str, Any]] = [*series(len(lines) - 1), {"color": INK, "linestyle": "-"}]
+    joined, entries = np.diff(x).all(), []  # a line through states that share a coordinate would hide some
+    for (name, values), style in zip(lines.items(), styles, strict=True):
+        style |= {"marker": "o" if len(x) <= 40 or not joined else "", "rasterized": len(x) > MOST_DRAWN}
+        if not joined:
+            style["linestyle"] = ""
+        (line,) = pen.ax.plot(x, values[states], markersize=3.5, **style)
+        entries.append((line, name))
+    pen.legend_beside(entries)
 
 
 def _line(pen: Pen, snapshot: Snapshot, points: Points, quantity: str) -> None:

@@ -21,7 +21,7 @@ from mdpkit.render.figures.snapshots import Snapshot, only_start
 from mdpkit.render.figures.words import Words
 
 MOST_NODES, MOST_OUTCOMES = 80, 120  # nodes are states and their actions
-CLEAR_NODES, CLEAR_OUTCOMES = 26, 30  # up to here, the diagram is a model's natural figure
+CLEAR_NODES, CLEAR_OUTCOMES = 26, 30  # up to here, the diagram is a model's default figure
 SPARSE_OUTCOMES = 20
 MOST_BINS, MOST_NAMED = 150, 25
 EM = 11.5 / 72  # inches. Every length below is in units of the states' font size.

@@ -1,4 +1,4 @@
-"""Which figures each thing has, and which of them is its natural one."""
+"""Which figures each thing has, and which of them is its default."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -8,10 +8,22 @@ from mdpkit.descent import Descent
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.comparison import Comparison
+from mdpkit.learning.prediction import Prediction
 from mdpkit.models.mdp import MDP
 from mdpkit.parametric.result import Sensitivity
 from mdpkit.planning.results.solution import Solution
-from mdpkit.render.figures import coordinates, curves, descents, diagram, grids, scenes, thresholds
+from mdpkit.render.figures import (
+    coordinates,
+    curves,
+    descents,
+    diagram,
+    grids,
+    iterations,
+    predictions,
+    scenes,
+    thresholds,
+)
+from mdpkit.render.figures.drawing.numeric_labels import own_coordinates
 from mdpkit.render.figures.files import ANIMATIONS, KINDS
 from mdpkit.render.figures.snapshots import Snapshot, snapshot_of
 
@@ -32,34 +44,40 @@ OF_SNAPSHOT: dict[str, Drawing] = {
 }
 OF_SOLUTION: dict[str, Drawing] = {
     "convergence": curves.draw_convergence,
+    "iterates": iterations.draw_iterates,
+    "policies": iterations.draw_policies,
     "sweeps": scenes.sweeps,
     "episode": scenes.episode,
 }
 OF_AGENT: dict[str, Drawing] = {"curve": curves.draw_learning, "episode": scenes.episode}
+OF_PREDICTION: dict[str, Drawing] = {
+    "estimates": predictions.draw_estimates,
+    "error": predictions.draw_error,
+    "grid": grids.draw_grid,
+    "values": coordinates.draw_values,
+}
 
 
 def choose(thing: Any, kind: str | None, moving: bool, placed: bool) -> tuple[str, Drawing, Any]:
-    """The kind, what draws it, and from what. `placed` says that the user gave the states' coordinates."""
-    name, natural, drawings = _figures_of(thing)
+    """The kind, the function that draws it, and its subject. `placed` says that the user chose coordinates."""
+    name, default, drawings = _figures_of(thing)
     if kind is None and moving:
         if not (kind := next((kind for kind in ANIMATIONS if kind in drawings), None)):
             raise ModelError(f"{name} has no animation. Write its figure as .png, .svg or .pdf.")
     elif kind is None:
-        kind = "coordinates" if placed and "coordinates" in drawings else natural
+        kind = "coordinates" if placed and "coordinates" in drawings else default
     if isinstance(kind, str) and "." in kind:
         raise ModelError(f"To write a file, say file={kind!r}.")
     check_choice("figure", kind, KINDS)
     if kind not in drawings:
         raise ModelError(f"{name} has no figure {kind!r}. It has: {', '.join(drawings)}.")
-    return (
-        kind,
-        drawings[kind],
-        snapshot_of(thing) if kind in OF_SNAPSHOT and isinstance(thing, Solution | Agent) else thing,
-    )
+    if kind in OF_SNAPSHOT and isinstance(thing, Solution | Agent | Prediction):
+        thing = snapshot_of(thing)
+    return kind, drawings[kind], thing
 
 
 def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
-    """What to call a thing, its natural figure, and all its figures."""
+    """What to call a thing, its default figure, and all its figures."""
     match thing:
         case MDP():
             return (
@@ -68,11 +86,13 @@ def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
                 OF_MODEL,
             )
         case Solution():
-            return "A solution", scenes.natural_view(thing.mdp)[0], OF_SNAPSHOT | OF_SOLUTION
+            return "A solution", scenes.default_view(thing.mdp)[0], OF_SNAPSHOT | OF_SOLUTION
         case Snapshot():
-            return "A snapshot", scenes.natural_view(thing.mdp)[0], OF_SNAPSHOT
+            return "A snapshot", scenes.default_view(thing.mdp)[0], OF_SNAPSHOT
         case Agent():
             return "An agent", "curve", OF_AGENT | OF_SNAPSHOT
+        case Prediction():
+            return "A prediction", _default_for_prediction(snapshot_of(thing).mdp), OF_PREDICTION
         case Comparison():
             return "A comparison", "curve", {"curve": curves.draw_comparison}
         case Decision():
@@ -83,12 +103,28 @@ def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
             return "A sensitivity", "sensitivity", {"sensitivity": thresholds.draw_sensitivity}
     if _holds(thing, Solution):
         return "A list of solutions", "convergence", {"convergence": curves.draw_convergence}
-    if _holds(thing, Agent):
+    if _holds(_ungrouped(thing), Agent):
         return "A list of agents", "curve", {"curve": curves.draw_learning}
+    if _holds(_ungrouped(thing), Prediction):
+        return "A list of predictions", "error", {"error": predictions.draw_error}
     raise ModelError(
-        f"A {type(thing).__name__} has no figure. Plot a model, a solution, an agent, a comparison, a decision,"
-        " a descent or a sensitivity."
+        f"A {type(thing).__name__} has no figure. Plot a model, a solution, an agent, a prediction, a comparison,"
+        " a decision, a descent or a sensitivity."
     )
+
+
+def _default_for_prediction(mdp: MDP) -> str:
+    if mdp.layout:
+        return "grid"
+    found = own_coordinates(mdp, 3)
+    return "values" if found and found[1].shape[1] > 1 else "estimates"
+
+
+def _ungrouped(things: Any) -> Any:
+    """All the runs in {name: a run or a list of runs}. Anything else stays as it is."""
+    if not isinstance(things, Mapping):
+        return things
+    return [run for group in things.values() for run in (group if isinstance(group, Sequence) and group else [group])]
 
 
 def _holds(things: Any, kind: type) -> bool:

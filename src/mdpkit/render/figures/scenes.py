@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import reduce
 from importlib.util import find_spec
 from typing import Any
 
@@ -17,18 +16,17 @@ from mdpkit.planning.results.solution import Solution
 from mdpkit.render.figures import coordinates, diagram, grids
 from mdpkit.render.figures.drawing.animation import Frame
 from mdpkit.render.figures.drawing.numeric_labels import own_coordinates
-from mdpkit.render.figures.drawing.palette import span_of
 from mdpkit.render.figures.drawing.pen import Pen
-from mdpkit.render.figures.snapshots import Snapshot, of_q, snapshot_of
+from mdpkit.render.figures.snapshots import Snapshot, backed_up, on_one_scale, snapshot_of
 
 SWEEP_SECONDS, STEP_SECONDS = 0.6, 0.45
 EVERY_SWEEP, GROWTH = 12, 1.25  # after this many sweeps, each frame is that much further on than the one before
 MOST_SWEEPS, MOST_WORK = 5000, 1e9  # by default; the work is in transitions
-SETTLED = 5e-4  # of the largest value: nearer than this to the answer, nothing more can be seen
+SETTLED = 5e-4  # of the largest value: a smaller distance from the answer cannot be seen
 MODEL_STEPS, ENVIRONMENT_STEPS, MOST_STEPS = 60, 500, 2000
 
 
-def natural_view(mdp: MDP) -> tuple[str, Callable[..., None]]:
+def default_view(mdp: MDP) -> tuple[str, Callable[..., None]]:
     """The figure that best shows values and a policy on a model."""
     if mdp.layout:
         return "grid", grids.draw_grid
@@ -61,19 +59,18 @@ def _stages(solution: Solution, last: int | None) -> Iterator[tuple[int, Snapsho
 
 def _sweeps(solution: Solution, last: int | None) -> Iterator[tuple[int, Snapshot]]:
     mdp, answer = solution.mdp, snapshot_of(solution)
-    problem, finite = solution.question.problem(mdp, exact=False), np.isfinite(answer.values)
+    finite = np.isfinite(answer.values)
     near = SETTLED * np.abs(answer.values[finite]).max(initial=0) + solution.error_bound
     limit = last or int(np.clip(MOST_WORK // mdp.table.size, 1, MOST_SWEEPS if finite.all() else 40))
     shown, values = _shown(limit), np.zeros(len(mdp.states))
     yield 0, replace(answer, values=values, chosen=np.zeros_like(answer.chosen), span=(0, 0))
     for number in range(1, limit + 1):
         progress.report(f"sweep {number:,}")
-        q = mdp.sign * problem.action_values(mdp.sign * values)
-        shot = of_q(mdp, q, solution.weights, slack=4 * problem.noise(np.abs(values).max()))
+        shot = backed_up(solution, values, solution.weights)
         values = shot.values
         settled = last is None and finite.all() and np.abs(values - answer.values).max() <= near
         if settled or number in shown:
-            yield number, replace(shot, q=answer.q)  # no frame shows its own, which would fill the memory
+            yield number, replace(shot, q=answer.q)  # no frame shows its Q, and keeping each would fill the memory
         if settled:
             return
 
@@ -81,7 +78,7 @@ def _sweeps(solution: Solution, last: int | None) -> Iterator[tuple[int, Snapsho
 def episode(
     pen: Pen, player: Solution | Agent, *, seed: int | None = 0, start: Any = None, max_steps: int | None = None
 ) -> Iterator[Frame]:
-    """On the figure of the player's values or, where the model is not known, as the environment draws itself."""
+    """One episode, on the figure of the player's values. Without a model, the environment renders the frames."""
     if max_steps is not None and check_count("max_steps", max_steps, least=1) > MOST_STEPS:
         raise ModelError(f"An animation shows up to {MOST_STEPS:,} steps, not {max_steps:,}.")
     mdp = player.mdp if isinstance(player, Solution) else player.model
@@ -109,11 +106,9 @@ def _walked(pen: Pen, player: Solution | Agent, game: ModelGame) -> Iterator[Fra
 
 
 def _frames(pen: Pen, shots: list[Snapshot], captions: list[str], seconds: float) -> Iterator[Frame]:
-    """All on one scale of colours, values and actions."""
-    span, draw = span_of(np.ravel([shot.span for shot in shots])), natural_view(shots[0].mdp)[1]
-    ever_chosen = reduce(np.logical_or, (shot.chosen for shot in shots))
-    for shot, caption in zip(shots, captions, strict=True):
-        draw(pen.cleared(), replace(shot, span=span, solution=None, ever_chosen=ever_chosen))
+    draw = default_view(shots[0].mdp)[1]
+    for shot, caption in zip(on_one_scale(shots), captions, strict=True):
+        draw(pen.cleared(), shot)
         yield Frame(caption, seconds)
 
 
@@ -121,7 +116,7 @@ def _rendered(pen: Pen, agent: Agent, seed: int | None, max_steps: int) -> Itera
     from mdpkit.learning.worlds.environments import remake
 
     if not agent.recipe:
-        raise ModelError("Only an agent that learned on a model or on a Gymnasium id can be filmed.")
+        raise ModelError("Only an agent that learned on a model or on a Gymnasium id can be animated.")
     if not find_spec("pygame"):
         raise ModelError(f'Filming {agent.name} needs pygame, which draws it: pip install "mdpkit[play]".')
     with remake(agent.recipe, render_mode="rgb_array") as env:

@@ -1,8 +1,8 @@
-"""Values and a policy on a model, whether from a solution, an agent or a sweep."""
+"""Values and a policy on a model, whether from a solution, an agent, a prediction or a sweep."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from itertools import compress, product
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.table import NONE, Array
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.observations.boxes import BoxCoding
+from mdpkit.learning.prediction import Prediction
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.results.solution import Solution
@@ -26,7 +27,7 @@ LATTICE = 70  # points along each axis of a continuous observation
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Costs are held as costs, and everything as floats."""
+    """All numbers are floats. If the model has costs, the values are costs too."""
 
     mdp: MDP
     values: Array
@@ -34,10 +35,10 @@ class Snapshot:
     q: Callable[[], Array]  # of each row; asked for only by the figures that show it
     span: Span  # of the colours and the value axis
     per_step: bool = False  # whether the values are gains
-    gain: float | None = None  # if all states have this one, and so the values are their biases
+    gain: float | None = None  # the gain, if all states have the same; the values are then their biases
     solution: Solution | None = None
     visited: Sequence[int] = ()  # the positions of the states of an episode so far
-    ever_chosen: Array | None = None  # in an animation, the rows that any frame chooses
+    ever_chosen: Array | None = None  # in a series of snapshots, the rows that any of them chooses
 
     @cached_property
     def scale(self) -> "Scale":
@@ -50,7 +51,7 @@ class Snapshot:
         )
 
     def quantity(self, words: "Words") -> str:
-        """What the values are."""
+        """The name of the values, for an axis or a colour bar."""
         total, rate = ("expected-cost", "cost-rate") if self.mdp.minimize else ("value", "gain")
         if self.gain is not None:
             return words.say("bias", words.say(rate), words.number(self.gain))
@@ -63,7 +64,9 @@ class Snapshot:
         return [self.mdp.action_labels[code] for code in codes.tolist()]
 
 
-def snapshot_of(thing: Solution | Agent) -> Snapshot:
+def snapshot_of(thing: Solution | Agent | Prediction) -> Snapshot:
+    if isinstance(thing, Prediction):
+        return _of_prediction(thing)
     return of_solution(thing) if isinstance(thing, Solution) else _of_agent(thing)
 
 
@@ -98,13 +101,41 @@ def of_q(mdp: MDP, q: Array, weights: Array | None = None, slack: float = 0) -> 
     return Snapshot(mdp, values, chosen, lambda: q, live_span(mdp, values))
 
 
+def backed_up(solution: Solution, values: Array, weights: Array | None = None) -> Snapshot:
+    """One backup of some values under the solution's criterion: greedy, or else by the policy with these `weights`."""
+    mdp = solution.mdp
+    problem = solution.question.problem(mdp, exact=False)
+    q = mdp.sign * problem.action_values(mdp.sign * values)
+    return of_q(mdp, q, weights, slack=4 * problem.noise(np.abs(values).max()))
+
+
+def greedy_for(solution: Solution, values: Array) -> Snapshot:
+    """Some values, with the actions that are greedy for them."""
+    return replace(backed_up(solution, values), values=values, span=live_span(solution.mdp, values))
+
+
+def on_one_scale(shots: Sequence[Snapshot]) -> list[Snapshot]:
+    """The snapshots, changed so that a colour means the same value or action in each."""
+    span = span_of(np.ravel([shot.span for shot in shots]))
+    ever_chosen = reduce(np.logical_or, (shot.chosen for shot in shots))
+    return [replace(shot, span=span, solution=None, ever_chosen=ever_chosen) for shot in shots]
+
+
+def _of_prediction(prediction: Prediction) -> Snapshot:
+    """It has values only, so no action is chosen."""
+    mdp = prediction.model or MDP.from_transitions([(state, 0, state, 1, 0) for state in prediction.states])
+    values, live, rows = np.zeros(len(mdp.states)), ~mdp.table.terminal, len(mdp.table.rewards)
+    values[live] = [prediction.value(state) for state in compress(mdp.states, live)]
+    return Snapshot(mdp, values, np.zeros(rows, bool), lambda: np.full(rows, np.nan), live_span(mdp, values))
+
+
 def _of_agent(agent: Agent) -> Snapshot:
     mdp = agent.model
     if mdp and agent.run.coding.of_model:
         return of_q(mdp, agent.q_values)
     if mdp:  # the agent's own states may be features of these
         learned = {state: agent.q(state) for state in compress(mdp.states, ~mdp.table.terminal)}
-    else:  # a stand-in, which has only the states and their actions
+    else:  # no model is known, so make one that has only the states and their actions
         learned = _lattice(agent) if isinstance(agent.run.coding, BoxCoding) else agent.q_table
         rows = [(state, action, state, 1, 0) for state, values in learned.items() for action in values]
         mdp = MDP.from_transitions(rows, minimize=agent.run.sign < 0)
@@ -121,7 +152,7 @@ def _lattice(agent: Agent) -> dict[Label, dict[Label, float]]:
 
 
 def live_span(mdp: MDP, values: Array) -> Span:
-    """Terminal states are left out: their 0 could flatten all the rest."""
+    """Terminal states are left out: their 0 could stretch the scale until the other values look alike."""
     return span_of(values[~mdp.table.terminal])
 
 

@@ -19,8 +19,8 @@ from mdpkit.render.figures.drawing.palette import FAINT, INK
 from mdpkit.render.figures.words import Words
 
 SIZE = 5.8, 3.6  # inches
-USUAL_AXES = 3.6, 3.0
-LONG = 2.2  # times as wide as high
+USUAL_AXES = 3.6, 3.0  # inches
+LONG = 2.2  # axes this many times as wide as high get their colour bar below
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -30,8 +30,10 @@ class Pen:
     words: Words
     owns_figure: bool  # if not, it is the user's, and keeps its size
     others: "list[Pen]" = field(default_factory=list)  # that share its place
+    size: tuple[float, float] = SIZE  # that the drawing last asked for
 
     def resize(self, width: float, height: float) -> None:
+        self.size = width, height
         if self.owns_figure:
             self.ax.figure.set_size_inches(width, height)  # type: ignore[union-attr]
 
@@ -44,6 +46,20 @@ class Pen:
             self.others = [Pen(ax, self.words, self.owns_figure) for ax in axes]
         return [self, *self.others]
 
+    def panels(self, count: int, columns: int) -> "list[Pen]":
+        """Pens for separate figures in this one's place, row by row. They leave the size of the figure alone."""
+        places = self._place().subgridspec(-(-count // columns), columns)
+        self.ax.set_subplotspec(places[0])
+        axes = [self.ax, *(self.ax.figure.add_subplot(places[n]) for n in range(1, count))]
+        self.others = [Pen(ax, self.words, owns_figure=False) for ax in axes]
+        return self.others
+
+    def remove_legends(self) -> None:
+        """Colour bars too."""
+        for ax in (pen.ax for pen in (self, *self.others)):
+            for legend in filter(None, [ax.get_legend(), *ax.child_axes]):
+                legend.remove()
+
     def _place(self) -> SubplotSpec:
         """Axes that were placed by hand are in no grid, so one is made where they are."""
         if place := self.ax.get_subplotspec():
@@ -52,13 +68,13 @@ class Pen:
         return self.ax.figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)[0]
 
     def cleared(self) -> "Pen":
-        """Ready for the next frame."""
+        """Erase the drawing, ready for the next frame."""
         for pen in (self, *self.others):
             pen.ax.clear()
         return self
 
     def chart(self, xlabel: str, ylabel: str, grid: bool = True) -> None:
-        """Axes with numbers along both. Call it first: other ticks may then replace these."""
+        """Set up axes with numbers along both sides. Call it before setting other ticks."""
         ax = self.ax
         self.label(ax.xaxis, xlabel)
         self.label(ax.yaxis, ylabel)
@@ -80,16 +96,23 @@ class Pen:
     def title(self, text: str, **style: Any) -> None:
         self.ax.set_title(text, **style, **self.words.font(text))
 
+    def heading(self, text: str) -> None:
+        """The title of the whole figure."""
+        if self.others and self.owns_figure:
+            self.ax.figure.suptitle(text, **self.words.font(text))
+        else:
+            self.title(text)
+
     def ticks(self, axis: Axis, positions: Sequence[float], labels: Sequence[str], **style: Any) -> None:
         axis.set_ticks(positions, labels, **self.words.font("".join(labels)), **style)
 
     def whole_ticks(self, axis: Axis, numbers: Array | None = None) -> None:
-        """Only at whole numbers, unless some of those given are not."""
+        """Put ticks only at whole numbers, unless some of the given numbers are not whole."""
         if numbers is None or (numbers == numbers.round()).all():
             axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
     def logarithmic(self) -> None:
-        """Make the vertical axis so."""
+        """Make the vertical axis logarithmic."""
         self.ax.set_yscale("log")
         self.ax.minorticks_off()
         self.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: self._power(value)))
@@ -100,12 +123,12 @@ class Pen:
         return self.words.number(value) if plain else "10" + str(int(power)).translate(SUPERSCRIPTS)
 
     def note(self, text: str, at: tuple[float, float], offset: tuple[float, float] = (0, 0), **style: Any) -> None:
-        """Text some points away from a place."""
+        """Text at a place, moved by an `offset` in typographic points."""
         style = {"fontsize": "small", **style, **self.words.font(text)}
         self.ax.annotate(text, at, offset, textcoords="offset points", **style)
 
     def width(self, text: str) -> float:
-        """Of the widest line, in units of the font's size."""
+        """The width of the widest line, in units of the font's size."""
         font = FontProperties(family=self.words.font(text)["family"], size=100)
         widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n") if line)
         return max(widths, default=0) / 100
@@ -118,7 +141,7 @@ class Pen:
         self.ax.add_artist(_DrawnText(size, x, y, text, in_layout=False, clip_on=False, **style))
 
     def legend(self, entries: Sequence[tuple[Any, str]], title: str = "", **style: Any) -> None:
-        """Of (artist, text) pairs."""
+        """A legend from (artist, text) pairs."""
         style = {"frameon": False, "fontsize": "small", **style}
         legend = self.ax.legend([artist for artist, _ in entries], ["-"] * len(entries), title=title, **style)
         legend.get_title().set(**self.words.font(title))
@@ -154,7 +177,7 @@ class Pen:
 
 
 class _Numerals(ScalarFormatter):
-    """Tick labels with no offset to add in one's head, and with the language's decimal mark."""
+    """Tick labels with no common offset, and with the language's decimal mark."""
 
     def __init__(self, words: Words) -> None:
         super().__init__(useOffset=False, useMathText=False, useLocale=False)
@@ -166,7 +189,7 @@ class _Numerals(ScalarFormatter):
 
 
 class _DrawnText(Text):
-    """Grows and shrinks with its axes."""
+    """Text that grows and shrinks with its axes."""
 
     def __init__(self, size: float, *args: Any, **style: Any) -> None:
         super().__init__(*args, **style)
