@@ -52,7 +52,7 @@ def test_the_sweeps_of_policy_evaluation_are_those_of_figure_4_1():
     assert {name: [text.get_text() for text in ax.texts[:3]] for name, ax in shown.items()} == {
         "sweep 3": ["−2.4", "−2.9", "−3.0"],
         "sweep 10": ["−6.1", "−8.4", "−9.0"],
-        "limit": ["−14", "−20", "−22"],
+        "limit": ["−14.0", "−20.0", "−22.0"],
     }
 
 
