@@ -1,5 +1,6 @@
 """Packs transitions into the arrays of a table."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
@@ -174,10 +175,10 @@ def number_array(numbers: Any, kind: str, place: Callable[[int], str]) -> Array:
         return np.require(np.asarray(numbers), float, "A").view(float)
     if isinstance(numbers, np.ndarray) and numbers.dtype.kind == "c" and not numbers.imag.any():
         return numbers.real.astype(float)
-    items = list(numbers)
-    if (kinds := set(map(type, items))) <= {float, np.float64, int}:
-        with suppress(OverflowError):
-            floats = np.array(items, float)
+    items = numbers if isinstance(numbers, list) else list(numbers)
+    if (kinds := set(map(type, items))) <= {float, np.float64, np.float32, int, np.int64, np.int32, bool}:
+        with suppress(struct.error, OverflowError):
+            floats = np.frombuffer(struct.Struct(f"{len(items)}d").pack(*items))  # several times quicker than `np.array`
             if int not in kinds or (abs(floats) < 2**53).all():
                 return floats
     keep = False
