@@ -162,3 +162,12 @@ def test_states_as_an_array_with_a_dead_end(kind):
 def test_solving_an_environment_names_the_way_to_its_model():
     with pytest.raises(mk.ModelError, match=r"to_mdp\(\)"):
         mk.solve(GridWorld(3, (1, 2)))
+
+
+def test_an_action_that_leads_nowhere_is_not_dropped():
+    class Leaking(GridWorld):
+        def get_state_trans_prob(self, i, j, k):
+            return 0 if (i, k) == (0, 1) else super().get_state_trans_prob(i, j, k)
+
+    with pytest.raises(mk.ModelError, match=r"State \(0, 0\), action \(0, 1\): the probabilities sum to 0"):
+        Leaking(2, (1, 1)).to_mdp()

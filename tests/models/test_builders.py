@@ -136,6 +136,8 @@ def test_exploring_from_several_starts_skips_what_cannot_happen():
     [
         (lambda n: [("up", n + 1, 1, 0)], "More than 100 states can be reached, such as 100"),
         (lambda n: [("up", [n], 1, 0)], "State 0: .* hashable"),
+        (lambda n: [([n], n, 1, 0)] * 2, "State 0, .* hashable"),
+        (lambda n: [("up", n, "1", 0)], "State 0, action 'up': the probability '1' is not a number"),
         (lambda n: [("up", n, 1)], "must yield"),
         (lambda n: n + 1, "not return 1"),
         (0, "the start and then a step function"),
@@ -168,6 +170,17 @@ def test_maps_and_their_labels(plan):
     assert mdp.outcomes((0, 0), "down") == mdp.outcomes("m", "right") == [("m", 1, -3)]
     assert mdp.outcomes((0, 1), "right") == [((0, 2), 1, -9)]
     assert mdp.layout.states.tolist() == [[0, 1, 2], [3, -1, 4]]
+
+
+def test_exploring_keeps_late_fractions_and_does_not_follow_a_residue():
+    def walk(n):
+        if n < 3000:
+            yield "up", n + 1, 1.0, Fraction(1, 10**30) + 1 if n == 2999 else 0
+            yield "up", -1 - n, -1e-16, 0
+
+    mdp = mk.MDP.from_function(0, walk, 1)
+    assert len(mdp.states) == 3001
+    assert mdp.outcomes(2999, "up", exact=True) == [(3000, 1, Fraction(1, 10**30) + 1)]
 
 
 def test_a_column_of_names():

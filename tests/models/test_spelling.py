@@ -70,3 +70,13 @@ def test_a_slip_in_a_step_function():
     with pytest.raises(mk.ModelError, match=r"'borken'.*'broken'.*`terminal`"):
         mk.MDP.from_function("new", step)
     assert mk.MDP.from_function("new", step, terminal=["borken"]).terminal_states == ["borken"]
+
+
+@pytest.mark.parametrize("empty", " -_.e")
+def test_the_boards_of_a_game_are_meant(empty):
+    def step(board):
+        for cell in range(6) if "XXX" not in board and "OOO" not in board else ():
+            if board[cell] == empty:
+                yield cell, board[:cell] + "XO"[board.count(empty) % 2] + board[cell + 1 :], 1, 0
+
+    assert f"XXX{empty}OO" in mk.MDP.from_function(empty * 6, step).terminal_states

@@ -53,7 +53,7 @@ class MdpEnv(ABC):
 
     def to_mdp(self) -> MDP:
         """The same problem for `mk.solve`, `mk.plot`, `mk.explain` and `mk.learn`. Lists become tuples, as labels."""
-        states, actions = map(_label, self.get_state_space()), map(_label, self.get_action_space())
+        states, actions = list(map(_label, self.get_state_space())), list(map(_label, self.get_action_space()))
         return _model(self.getP(), self.getR(), self.get_gamma(), states=states, actions=actions)
 
 
@@ -62,10 +62,15 @@ def _label(item: Any) -> Label:
     return tuple(map(_label, item)) if isinstance(item, list) or type(item) is tuple else item
 
 
-def _model(P: Array, R: Array, gamma: float, **labels: Any) -> MDP:
+def _model(P: Array, R: Array, gamma: float, states: Sequence[Any], actions: Sequence[Any]) -> MDP:
     # A state that leads nowhere and pays nothing is how some environments mark the end.
     ended = ~np.any(P, axis=(0, 2)) & ~np.any(R, axis=1)
-    return MDP.from_arrays(P, R, gamma, layout="ass", terminal=ended, **labels)
+    # A student's own algorithm would still take an action that leads nowhere, so it must not be dropped here.
+    nowhere = ~np.any(np.nan_to_num(P), axis=2).T & ~np.isneginf(R) & ~ended[:, None]
+    if nowhere.any():
+        state, action = np.argwhere(nowhere)[0].tolist()
+        raise ModelError(f"State {states[state]!r}, action {actions[action]!r}: the probabilities sum to 0, not 1.")
+    return MDP.from_arrays(P, R, gamma, layout="ass", states=states, actions=actions, terminal=ended)
 
 
 class GridWorld(MdpEnv):

@@ -121,7 +121,10 @@ class MDP(Displayable):
         The states are those reachable from `start`: a state, a list of equally likely ones, or {state: probability}.
         `step` is not called for the states in `terminal`, and they are never taken for mistyped ones.
         """
-        starts, ends = start_distribution(start), set[Label]([terminal] if isinstance(terminal, str) else terminal)
+        starts, ends = (
+            start_distribution(start),
+            set[Label]([terminal] if isinstance(terminal, str | int) else terminal),
+        )
         mdp = cls(explore(starts, step, max_states, ends), discount, starts, minimize)
         declared = [*range(len(starts)), *(mdp.states.index(end) for end in ends if end in mdp.states)]
         for slip in find_slips(mdp, np.array(declared, int)):

@@ -62,6 +62,8 @@ def find_slips(mdp: Model, declared: Array) -> Iterator[Slip]:
         return
     texts = list(map(str, states))
     plain = _normalised(texts)
+    if len(set(plain)) < len(plain) and _spacing_matters(texts, plain, reached & ~terminal):
+        return
     ends = np.flatnonzero(suspect & terminal).tolist()
     # A lone letter's two cases are often both meant, and a start is often never reached.
     unreached = [at for at in np.flatnonzero(suspect & ~terminal).tolist() if len(plain[at]) > 1]
@@ -89,6 +91,11 @@ def _normalised(texts: list[str]) -> list[str]:
     joined = _NEEDLESS.sub("", joined) if " " in joined or ".0" in joined else joined
     plain = _JOINT.sub("", joined).split("\0")[1:-1]
     return plain if len(plain) == len(texts) else texts
+
+
+def _spacing_matters(texts: list[str], plain: list[str], trusted: Array) -> bool:
+    """Whether several real states differ only in spacing. Then the labels are pictures, such as the board "XO- -X"."""
+    return len({text.casefold() for text in compress(texts, trusted)}) > len(set(compress(plain, trusted))) + 2
 
 
 def _corrections(suspects: Sequence[int], texts: list[str], trusted: Array) -> Iterator[tuple[int, str]]:

@@ -52,7 +52,9 @@ def explore(
         try:
             outcomes = islice(yielded or (), MAX_OUTCOMES + 1)
         except TypeError:
-            raise ModelError(f"State {state!r}: the step function must yield its outcomes, not return {yielded!r}.") from None
+            raise ModelError(
+                f"State {state!r}: the step function must yield its outcomes, not return {yielded!r}."
+            ) from None
         before = len(actions)
         for outcome in outcomes:  # the hot loop: every check that can wait is made on a whole batch
             try:

@@ -51,7 +51,7 @@ class IdReader:
             reading = read(env, self._needs_start)
             if draws_map and isinstance(env.unwrapped, FrozenLakeEnv):
                 self._random_map = ["".join(row) for row in np.asarray(env.unwrapped.desc).astype(str)]
-            elif self._was_read:
+            elif self._was_read and not is_stock(env):
                 self._refuse_random_table(env, options)
         self._was_read = True
         return reading
