@@ -27,7 +27,7 @@ LIMITS = {
     "formats.spreadsheets.headings:HEADER_ROWS": "the first {} rows",
     "formats.spreadsheets.workbook:MAX_CELLS": "{:,} cells in a sheet",
     "formats.spreadsheets.workbook:MAX_ROWS": "writes | {:,} rows",
-    "formats.numerals:LONGEST": "a formula | {:,} characters",
+    "rational:LONGEST": "a formula | {:,} characters",
     "planning.criteria:RESCUE_SIZE": "up to {:,} transitions, fractions",
     "planning.run:MAX_STEPS": "iterations | {:,} steps",
     "learning.worlds.environments:MOST_ACTIONS": "at most {:,} in all",

@@ -98,6 +98,9 @@ def test_toml_with_parameters_costs_and_a_start():
         (LISTED.replace("1, 1", "1, \"__import__('os')\""), "is not a number"),
         (LISTED.replace("1, 1", "1, '9**9**9'"), "is not a number"),
         (LISTED.replace("1, 1", "1, 1e999"), "range of a float"),
+        (LISTED.replace("1, 1", "1, '1e99999999'"), "range of a float, which is 5e-324 to 1.8e308"),
+        (LISTED.replace("1, 1", "1, " + "9" * 5000), "limit of 1,000 characters"),
+        (LISTED.replace("1, 1", f"1, '{'1 + ' * 60}1'"), "limit of 200 characters"),
         (LISTED.replace("1, 1", "1, 'q'"), "neither a number nor a parameter"),
     ],
 )
@@ -203,7 +206,7 @@ def test_oversized_and_nested_files_under_a_cap_on_memory_and_time(tmp_path):
         "closed.toml": ("a = " + "[" * 100 + "]" * 100, "nested"),
         "keys.toml": ("a." * 10**6 + "a = 1", "nested"),
         "tables.toml": ("[" + '"a".' * 10**6 + "a]", "nested"),
-        "digits.toml": ("discount = 0." + "1" * 10**5, "not a number"),
+        "digits.toml": ("discount = 0." + "1" * 10**5, "limit of 1,000 characters"),
         "grid.toml": ("[grid]\nmap = [1000000, 1000000]", "cells"),
         "huge.toml": ("", "over the limit"),
         "huge.csv": ("", "over the limit"),

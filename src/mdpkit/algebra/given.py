@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from mdpkit.errors import ModelError
-from mdpkit.rational import fraction
+from mdpkit.rational import fraction, read_number
 
 LARGEST = 10**100
 SIMPLE = 10**6  # the largest denominator of a fraction that a float is taken to stand for
@@ -19,19 +19,15 @@ def number(given: Any, name: str) -> Fraction:
     if isinstance(given, bool) or not isinstance(given, Real | Decimal | str):
         raise ModelError(f"{name} must be a number, not {given!r}.")
     try:
-        value = _read(given) if isinstance(given, str) else fraction(given)
-    except (ArithmeticError, ValueError):
-        raise ModelError(f"{name} must be a finite number such as 0.25 or '1/4', not {given!r}.") from None
+        value = fraction(read_number(given) if isinstance(given, str) else given)
+    except (ArithmeticError, ValueError) as error:
+        cause = f", which {error}" if isinstance(given, str) else ""
+        raise ModelError(f"{name} must be a finite number such as 0.25 or '1/4', not {given!r}{cause}.") from None
     if isinstance(given, float) and value.denominator > SIMPLE:
         value = Fraction(repr(float(given)))  # measured data: decimals share a denominator, so their sums stay short
     if abs(value) > LARGEST:
         raise ModelError(f"{name} must be at most 1e100 in size.")
     return value
-
-
-def _read(text: str) -> Fraction:
-    # Fraction would spell out a power such as 1e999999999; as a float it is merely infinite.
-    return fraction(float(text)) if "e" in text.lower() else Fraction(text)
 
 
 def proportion(given: Any, name: str) -> Fraction:

@@ -8,6 +8,8 @@ from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
 
+from mdpkit.cli.options import STANDARD_OUTPUT, writing_to_standard_output
+from mdpkit.cli.overwriting import guarding_models
 from mdpkit.cli.status import status_line
 from mdpkit.errors import ConvergenceError, ModelError, check_choice
 
@@ -17,22 +19,27 @@ FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 def run(commands: Sequence[str], arguments: Sequence[str] | None = None) -> int:
     """Run the command that the arguments name, and give its exit status."""
     tokens = list(sys.argv[1:] if arguments is None else arguments)
+    force = "--force" in tokens  # every command takes it
+    tokens = [token for token in tokens if token != "--force"]
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         if "--mpi" in tokens:  # before parsing, which may itself have something to say
             import_module("mdpkit.cli.mpi").leave_printing_to_rank_zero()
-        with status_line():
+        with status_line(), guarding_models(force):
             status = _app(commands, tokens)(tokens)
-        sys.stdout.flush()
+        with writing_to_standard_output():
+            sys.stdout.flush()
     except CycloptsError as error:
         return _fail(f"{error} See `mdpkit {tokens[0] + ' ' if tokens[0] in commands else ''}--help`.", MISUSED)
     except (ModelError, ConvergenceError) as error:
         return _fail(str(error))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        _drop_output()
         return PIPE_CLOSED
     except OSError as error:
+        if error.filename == STANDARD_OUTPUT:
+            _drop_output()
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except OverflowError:  # a fraction has no upper limit, but its decimals and its colour come from a float
         return _fail("A number is too large to show in decimals. `--format csv` or `json` prints exact values whole.")
@@ -48,6 +55,7 @@ def _app(commands: Sequence[str], tokens: list[str]) -> App:
     app = App(
         name="mdpkit",
         help="Model, solve, learn and explain Markov decision processes.",
+        help_epilogue="No command replaces a model or an exercise file, unless you add `--force`.",
         version=_version,
         default_parameter=Parameter(negative=()),
         print_error=False,
@@ -61,6 +69,11 @@ def _app(commands: Sequence[str], tokens: list[str]) -> App:
     for position, name in enumerate(commands):
         app.command(getattr(import_module(f"mdpkit.cli.commands.{name}"), name), sort_key=position)
     return app
+
+
+def _drop_output() -> None:
+    """Python flushes standard output once more as it exits, which would fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _version() -> str:

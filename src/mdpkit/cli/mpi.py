@@ -11,6 +11,7 @@ from mdpkit.cli.output import WIDTH, Format, solution_format
 from mdpkit.distributed import report
 from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError
+from mdpkit.formats.files import is_stream
 
 
 def leave_printing_to_rank_zero() -> None:
@@ -28,7 +29,7 @@ def solve_over_ranks(
         chosen = solution_format(format, output, model)
         solution = distributed.solve(model, **changes, **options)
         # A device or a pipe is rank 0's alone.
-        to_file = team.pooled(output is not None and (output.is_file() or not output.exists()))[0]
+        to_file = team.pooled(output is not None and not is_stream(output))[0]
         if output is not None and (chosen == "xlsx" or (chosen != "table" and to_file)):
             report.write_records(solution, chosen, output)
         else:

@@ -2,7 +2,8 @@
 
 import sys
 from ast import literal_eval
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,9 +15,13 @@ from mdpkit.formats.documents import parse_toml
 from mdpkit.formats.files import write_text
 from mdpkit.formats.numerals import parse_number
 from mdpkit.models.mdp import MDP, Discount
+from mdpkit.render.terminal import shown
+
+STANDARD_OUTPUT = "standard output"
 
 ModelArgument = Annotated[
-    str, Parameter(help="A file (.toml, .csv, .tsv, .xlsx, .npz), a built-in example or a Gymnasium id.")
+    str,
+    Parameter(help="A file (.toml, .csv, .tsv, .xlsx, .parquet, .npz, .mat), a built-in example or a Gymnasium id."),
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -41,10 +46,20 @@ OutputOption = Annotated[Path | None, Parameter(alias="-o", help="Write to this 
 
 
 def open_model(
-    model: str, settings: Sequence[str] | None = None, discount: str | None = None, encoding: str = "utf-8"
+    model: str,
+    settings: Sequence[str] | None = None,
+    discount: str | None = None,
+    encoding: str = "utf-8",
+    quiet: bool = False,
 ) -> MDP:
-    """The model that MODEL, `--set`, `--discount` and `--encoding` describe."""
-    return find_model(model, parse_changes(settings, discount), encoding)
+    """The model that MODEL, `--set`, `--discount` and `--encoding` describe.
+
+    Its notes, such as the columns that were not used, go to standard error. Be `quiet` if the result will hold them.
+    """
+    mdp = find_model(model, parse_changes(settings, discount), encoding)
+    if not quiet:
+        sys.stderr.writelines(f"{shown(note)}\n" for note in mdp.notes)
+    return mdp
 
 
 def parse_changes(settings: Sequence[str] | None, discount: str | None) -> dict[str, Any]:
@@ -61,6 +76,8 @@ def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
             raise ModelError(f"--set takes NAME=VALUE, not {setting!r}.")
         if name == "discount":
             parameters[name] = parse_discount(value)
+        elif name.startswith("columns."):
+            parameters[name] = value
         else:
             parameters[name] = value if name in ("start", "sheet") and not value.startswith("{") else parse_value(value)
     return parameters
@@ -93,5 +110,16 @@ def emit(text: str | Iterable[str], output: Path | None = None) -> None:
     if output is not None:
         write_text(output, pieces)
         return
-    for piece in pieces:
-        sys.stdout.write(piece)
+    with writing_to_standard_output():
+        for piece in pieces:
+            sys.stdout.write(piece)
+
+
+@contextmanager
+def writing_to_standard_output() -> Iterator[None]:
+    """Name standard output in the error of a write that fails."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or STANDARD_OUTPUT
+        raise

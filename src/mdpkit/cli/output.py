@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from mdpkit.cli.options import emit
 from mdpkit.errors import ModelError
+from mdpkit.formats.files import check_replaceable
 from mdpkit.render import results
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ FormatOption = Annotated[Format | None, Parameter(help="By default a table, or w
 DigitsOption = Annotated[int | None, Parameter(help="The decimals shown in a table.")]
 
 WIDTH = 120  # of a table that does not go to a terminal
-NOT_TEXT = (".xlsx", ".xls", ".ods", ".npz", ".pdf", ".png", ".svg", ".gif")
+NOT_TEXT = (".xlsx", ".xls", ".ods", ".npz", ".mat", ".parquet", ".pdf", ".png", ".svg", ".gif")
 
 
 def chosen_format(format: Format | None, output: Path | None, *inputs: str | Path) -> Format:
@@ -46,13 +47,16 @@ def solution_format(format: Format | None, output: Path | None, *inputs: str | P
 
 
 def check_output(output: Path | None, *inputs: str | Path) -> None:
-    """Refuse an output that cannot be written, or that is one of the inputs."""
+    """Refuse an output that cannot be written, that is one of the inputs, or that holds another model."""
     if output is None:
         return
+    if output.is_dir():
+        raise ModelError(f"{output} is a folder. Name a file to write.")
     if not output.parent.is_dir():
         raise ModelError(f"There is no folder {output.parent} to write {output.name} in.")
     if output.is_file() and any(Path(name).is_file() and output.samefile(name) for name in inputs):
         raise ModelError(f"The output would overwrite {output}, which is being read. Choose another name.")
+    check_replaceable(output)
 
 
 def print_solution(

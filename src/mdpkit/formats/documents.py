@@ -9,6 +9,7 @@ from typing import Any
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.formats.files import FilePath, read_text
 from mdpkit.formats.numerals import parse_number, shortened
+from mdpkit.rational import LONGEST
 
 MAX_BYTES = 2**24
 MAX_DEPTH = 32
@@ -39,6 +40,8 @@ def parse_toml(text: str) -> dict[str, Any]:
     except ModelError:
         raise
     except ValueError as error:
+        if not isinstance(error, tomllib.TOMLDecodeError):  # Python refuses to read a very long integer
+            raise ModelError(f"A whole number is over the limit of {LONGEST:,} characters.") from None
         raise ModelError(f"This is not valid TOML: {error}.") from None
     if nested_too_deep(document):
         raise too_deep

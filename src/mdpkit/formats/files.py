@@ -1,36 +1,78 @@
 """Reads and writes files, so that errors name them and a failure loses nothing."""
 
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
+from tempfile import gettempdir
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.numerals import shortened
 
 FilePath = str | os.PathLike[str]
+MOST_LINKS = 8  # symbolic links followed in a row
+
+# Raises if a file must not be replaced. The command sets it, to keep its results from replacing a model.
+replacement_check: ContextVar[Callable[[Path], None] | None] = ContextVar("replacement_check", default=None)
+
+
+def check_replaceable(path: FilePath) -> None:
+    if (check := replacement_check.get()) and not is_stream(path):
+        check(Path(path))
 
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
-    """A draft to write to, with the same suffix. It replaces `path` in one step if the block succeeds."""
-    if Path(path).exists() and not Path(path).is_file():  # a device or a pipe cannot be replaced
-        yield Path(path)
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{os.urandom(6).hex()}{Path(path).suffix}")
+    """A draft to write to, with the same suffix. It replaces `path` in one step if the block succeeds.
+
+    A pipe, a device or an open descriptor such as /dev/stdout cannot be replaced, so the draft is appended to it.
+    """
+    check_replaceable(path)
+    stream, target = is_stream(path), Path(path).resolve()
+    draft = Path(gettempdir() if stream else target.parent, f".{os.urandom(6).hex()}{Path(path).suffix}")
     try:
-        draft.touch(exist_ok=False)
-        if target.exists():
+        draft.touch(0o600 if stream else 0o666, exist_ok=False)
+        if not stream and target.exists():
             draft.chmod(target.stat().st_mode)
         yield draft
-        draft.replace(target)
+        if stream:
+            _append(draft, path)
+        else:
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())  # or a crash could leave an empty file under the old name
+            draft.replace(target)
     except OSError as error:
-        error.filename = os.fspath(path) if str(error.filename) == str(draft) else error.filename
+        if error.filename is None or str(error.filename) == str(draft):
+            raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
         raise
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def is_stream(path: FilePath) -> bool:
+    """Whether a path names a pipe, a device or an open descriptor."""
+    return _descriptor(path) is not None or (Path(path).exists() and not Path(path).is_file())
+
+
+def _descriptor(path: FilePath) -> int | None:
+    """The number of the open file that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    link, descriptors = Path(path), Path("/dev/fd").resolve()
+    for _ in range(MOST_LINKS):
+        if link.name.isdecimal() and link.parent.resolve() == descriptors:
+            return int(link.name)
+        if not link.is_symlink():
+            break
+        link = link.parent / link.readlink()
+    return None
+
+
+def _append(draft: Path, path: FilePath) -> None:
+    descriptor = _descriptor(path)  # written to as it is, so that the shell's position in the file moves too
+    with draft.open("rb") as source, open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+        shutil.copyfileobj(source, stream)
 
 
 def write_text(path: FilePath, text: str | Iterable[str]) -> None:

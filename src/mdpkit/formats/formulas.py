@@ -5,7 +5,6 @@ import operator
 import re
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from fractions import Fraction
 from numbers import Real
 from typing import Any
@@ -16,6 +15,7 @@ from mdpkit.models.builders.packing import compact
 from mdpkit.rational import fraction
 
 LONGEST = 200  # characters in a formula
+_NUMERAL = re.compile(r"\s*[+-]?[\d.]+(?:[eE][+-]?\d+)?\s*")
 _BEFORE_NAME = re.compile(r"(?<![\w.])(?=[^\W\d])")
 _OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 
@@ -25,21 +25,29 @@ def number(value: Any, parameters: Mapping[str, Any] | None = None) -> Any:
     if type(value) is float:
         return value
     if isinstance(value, int) and abs(value) > sys.float_info.max:
-        raise ModelError("A whole number is outside the range of a float.")
+        raise ModelError("A whole number is outside the range of a float, which ends at 1.8e308.")
     if isinstance(value, Real) and not isinstance(value, bool):
         return value
-    if isinstance(value, str):
-        with suppress(ModelError):
-            return parse_number(value)
-        if len(text := value.strip()) <= LONGEST:
-            source = _BEFORE_NAME.sub("_", text)  # so that a rate may be named lambda
-            try:
-                return compact(_value(ast.parse(source, mode="eval").body, source, parameters or {}))
-            except ArithmeticError:
-                raise ModelError(f"{text!r} is not a finite number.") from None
-            except (SyntaxError, UnicodeError):
-                pass
-    raise ModelError(f"{shortened(value)} is not a number.")
+    if not isinstance(value, str):
+        raise ModelError(f"{shortened(value)} is not a number.")
+    try:
+        return parse_number(value)
+    except ModelError:
+        if _NUMERAL.fullmatch(value):
+            raise
+    return _formula(value.strip(), parameters or {})
+
+
+def _formula(text: str, parameters: Mapping[str, Any]) -> float | Fraction:
+    if len(text) > LONGEST:
+        raise ModelError(f"{shortened(text)} is over the limit of {LONGEST} characters for a formula.")
+    source = _BEFORE_NAME.sub("_", text)  # so that a rate may be named lambda
+    try:
+        return compact(_value(ast.parse(source, mode="eval").body, source, parameters))
+    except ArithmeticError:
+        raise ModelError(f"{text!r} is not a finite number.") from None
+    except (SyntaxError, UnicodeError):
+        raise ModelError(f"{shortened(text)} is not a number.") from None
 
 
 def _value(node: ast.expr, text: str, parameters: Mapping[str, Any]) -> Fraction:

@@ -43,7 +43,7 @@ def evaluate(
     chosen = solution_format(format, output, model, policy)
     check_plot(plot, figure)
     with using_threads(threads):
-        mdp = options.open_model(model, settings, discount, encoding)
+        mdp = options.open_model(model, settings, discount, encoding, quiet=chosen in ("table", "json"))
         choices = policy if policy == "uniform" else read_policy(policy, mdp, encoding)
         earned = evaluate_policy(mdp, choices, tolerance, criterion, horizon, exact)
         optimum = solve(mdp, "auto", tolerance, criterion, horizon, exact)

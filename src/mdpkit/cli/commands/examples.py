@@ -2,6 +2,7 @@
 
 from mdpkit import examples as catalogue
 from mdpkit.cli.options import OutputOption, emit
+from mdpkit.cli.output import check_output
 from mdpkit.formats import SUFFIXES, save
 
 
@@ -15,6 +16,7 @@ def examples(name: str | None = None, /, *, exercise: bool = False, output: Outp
     exercise
         Print the example with its questions. Only `treasure`, whose model is made by a function, needs this.
     """
+    check_output(output)
     if name is None:
         descriptions = catalogue.descriptions()
         width = max(map(len, descriptions))

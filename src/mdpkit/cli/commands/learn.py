@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from mdpkit.cli import options
 from mdpkit.cli.app import INTERRUPTED
 from mdpkit.cli.environments import ResetOption, new_agent, parse_reset_options, resumed_agent
-from mdpkit.cli.output import chosen_format
+from mdpkit.cli.output import check_output, chosen_format
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.errors import ModelError, check_count
 
@@ -144,8 +144,7 @@ def _check_agent_file(path: Path | None, model: str) -> None:
         return
     if path.is_dir() or not os.access(path.parent, os.W_OK):
         raise ModelError(f"The agent cannot be saved as {path}: name a file in a folder that can be written.")
-    if path.is_file() and Path(model).is_file() and path.samefile(model):
-        raise ModelError(f"The output would overwrite {path}, which is being read. Choose another name.")
+    check_output(path, model)
     if (suffix := path.suffix.lower()) in (".csv", ".tsv", ".xlsx", ".toml"):
         raise ModelError(f"--output saves the agent (agent.npz), or the report as .json or .txt, but not as {suffix}.")
 

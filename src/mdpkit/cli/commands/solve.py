@@ -50,7 +50,7 @@ def solve(
     chosen = solution_format(format, output, model)
     check_plot(plot, figure)
     with using_threads(threads):
-        mdp = options.open_model(model, settings, discount, encoding)
+        mdp = options.open_model(model, settings, discount, encoding, quiet=chosen in ("table", "json"))
         with interruptible(method):
             solution = solve_model(mdp, method, tolerance, criterion, horizon, exact)
         print_solution(solution, chosen, output, digits)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import traceback
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -124,10 +125,11 @@ def write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[st
     """One sheet, in which text is always text and never a formula."""
     from xlsxwriter.exceptions import FileCreateError
 
-    packed = io.BytesIO()  # a zip file that fails on a full disk would fail again, noisily, when it is collected
+    packed = io.BytesIO()
     try:
         _fill(packed, header, rows)
     except FileCreateError as error:
+        traceback.clear_frames(error.args[0].__traceback__)  # closes the half-made zip file now, while it still can be
         raise error.args[0] from None
     path.write_bytes(packed.getbuffer())
 
