@@ -61,3 +61,50 @@ def test_the_number_of_threads(monkeypatch):
     assert engine.thread_count() == 7
     with engine.using_threads(3), engine.using_threads(None):
         assert engine.thread_count() == 3
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu.max": "max 100000"}, None),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+    ],
+)
+def test_a_container_limits_the_threads(files, cores, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(64))
+    monkeypatch.setattr("mdpkit.engine.threads.CGROUP", tmp_path)
+    assert engine.thread_count() == (cores or 64)
+
+
+def test_a_damaged_or_full_cache_costs_only_a_compile(tmp_path):
+    python(BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path))
+    for suffix in ("nbc", "nbi"):
+        for path in tmp_path.rglob(f"*.{suffix}"):
+            path.write_bytes(path.read_bytes()[:40])
+        assert "compiling" in python(BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path)).stderr
+    assert python(BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path)).stderr == ""
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    assert python(full + BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path / "full")).stdout == "2000000\n"
+
+
+def test_a_thread_may_outlive_the_main_one():
+    late = f"import threading; threading.Thread(target=lambda: (threading.main_thread().join(), exec({BUILD_LARGE!r})))"
+    assert python(late + ".start()", NUMBA_NUM_THREADS="2").stdout == "2000000\n"
+
+
+def test_solving_needs_neither_numba_nor_scipy():
+    code = """
+import sys
+sys.modules["numba"] = sys.modules["scipy"] = None
+import mdpkit as mk, mdpkit.engine.dispatch
+mdpkit.engine.dispatch.WORTH_COMPILING = 0
+walk = [(s, "on", s + way, 0.5, 1) for s in range(1, 150) for way in (-1, 1)]
+print(round(mk.solve(mk.MDP.from_transitions(walk, discount=1)).value(50)))
+"""
+    assert python(code).stdout == "5000\n"

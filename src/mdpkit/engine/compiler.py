@@ -4,14 +4,16 @@ import hashlib
 import inspect
 import logging
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, overload, overload_method, register_jitable, register_model, typeof_impl
 
@@ -37,12 +39,26 @@ def _compile(kernel: Any, name: str) -> Callable[..., Any]:
     # Numba's cache misses edits to a callee in another file, so the name carries a hash of all kernels.
     named = FunctionType(kernel.__code__, kernel.__globals__, argdefs=kernel.__defaults__)
     named.__qualname__ = f"{name}_{_source_hash()}"
-    options = OPTIONS | {"nogil": True, "fastmath": _fastmath(kernel)}
-    try:
-        compiled: Callable[..., Any] = numba.njit(cache=True, **options)(named)
-    except RuntimeError:  # no folder can be written, neither the package's nor the user's
-        compiled = numba.njit(**options)(named)
-    return compiled
+    compiled = numba.njit(nogil=True, fastmath=_fastmath(kernel), **OPTIONS)(named)
+    with suppress(RuntimeError):  # no folder can be written, neither the package's nor the user's
+        compiled._cache = _SafeCache(named)
+    return cast(Callable[..., Any], compiled)
+
+
+class _SafeCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that a damaged file or a full disk costs only a compile."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, code)
 
 
 class _EmptyPart(numba.types.NamedTuple):  # type: ignore[misc]
@@ -55,11 +71,9 @@ class _EmptyPart(numba.types.NamedTuple):  # type: ignore[misc]
 register_model(_EmptyPart)(models.TupleModel)
 
 
-def _classes(args: tuple[Any, ...]) -> Iterator[type]:
-    for arg in args:
-        yield type(arg)
-        if isinstance(arg, tuple):
-            yield from _classes(arg)
+def _classes(args: tuple[Any, ...]) -> list[type]:
+    """Those of the parts among the arguments, and of the parts within them."""
+    return [kind for arg in args if isinstance(arg, tuple) for kind in (type(arg), *_classes(arg))]
 
 
 @cache

@@ -1,6 +1,8 @@
 """Picks interpreted or compiled code for each call."""
 
 from collections.abc import Callable
+from functools import cache
+from time import perf_counter
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -9,16 +11,21 @@ Result = TypeVar("Result")
 
 # Loading Numba and its cached code takes about as long as interpreting this many steps of an inner loop.
 WORTH_COMPILING = 3_000_000
+STEPS_PER_SECOND = 4_000_000  # of the interpreter
 
 _work_done = 0
-_compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
 def run(kernel: Callable[..., Result], *args: Any, work: int) -> Result:
     """Call a kernel. `work` estimates the steps of its inner loop."""
+    global _work_done
     if native := compiled_if_worthwhile(kernel, args, work):
         return native(*args)
-    return kernel(*map(_for_interpreter, args))
+    began = perf_counter()
+    result = kernel(*map(_for_interpreter, args))
+    if not _holds_objects(args):  # the clock corrects an estimate that was too low
+        _work_done += max(0, int((perf_counter() - began) * STEPS_PER_SECOND) - work)
+    return result
 
 
 def expect(work: int) -> None:
@@ -36,13 +43,17 @@ def compiled_if_worthwhile(
     if _holds_objects(args):
         return None
     _work_done += work
-    if _work_done < WORTH_COMPILING:
-        return None
-    if kernel not in _compiled:
-        from mdpkit.engine.compiler import compile_kernel
+    return cast(Callable[..., Result] | None, _compiled(kernel)) if _work_done >= WORTH_COMPILING else None
 
-        _compiled[kernel] = compile_kernel(kernel)
-    return cast(Callable[..., Result], _compiled[kernel])
+
+@cache
+def _compiled(kernel: Callable[..., Any]) -> Callable[..., Any] | None:
+    """Nothing where Numba is missing, as in a browser."""
+    try:
+        from mdpkit.engine.compiler import compile_kernel
+    except ImportError:
+        return None
+    return compile_kernel(kernel)
 
 
 def _holds_objects(args: tuple[Any, ...]) -> bool:

@@ -1,11 +1,14 @@
 """Splits a compiled kernel's range over threads."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 WORK_PER_THREAD = 150_000  # less than this takes no longer than waking a thread
 PIECE = 20_000  # the least work that a thread takes from a round at once
 PIECES = 8  # the most for each thread
+CGROUP = Path("/sys/fs/cgroup")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -31,7 +35,18 @@ def thread_count() -> int:
         return chosen
     if (setting := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
         return max(1, int(setting))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, cpu_quota(CGROUP) or cores)
+
+
+@cache
+def cpu_quota(cgroup: Path) -> int | None:
+    """The cores' worth of time that a container is allowed, under either version of Linux's control groups."""
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with suppress(OSError, ValueError):  # no such file, or the word "max"
+            quota, period = (int(word) for name in names for word in (cgroup / name).read_text().split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
 
 
 @contextmanager
@@ -77,12 +92,34 @@ def _threads_for(count: int, work: int) -> int:
 
 def _together(native: Callable[..., Result], calls: list[tuple[Any, ...]]) -> list[Result]:
     mine, *others = calls
-    pending = [_pool(thread_count() - 1).submit(native, *call) for call in others]
+    pending = []
+    with suppress(RuntimeError):  # the pool takes no work once the main thread has ended
+        for call in others:
+            pending.append(_pool(thread_count() - 1).submit(native, *call))
     results = [native(*mine)]
     # On a busy machine a thread may be slow to wake, so take back the calls that none has begun.
-    return results + [
-        native(*call) if job.cancel() else job.result() for call, job in zip(others, pending, strict=True)
-    ]
+    for call, job in zip_longest(others, pending):
+        results.append(native(*call) if job is None or job.cancel() else job.result())
+    return results
+
+
+def interruptibly(function: Callable[[], Result]) -> Result:
+    """Call a library that ignores Ctrl-C on another thread, so that this one can still be interrupted."""
+    from concurrent.futures import Future
+
+    outcome: Future[Result] = Future()
+
+    def call() -> None:
+        try:
+            outcome.set_result(function())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    try:
+        Thread(target=call, daemon=True).start()
+    except RuntimeError:  # no thread can start
+        return function()
+    return outcome.result()
 
 
 def _cuts(items: int | Array, parts: int) -> list[int]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mdpkit import engine
 from mdpkit.kernels.table import Array
 from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.policy_iteration import policy_iteration
@@ -20,7 +21,9 @@ def linear_programming(bellman: Bellman, values: Array) -> Iterator[Step]:
         own = sparse.csr_array((np.ones(shape[0]), table.owners(), np.arange(shape[0] + 1)), shape)
         limits = np.where(table.terminal[:, None], 0, [-np.inf, np.inf])
         constraints = bellman.discount * moves - own, -table.rewards / scale
-        result = optimize.linprog(np.ones(shape[1]), *constraints, bounds=limits, method="highs-ipm")
+        result = engine.interruptibly(
+            lambda: optimize.linprog(np.ones(shape[1]), *constraints, bounds=limits, method="highs-ipm")
+        )
         if result.success:
             values = scale * result.x
             yield bellman.backup(values)
