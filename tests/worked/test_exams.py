@@ -68,7 +68,7 @@ def test_a_wrong_choice_that_reads_as_the_right_one_is_right(exam):
 
 def test_points_and_the_name_line(exam):
     key = exam(f"[exercise]\nname_line = true\n{QUESTION}text = 'Why?'\npoints = 1\n{QUESTION}points = 2.5")
-    assert_shows(key.worksheet(), "Name: ... Student no.: ______", "Total: 3.5 points.", "1 Why? (1 point)")
+    assert_shows(key.worksheet(), "Name: ... Student no.: ____________", "Total: 3.5 points.", "1 Why? (1 point)")
     assert "Name" not in key.render()
     assert "Total" not in exam(f"{QUESTION}points = 1\n{QUESTION}").render()
 

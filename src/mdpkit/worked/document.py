@@ -53,7 +53,7 @@ class Formulas(Equations):
 
 @dataclass(frozen=True)
 class Table:
-    """The caption, the header and the first `given` columns give no answer away. With none, even the length would."""
+    """A worksheet keeps the caption, the header and the first `given` columns. With none, it hides the length too."""
 
     header: list[Inline]
     rows: list[list[Inline]]
@@ -138,6 +138,10 @@ def stated(block: Block) -> Block:
     return replace(block, given=True) if isinstance(block, Paragraph | Equations | Board | Figure) else block
 
 
+def _blanked(cell: Inline) -> Inline:
+    return "" if cell == "" else Blank()
+
+
 def _without_answers(block: Block) -> Iterator[Block]:
     match block:
         case Paragraph(given=False):
@@ -151,9 +155,8 @@ def _without_answers(block: Block) -> Iterator[Block]:
             yield replace(block, rows=[row] * (len(rows) // BLANK_ROWS + 1) * BLANK_ROWS)
         case Table(header, given=given, blank_rows=list(rows)) if given < len(header):
             yield replace(block, rows=rows)
-        case Table(header, rows, given=given):
-            blanks: list[Inline] = [Blank()] * (len(header) - given)
-            yield replace(block, rows=[row[:given] + blanks for row in rows])
+        case Table(_, rows, given=given):
+            yield replace(block, rows=[[*row[:given], *map(_blanked, row[given:])] for row in rows])
         case Board(rows, given=False):
             yield Board([[cell._replace(content="") for cell in row] for row in rows])
         case Figure(fallback=fallback, given=False):

@@ -29,7 +29,7 @@ CONTROLS = ("name_line", "formulas", "working")
 
 @dataclass(frozen=True)
 class Question:
-    number: str = ""  # none for what the reader asks
+    number: str = ""  # empty if the topics come from `show=` and not from a file's question
     text: Sequence[Passage] = ()
     show: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Exercise:
-    build: Callable[[Question], Problem]  # the problem as a question has it
+    build: Callable[[Question], Problem]  # makes the problem, with a question's own changes
     title: Text = field(default_factory=dict)
     statement: Sequence[Passage] = ()
     stated_by: Sequence[str] | None = None  # the topics that follow the statement
@@ -106,7 +106,8 @@ class Exercise:
     def _heading(self) -> Iterator[Block]:
         """The line for a student's name, and the total if every question has points."""
         if self.given.get("name_line"):
-            yield Only("worksheet", Paragraph(say("exam.name", name=Blank(wide=True), number=Blank()), given=True))
+            line = say("exam.name", name=Blank(wide=True), number=[Blank(), Blank()])
+            yield Only("worksheet", Paragraph(line, given=True))
         points = [question.points for question in self.questions if question.points is not None]
         if points and len(points) == len(self.questions):
             yield Paragraph(say("exam.total", points=_points(sum(points, Fraction(0)))), given=True)
@@ -121,7 +122,7 @@ class Exercise:
         names = self._stating_topics(problem)
         for name, settled in topics.expanded(names, self.given):
             for block in blocks_of(topics.work(name, problem, {**self.given, **settled}), {}, []):
-                if not (isinstance(block, Only) and "transitions" in names):  # they are listed once
+                if not (isinstance(block, Only) and "transitions" in names):  # or they would be listed twice
                     yield stated(block)
 
     def _stating_topics(self, problem: Problem) -> Sequence[str]:
@@ -133,7 +134,7 @@ class Exercise:
         asked = {name for name, _ in self.parts(self.questions[0], problem)}
         subjects = {topics.TOPICS[name].subject for name in asked}
         needed = [name for name in usual if topics.TOPICS[name].subject in subjects]
-        if "model" in needed:  # it says all that an outline says, which is too much if the outline is asked for
+        if "model" in needed:  # a document has the full model or its outline, never both
             asked.add("model" if "outline" in asked else "outline")
         return [name for name in dict.fromkeys([*needed, *names]) if name not in asked]
 
@@ -196,7 +197,8 @@ def blocks_of(working: Working, found: Facts, items: list[Item]) -> Iterator[Blo
 
 
 def _check_options(options: Mapping[str, Any], names: Sequence[str]) -> None:
-    for option in options.keys() - {*topics.options_of(names), *CONTROLS}:
+    if unknown := sorted(options.keys() - {*topics.options_of(names), *CONTROLS}):
+        option = unknown[0]
         users = ", ".join(name for name, topic in topics.TOPICS.items() if option in topic.options)
         advice = f" It belongs to: {users}." if users else suggestion(option, topics.options_of())
         raise ModelError(f"Nothing shown here ({', '.join(names) or 'no topic'}) takes {option!r}.{advice}")

@@ -50,7 +50,7 @@ def exercise_from_document(
     check_keys(table, _EXERCISE, where="[exercise]")
     given = dict(_table(table, "given"))
     check_keys(given, _known_options(), where="[exercise.given]")
-    if document.keys() <= set(_WITHOUT_MODEL):  # with no model to hold it, the discount is one more thing given
+    if document.keys() <= set(_WITHOUT_MODEL):  # with no model, the discount is an option of the topics
         given.setdefault("discount", document.get("discount"))
     own = {name: value for name, value in changes.items() if name.partition(".")[0] in given}
     others = {name: value for name, value in changes.items() if name not in own}
@@ -164,7 +164,7 @@ def _problem(
     document: Mapping[str, Any], changes: Mapping[str, Any], settings: Mapping[str, Any], question: Question
 ) -> Problem:
     changes = {**changes, **question.changes}
-    if question.settings:  # they replace both, since no average has a horizon
+    if question.settings:  # a question's criterion or horizon replaces both of the exercise's
         settings = {"exact": settings["exact"], **question.settings}
     kind = next((kind for kind in _PROBLEMS if kind in document), None)
     if kind is None and not document.keys() <= set(_WITHOUT_MODEL):

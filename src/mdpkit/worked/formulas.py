@@ -59,7 +59,7 @@ def _collected(model: Model, table: Table, row: int, term: Callable[[int], Inlin
     linear = action_value(table, model.discount, cast(Array, _Unknowns(table)), row)
     multiples = sorted(linear.multiples.items())
     terms = [(multiple, term(state)) for state, multiple in multiples[:MOST_TERMS]]
-    total = signed_sum([(model.shown(linear.constant), ""), *terms], in_full=True)  # so a reader's sum agrees
+    total = signed_sum([(model.shown(linear.constant), ""), *terms], in_full=True)  # rounding would change a sum
     return [total, " + …"] if len(multiples) > MOST_TERMS else total
 
 

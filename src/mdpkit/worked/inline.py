@@ -123,14 +123,14 @@ def formula(template: str, /, **fields: Inline) -> Formula:
 
 def _scripts(template: str, fields: Mapping[str, Inline]) -> Inline:
     parts: list[Inline] = []
-    position, marks = 0, ""  # those that the last symbol has already
+    position, marks = 0, ""  # the scripts, _ or ^, that the last symbol already has
     for match in _SCRIPT.finditer(template):
         field, mark, script = match.groups()
         parts.append(before := template[position : match.start()])
         marks = "" if field or before.strip() else marks
         if field:
             parts.append(fields[field])
-        elif match[0] == "^*":  # a star is raised already
+        elif match[0] == "^*":  # the character * is already drawn above the line
             parts.append("*")
         else:
             is_group = len(script) > 1 and script[0] in "({" and (script[0] == "(" or script[1:-1] not in fields)

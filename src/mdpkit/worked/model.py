@@ -26,13 +26,13 @@ from mdpkit.planning.solve import solve
 from mdpkit.planning.value_iteration import value_iteration
 from mdpkit.rational import fraction
 
-MOST_STATES, MOST_PAIRS = 100, 600  # that a reader is shown
+MOST_STATES, MOST_PAIRS = 100, 600  # the most that a document shows
 EXACT_MICROSECONDS = 1_000_000  # a slower model is worked in floats, unless fractions are asked for
-LONGEST_DENOMINATOR = 10**60  # iterates are not shown as fractions this long, so they go on in floats
-TIE = 1e-12  # of the largest value, in floats
+LONGEST_DENOMINATOR = 10**60  # past this, value iteration goes on in floats
+TIE = 1e-12  # floats tie if they differ by this share of the largest
 TYPED_DECIMALS = 4
 
-COMMA = re.compile(r"[,;](?![^(\[]*[)\]])")  # outside brackets
+COMMA = re.compile(r"[,;](?![^(\[]*[)\]])")  # a separator that is not inside brackets
 
 
 class Model:
@@ -152,8 +152,8 @@ class Model:
         """The value of each of a state's rows."""
         with np.errstate(invalid="ignore"):
             q = {row: action_value(self.table, self.discount, values, row) for row in self.rows(state)}
-        for row in (row for row, value in q.items() if value != value):
-            raise ModelError(f"{self.mdp.place(row)}: with these infinite values, Q is not defined.")
+        if undefined := [row for row, value in q.items() if isinstance(value, float) and math.isnan(value)]:
+            raise ModelError(f"{self.mdp.place(undefined[0])}: with these infinite values, Q is not defined.")
         return q
 
     def values(self, given: Any = None) -> Array:
@@ -162,7 +162,8 @@ class Model:
         values = np.full(table.n_states, Fraction(0) if self.exact else 0.0, kind)
         for state, value in self._given_values(0 if given is None else given):
             values[state] = self.mdp.sign * value
-        for state in np.flatnonzero(table.terminal & (values != 0))[:1].tolist():
+        if (wrong := table.terminal & (values != 0)).any():
+            state = int(wrong.argmax())
             raise ModelError(
                 f"State {self.mdp.states[state]!r} is terminal, so its value is 0. Its reward is paid on entry."
             )
@@ -193,8 +194,9 @@ class Model:
 
 def check_no_criterion(settings: Mapping[str, Any]) -> None:
     """Refuse a model's settings for a problem that is not one."""
-    for name in settings.keys() & {"criterion", "horizon"}:
-        raise ModelError(f"Only a Markov decision process has a {name}.")
+    for name in ("criterion", "horizon"):
+        if name in settings:
+            raise ModelError(f"Only a Markov decision process has a {name}.")
 
 
 def _as_typed(label: Label) -> str:

@@ -26,7 +26,7 @@ class HtmlWriter(Writer):
 
     def number(self, numeral: str, math: bool) -> str:
         numeral = numeral.replace("-", "−")
-        # The slash stays in the text, unseen, so that a copied fraction is still one.
+        # The slash is hidden but stays in the text, so that a copied fraction reads 1/3 and not 13.
         stacked = r'<span class="fraction"><span>\1</span><span>/</span><span>\2</span></span>'
         return re.sub(r"(\d+)/(\d+)", stacked, numeral) if math else numeral
 

@@ -28,7 +28,7 @@ _MATHEMATICS = _GREEK | {
 _BREAK = "\u200b"
 _TEXT = {character: rf"\ensuremath{{{command}}}" for character, command in _MATHEMATICS.items()} | {
     **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # they would be read as options of a line break
+    **{character: f"{{{character}}}" for character in "[]*"},  # or LaTeX reads them as options of \\
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}",
     "\u00a0": "~", "\u202f": r"\,", _BREAK: r"\anybreak{}",
@@ -93,7 +93,7 @@ class LatexWriter(Writer):
         return rf"\best{{{written}}}"
 
     def page(self, title: str, blocks: list[str]) -> str:
-        body = "\n\n".join([rf"\doctitle{{{title}}}"] * bool(title) + blocks)
+        body = "\n\n".join([rf"\doctitle{{{title}}}", *blocks] if title else blocks)
         preamble = Path(__file__).with_name("preamble.tex").read_text("utf-8") + self._language(body)
         return f"{preamble}\n\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
 

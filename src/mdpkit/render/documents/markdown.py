@@ -27,7 +27,7 @@ class MarkdownWriter(Writer):
         return f"**{written}**"
 
     def page(self, title: str, blocks: list[str]) -> str:
-        return "\n\n".join([f"# {title}"] * bool(title) + blocks) + "\n"
+        return "\n\n".join([f"# {title}", *blocks] if title else blocks) + "\n"
 
     def heading(self, written: str) -> str:
         return f"## {written}"

@@ -11,10 +11,10 @@ from mdpkit.render.decimals import places_of, rounded
 from mdpkit.words import LANGUAGES, translate
 
 MOST_DIGITS = 30
-FLOAT_DIGITS = 14  # significant figures that a computed float can vouch for
-LONGEST_FRACTION = 10**40  # a longer denominator is no use to a reader, who gets decimals
+FLOAT_DIGITS = 14  # significant figures of a computed float that can be trusted
+LONGEST_FRACTION = 10**40  # a result with a larger denominator is written in decimals
 LONGEST_GIVEN = 12  # decimals
-SIMPLEST = 10**4  # the largest denominator of a given number that is written as a fraction unasked
+SIMPLEST = 10**4  # the largest denominator of a given number that is written as a fraction by default
 LARGEST_PLAIN = 10**15  # from here on a number is written with a power of ten
 
 
@@ -47,7 +47,7 @@ class Style:
             return self.decimal(exact, max(places, least_places))
         if exact.denominator <= SIMPLEST or (self.exact and (places is not None or _is_short_fraction(value))):
             return str(exact)
-        zeros = len(str(exact.denominator // abs(exact.numerator))) - 1  # after the mark, where they are no figures
+        zeros = len(str(exact.denominator // abs(exact.numerator))) - 1  # leading zeros are not significant
         return "≈" * self.exact + self.decimal(exact, self.digits + zeros)
 
     def decimal(self, value: Number, places: int) -> str:

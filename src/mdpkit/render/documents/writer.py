@@ -30,6 +30,7 @@ from mdpkit.worked.inline import Inline, Name, Precise
 
 PAGE_WIDTH = 100  # characters of a table that fit across a printed page
 CELL_WIDTH = 22  # characters; a longer cell of words takes several lines
+NARROWEST_CELL = 18  # characters to which such a cell may be squeezed before the table is cut
 BOARD_COLUMNS = 13  # cells across a printed page
 
 
@@ -94,7 +95,10 @@ class Writer(LineWriter, ABC):
     def table_parts(self, table: Table) -> list[Table]:
         """A table cut into parts that each fit across a page. Each repeats the columns that name the rows."""
         numeric = numeric_columns(table)
-        widths = [3 + (width if numeric[at] else min(width, CELL_WIDTH)) for at, width in enumerate(self.widths(table))]
+        # Each column has a margin of three characters.
+        widths = [
+            3 + (width if numeric[at] else min(width, NARROWEST_CELL)) for at, width in enumerate(self.widths(table))
+        ]
         named = list(range(table.given if 0 < table.given <= 2 < len(widths) else 1))
         parts = [list(named)]
         for column in range(len(named), len(widths)):

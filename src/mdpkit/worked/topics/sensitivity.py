@@ -20,7 +20,7 @@ from mdpkit.worked.items import Item
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
 
-MOST_CHANGES = 8  # listed at one threshold
+MOST_CHANGES = 8  # states listed at one threshold
 MOST_ACROSS = 12  # states in the table of policies
 LONGEST_FRACTION = 10**15  # the denominator of a threshold that is also shown exactly
 FLOAT_PLACES = range(6, 9)
@@ -107,8 +107,11 @@ class Report:
             states = result.changed_states(below, above).tolist()
             passing = bool(states) and result.criterion == "average" and _same_slopes(below, above)
             marked |= passing
-            lead: list[Inline] = [[self._number(above.low), " †" * passing], *[formula(str(above.low))] * also_exact]
-            lead += [_power_of_ten(result.error_between(below, above))] if rough else []
+            lead: list[Inline] = [[self._number(above.low), " †" if passing else ""]]
+            if also_exact:
+                lead.append(formula(str(above.low)))
+            if rough:
+                lead.append(_power_of_ten(result.error_between(below, above)))
             for state in states[:MOST_CHANGES]:
                 rows.append(
                     [*lead, tables.state_name(self.model, state), self._best(below, state), self._best(above, state)]
@@ -116,7 +119,8 @@ class Report:
                 lead = [""] * len(lead)
             if len(states) > MOST_CHANGES:
                 rows.append([*lead, say("sensitivity.more", count=str(len(states) - MOST_CHANGES)), "", ""])
-        columns = ["threshold", *["exactly"] * also_exact, *["within"] * rough, "state", "below", "above"]
+        optional = [name for name, is_shown in {"exactly": also_exact, "within": rough}.items() if is_shown]
+        columns = ["threshold", *optional, "state", "below", "above"]
         yield Table([say(f"column.{name}") for name in columns], rows, say("sensitivity.changes"), given=0)
         if marked:
             yield Paragraph(say("sensitivity.passing"))
@@ -145,7 +149,7 @@ class Report:
         return tables.arrows(self.model, best) or self._best(interval, state)
 
     def _values(self) -> Table:
-        infinite = say("word.infinite")  # of either sign
+        infinite = say("word.infinite")  # +∞ or -∞
         rows = [
             [self._label(each), signed_sum(zip(each.value, ["", " x"], strict=True)) if each.value else infinite]
             for each in self.intervals

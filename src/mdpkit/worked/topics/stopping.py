@@ -22,7 +22,7 @@ from mdpkit.worked.language import say
 from mdpkit.worked.model import TIE, Model
 
 MOST_SWEEPS = 100_000
-FINEST = 1e-12  # tolerance, as a share of the largest value: long runs go on in floats
+FINEST = 1e-12  # the smallest tolerance that floats can test, as a share of the largest value
 
 
 class Progress(NamedTuple):
@@ -69,7 +69,9 @@ def stopping(
     yield Paragraph(say("stopping.setting", tolerance=Given(epsilon)), given=True)
     yield from _tables(model, stops, max(0, math.ceil(-math.log10(epsilon))))
     for (rule, kind), at in stops.items():
-        which = [rule] * (len(rules) > 1) + ["in-place" if kind else "synchronous"] * (len(kinds) > 1)
+        which = [rule] if len(rules) > 1 else []
+        if len(kinds) > 1:
+            which.append("in-place" if kind else "synchronous")
         yield Item("k", tuple(which), at.sweeps)
     first = next(iter(stops.values()))
     settled = _first_optimal_policy(model, kinds[0], first.sweeps)

@@ -22,7 +22,7 @@ from mdpkit.worked.model import TYPED_DECIMALS, Model, best_rows
 from mdpkit.worked.model_items import action_items, greatest, q_items, value_item
 from mdpkit.worked.topics.model import MOST_SWEEPS, optimal_rows
 
-MOST_SPELLED_OUT = 8  # Q values whose arithmetic is shown; where there are more, one stands for all
+MOST_SPELLED_OUT = 8  # Q values whose arithmetic is shown; if there are more, only one example is
 MOST_Q_TABLES = 20
 
 
