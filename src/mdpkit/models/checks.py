@@ -52,6 +52,10 @@ class Numbers(NamedTuple):
         rewards = row_sums(self.table.starts, self.table.probabilities * self.payoffs)
         return Numbers(self.table.paying(rewards), self.payoffs)
 
+    def negated(self) -> "Numbers":
+        payoffs = None if self.payoffs is None else frozen(0 - self.payoffs)
+        return Numbers(self.table.paying(0 - self.table.rewards), payoffs)
+
     def converted(self, convert: Callable[[Array], Array]) -> "Numbers":
         table = Table.of(*self.table[:3], convert(self.table.probabilities), convert(self.table.rewards))
         return Numbers(table, None if self.payoffs is None else frozen(convert(self.payoffs)))

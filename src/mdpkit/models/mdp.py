@@ -52,7 +52,7 @@ class MDP(Displayable):
         self._layout, self._time_limit = layout, time_limit
         self._axes: tuple[str, ...] = ()
         self._recipe: Recipe[MDP] | None = None
-        self._checked = check_numbers(_negated(parts.numbers) if minimize else parts.numbers, self.place, self.sign)
+        self._checked = check_numbers(parts.numbers.negated() if minimize else parts.numbers, self.place, self.sign)
         self._parts = parts._replace(numbers=self._checked.numbers, origin=None)  # lets go of the raw input
 
     @classmethod
@@ -272,7 +272,7 @@ class MDP(Displayable):
     def as_given(self) -> Parts:
         """What builds this model again: costs as costs, and in fractions if it was given any."""
         numbers = self.numbers(exact=self.checked.given is not None)
-        return self._parts._replace(numbers=_negated(numbers) if self.minimize else numbers)
+        return self._parts._replace(numbers=numbers.negated() if self.minimize else numbers)
 
     @cached_property
     def _fractions(self) -> Numbers:
@@ -397,8 +397,3 @@ class MDP(Displayable):
 def _from_reading(read: Callable[..., Any], /, **options: Any) -> MDP:
     parts, start, layout, time_limit = read(**options)
     return MDP(parts, start=start, layout=layout, time_limit=time_limit)
-
-
-def _negated(numbers: Numbers) -> Numbers:
-    payoffs = None if numbers.payoffs is None else frozen(0 - numbers.payoffs)
-    return Numbers(numbers.table.paying(0 - numbers.table.rewards), payoffs)
