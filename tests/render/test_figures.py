@@ -264,7 +264,7 @@ def test_chinese_and_japanese_have_their_glyphs(lang):
     ],
 )
 def test_numbers_have_the_decimals_that_tell_them_apart(values, written):
-    assert list(map(words.Words("en", {}).alike(np.array(values)), values)) == written
+    assert list(map(words.Words("en", {}).formatter(np.array(values)), values)) == written
 
 
 @pytest.mark.parametrize("format", ["png", "svg", "pdf"])

@@ -14,7 +14,8 @@ def any_solution(matrix: Array, right: Array) -> Array | None:
     rows, pivots = np.column_stack([matrix, right]), list[int]()
     for column in range(matrix.shape[1]):
         rank = len(pivots)
-        for found in rank + np.flatnonzero(rows[rank:, column])[:1]:
+        if (nonzero := np.flatnonzero(rows[rank:, column])).size:
+            found = rank + nonzero[0]
             pivot = rows[found] / rows[found, column]
             rows[found] = rows[rank]
             rows -= np.outer(rows[:, column], pivot)
@@ -32,13 +33,13 @@ def is_diagonal(matrix: Array) -> bool:
 
 
 def eigenvalues(matrix: Array) -> list[Fraction | float]:
-    """The distinct eigenvalues of a symmetric matrix, rising: fractions where they are rational."""
+    """The distinct eigenvalues of a symmetric matrix, in increasing order: fractions where they are rational."""
     if is_diagonal(matrix):
         return sorted(set(matrix.diagonal()))
     entries, scale = whole_multiples(matrix.ravel())
     whole = np.array(entries, object).reshape(matrix.shape)
-    reach = abs(whole).sum(axis=1).max()
-    return [root / scale for root in real_roots(_characteristic(whole), -reach, reach)]
+    radius = abs(whole).sum(axis=1).max()  # no eigenvalue is larger in size, by Gershgorin's theorem
+    return [root / scale for root in real_roots(_characteristic(whole), -radius, radius)]
 
 
 def _characteristic(matrix: Array) -> list[Fraction]:

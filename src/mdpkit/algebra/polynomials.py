@@ -1,4 +1,4 @@
-"""The real roots of a polynomial with rational coefficients. Coefficients are listed from the constant up."""
+"""The real roots of a polynomial with rational coefficients. Coefficients are listed from the constant term up."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,20 +11,21 @@ Polynomial = list[int]
 
 
 def real_roots(coefficients: Sequence[Fraction], low: Fraction | int, high: Fraction | int) -> list[Fraction | float]:
-    """The distinct roots from `low` to `high`, rising: fractions where they are rational, or else floats."""
+    """The distinct roots from `low` to `high`, sorted: fractions where they are rational, or else floats."""
     polynomial = _primitive(whole_multiples(coefficients)[0])
     if len(polynomial) < 2:
         return []
     chain = _sturm_chain(polynomial)
-    if len(chain[-1]) > 1:  # the repeated factors
+    if len(chain[-1]) > 1:  # the chain ends with the repeated factors, so divide them out
         chain = _sturm_chain(_divide(polynomial, chain[-1])[0])
     low, high = Fraction(low), Fraction(high)
     brackets = _isolate(chain, low, high, _variations(chain, low), _variations(chain, high))
-    return [low] * (_sign(polynomial, low) == 0) + [_refine(chain[0], *bracket) for bracket in brackets]
+    roots = [_refine(chain[0], *bracket) for bracket in brackets]
+    return [low, *roots] if _sign(polynomial, low) == 0 else roots
 
 
 def _primitive(polynomial: Polynomial) -> Polynomial:
-    """Without leading zeros or a common factor."""
+    """The primitive part: the polynomial without leading zeros, divided by the common factor of its coefficients."""
     degree = max((power for power, coefficient in enumerate(polynomial) if coefficient), default=-1)
     common = math.gcd(*polynomial)
     return [coefficient // common for coefficient in polynomial[: degree + 1]]
@@ -57,7 +58,7 @@ def _sign(polynomial: Polynomial, point: Fraction) -> int:
 
 
 def _variations(chain: list[Polynomial], point: Fraction) -> int:
-    """Falls by one at each root."""
+    """The number of sign changes in the chain at a point. By Sturm's theorem, it falls by one at each root."""
     signs = [sign for polynomial in chain if (sign := _sign(polynomial, point))]
     return sum(left != right for left, right in pairwise(signs))
 
@@ -78,6 +79,7 @@ def _isolate(
 
 
 def _refine(polynomial: Polynomial, low: Fraction, high: Fraction) -> Fraction | float:
+    """The one root in (low, high], by bisection."""
     lead, above = abs(polynomial[-1]), _sign(polynomial, high)
     if above == 0:
         return high

@@ -12,7 +12,7 @@ from mdpkit.errors import ModelError, suggestion
 from mdpkit.models.labels import Label, Labels
 
 Belief = dict[Label, Fraction]  # the probability of each outcome
-REST = "rest"  # stands for the probability that the others leave
+REST = "rest"  # stands for 1 minus the sum of the other probabilities
 
 
 class Interval(NamedTuple):
@@ -24,7 +24,7 @@ class Interval(NamedTuple):
 
 
 class Crossing(NamedTuple):
-    """A probability at which two actions are equally good. It is a threshold if nothing beats them there."""
+    """A probability at which two actions are equally good. It is a threshold if no action is better there."""
 
     probability: Fraction
     actions: tuple[Label, Label]
@@ -102,7 +102,7 @@ class Decision(Displayable):
     def lines(self, outcome: Label = None) -> dict[Label, Line]:
         """Each action's expected payoff as a function of the probability of one outcome, by default the first.
 
-        The other outcomes share what is left in the proportions of the prior, or equally if it gives them nothing.
+        The other outcomes share the rest in the proportions of the prior, or equally if the prior gives them all 0.
         """
         outcome = self.outcomes[0 if outcome is None else self.outcomes.index(outcome)]
         others = {other: chance for other, chance in self.prior.items() if other != outcome}
@@ -110,8 +110,8 @@ class Decision(Displayable):
             raise ModelError("A probability can vary only where there are two outcomes or more.")
         left = sum(others.values())
         shares = {other: chance / left if left else Fraction(1, len(others)) for other, chance in others.items()}
-        without = {action: _expectation(shares, payoffs) for action, payoffs in self.payoffs.items()}
-        return {action: Line(base, self.payoffs[action][outcome] - base) for action, base in without.items()}
+        at_zero = {action: _expectation(shares, payoffs) for action, payoffs in self.payoffs.items()}
+        return {action: Line(base, self.payoffs[action][outcome] - base) for action, base in at_zero.items()}
 
     def crossings(self, outcome: Label = None) -> list[Crossing]:
         """Every probability of the outcome, from 0 to 1, at which two of the `lines` cross."""
@@ -159,7 +159,7 @@ class Decision(Displayable):
         return _expectation(chances, {signal: self.value(self.posterior(signal)) for signal in chances})
 
     def best_payoffs(self) -> dict[Label, Fraction]:
-        """What one gets under each outcome by knowing it beforehand."""
+        """The best payoff under each outcome, which one gets by knowing the outcome in advance."""
         pick = min if self.minimize else max
         return {outcome: pick(row[outcome] for row in self.payoffs.values()) for outcome in self.outcomes}
 

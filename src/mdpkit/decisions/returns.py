@@ -29,7 +29,7 @@ def return_bound(largest_reward: Any, discount: Any) -> Fraction | float:
 
 
 def difference(first: Any, second: Any) -> list[Fraction]:
-    """The first plan's return less the second's, as a polynomial in the discount, from the constant up."""
+    """The first plan's return minus the second's, as a polynomial in the discount, from the constant term up."""
     plans = numbers(first, "the rewards"), numbers(second, "the rewards")
     return [one - other for one, other in zip_longest(*plans, fillvalue=Fraction(0))]
 

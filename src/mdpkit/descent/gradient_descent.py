@@ -67,7 +67,7 @@ class Descent(Displayable):
         return self._run_in_floats(rate)
 
     def _run_in_floats(self, rate: Fraction) -> list[Step]:
-        """Fractions would double in length at each step of a function that is not quadratic."""
+        """If the function is not quadratic, fractions would double their digits at each step, so floats are used."""
         steps: list[Step] = []
         try:
             for step in gradient_descent(self.objective, tuple(map(float, self.start)), float(rate)):

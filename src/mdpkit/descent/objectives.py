@@ -57,17 +57,17 @@ class Quadratic:
 
     @property
     def separable(self) -> bool:
-        """Whether each weight moves on its own."""
+        """Whether the gradient for each weight depends on that weight alone."""
         return is_diagonal(self.hessian)
 
     @cached_property
     def curvatures(self) -> list[Fraction | float]:
-        """The distinct eigenvalues of the Hessian, rising: fractions where they are rational."""
+        """The distinct eigenvalues of the Hessian, in increasing order: fractions where they are rational."""
         return eigenvalues(self.hessian)
 
     @cached_property
     def minimum(self) -> Vector | None:
-        """Weights at which J is least, or `None` if it falls without end. They are unique unless a curvature is 0."""
+        """Weights at which J is least, or `None` if J has no minimum. They are unique unless a curvature is 0."""
         solution = any_solution(self.hessian, -self.linear) if self.curvatures[0] >= 0 else None
         return None if solution is None else tuple(solution)
 
@@ -79,8 +79,8 @@ class Quadratic:
     @property
     def best_rate(self) -> Fraction | float | None:
         """The rate whose largest error factor is least."""
-        bends = [curvature for curvature in self.curvatures if curvature]
-        return 2 / (bends[0] + bends[-1]) if self.largest_stable_rate else None
+        nonzero = [curvature for curvature in self.curvatures if curvature]
+        return 2 / (nonzero[0] + nonzero[-1]) if self.largest_stable_rate else None
 
     def error_factors(self, rate: Any) -> list[Fraction | float]:
         """What one step multiplies the error by: in each weight if `separable`, or else for each of `curvatures`."""
@@ -91,7 +91,7 @@ class Quadratic:
 class LeastSquares(Quadratic):
     """The squared error of the model y = w·x on `points`, each of which is its inputs followed by its target.
 
-    With `intercept`, the model has one more weight, the last, that is added. `loss` is "mean", "half-mean", "sum" or
+    With `intercept`, the model is y = w·x + b, and b is the last weight. `loss` is "mean", "half-mean", "sum" or
     "half-sum".
     """
 

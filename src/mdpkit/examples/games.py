@@ -42,9 +42,11 @@ def blackjack(natural: bool = False) -> MDP:
     for usable, total, shown in product((False, True), range(12, 22), CARDS):
         state = total, shown, usable
         for card, chance in CARDS.items():
-            drawn, soft = _add((total, usable), card)
+            drawn, still_usable = _add((total, usable), card)
             rows.append(
-                (state, "hit", (drawn, shown, soft), chance, 0) if drawn <= 21 else (state, "hit", "loss", chance, -1)
+                (state, "hit", (drawn, shown, still_usable), chance, 0)
+                if drawn <= 21
+                else (state, "hit", "loss", chance, -1)
             )
         for (final, _), chance in _drawn_to(17, _add((0, False), shown)).items():
             reward = 1 if final > 21 or total > final else 0 if total == final else -1
@@ -53,7 +55,7 @@ def blackjack(natural: bool = False) -> MDP:
 
 
 def _deals(natural: bool) -> Iterator[Row]:
-    """The player draws up to 12 at least, since no card can do harm before that."""
+    """The player draws up to 12 at least, since no card can take a lower sum past 21."""
     naturals = 2 * CARDS[1] * CARDS[10] if natural else 0
     for shown, chance in CARDS.items():
         for (total, usable), dealt in _drawn_to(12, (0, False)).items():
@@ -66,9 +68,9 @@ def _deals(natural: bool) -> Iterator[Row]:
 
 def _add(hand: Hand, card: int) -> Hand:
     total, usable = hand
-    low = total - 10 * usable + card
-    usable = (usable or card == 1) and low + 10 <= 21
-    return low + 10 * usable, usable
+    hard = (total - 10 if usable else total) + card  # with every ace counted as 1
+    usable = (usable or card == 1) and hard + 10 <= 21
+    return (hard + 10 if usable else hard), usable
 
 
 @cache

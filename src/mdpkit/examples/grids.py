@@ -26,7 +26,7 @@ def treasure(n: int = 5, treasure: Any = None, step_reward: Number = -1, prize: 
 
 
 def gridworld_5x5() -> MDP:
-    """Two cells that pay and jump, on a 5x5 grid (Sutton and Barto, example 3.5)."""
+    """Two cells that pay a reward and send the agent elsewhere, on a 5x5 grid (Sutton and Barto, example 3.5)."""
     jumps = {(0, 1): ((4, 1), 10), (0, 3): ((2, 3), 5)}
 
     def move(cell: Cell, step: Cell) -> tuple[Cell, int]:

@@ -72,7 +72,7 @@ def _lot(cars: int, requests: float, returns: float) -> tuple[Array, Array]:
 
 
 def _poisson(mean: float, cap: int) -> Array:
-    """The chances of 0 to `cap`, with the tail counted in the last."""
+    """The chances of 0 to `cap`, where `cap` stands for that many or more."""
     chances = np.exp(-mean) * np.cumprod([1, *(mean / np.arange(1, cap + 100))])
     return np.append(chances[:cap], math.fsum(chances[cap:]))
 

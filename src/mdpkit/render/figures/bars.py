@@ -16,7 +16,7 @@ def draw_bars(pen: Pen, snapshot: Snapshot) -> None:
     values, rows = snapshot.values[states], range(len(states))
     low, high = min(0, snapshot.span[0]), max(0, snapshot.span[1])
     margin = 0.06 * (high - low) or 1
-    written = words.alike(np.append(values, snapshot.span))
+    written = words.formatter(np.append(values, snapshot.span))
     names = [words.label(mdp.states[state]) for state in states.tolist()]
     choices = [words.label(", ".join(map(words.label, snapshot.actions(state)))) for state in states.tolist()]
     pen.resize(
@@ -29,8 +29,9 @@ def draw_bars(pen: Pen, snapshot: Snapshot) -> None:
     ax.barh(rows, lengths, 0.7, color=snapshot.scale.colours(values), edgecolor=INK, linewidth=0.5)
     for row in np.flatnonzero(here).tolist():
         ax.axhspan(row - 0.5, row + 0.5, color=YELLOW, zorder=0)
-    infinite = [margin * (values == infinity).any() for infinity in (-np.inf, np.inf)]
-    ax.set(xlim=(low - infinite[0], high + (infinite[1] or margin / 3)), ylim=(len(states) - 0.4, -0.6))
+    left = low - margin if (values == -np.inf).any() else low  # an infinite bar runs to the edge
+    right = high + margin if (values == np.inf).any() else high + margin / 3
+    ax.set(xlim=(left, right), ylim=(len(states) - 0.4, -0.6))
     ax.grid(False, axis="y")
     pen.ticks(ax.yaxis, rows, names, size="small")
     column = 6 + 8.5 * max(pen.width(written(value)) for value in (*values, *snapshot.span))

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.models.labels import Label
-from mdpkit.render.figures.drawing.animation import Animation, film
+from mdpkit.render.figures.drawing.animation import Animation, animate
 from mdpkit.render.figures.drawing.pen import SIZE, Pen
 from mdpkit.render.figures.files import ANIMATIONS
 from mdpkit.render.figures.kinds import choose
@@ -49,7 +49,7 @@ def draw(
         pen = Pen(ax or _new_figure(on_screen).add_subplot(), words, owns_figure=ax is None)
         try:
             if kind in ANIMATIONS:
-                return film(drawing(pen, subject, **options), pen, title)
+                return animate(drawing(pen, subject, **options), pen, title)
             drawing(pen, subject, **options)
         except BaseException:
             if on_screen:

@@ -22,7 +22,7 @@ FEW_AMOUNTS = 4  # numeric actions up to this many get a colour each, and more g
 
 
 class Choices(NamedTuple):
-    """An item for each best action of each point."""
+    """Each best action of each point, in two arrays that are sorted by point."""
 
     where: Array  # the point
     codes: Array  # the action
@@ -61,7 +61,7 @@ def _uses(snapshot: Snapshot, states: Array) -> Array:
 
 
 def _amounts(pen: Pen, actions: Labels) -> Array | None:
-    """The actions as numbers, if they are, and have been given no names."""
+    """The actions as numbers, or `None` if they are not numbers or the user has named them."""
     at = as_points(list(actions))
     return at[:, 0] if at is not None and not any(map(actions.__contains__, pen.words.names)) else None
 

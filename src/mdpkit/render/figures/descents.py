@@ -78,7 +78,7 @@ def _window(paths: list[Array], least: Array | None) -> tuple[Array, Array]:
     distances = np.abs(points - centre).max(axis=1)
     if least is not None and (reach := np.abs(start - centre).max()):
         points = points[distances <= FARTHEST * reach]
-        points = np.vstack([points, centre + 0.6 * (centre - start)])  # so that the bowl is seen to be one
+        points = np.vstack([points, centre + 0.6 * (centre - start)])  # also show the far side of the minimum
     low, high = points.min(axis=0), points.max(axis=0)
     margin = 0.15 * np.maximum(high - low, 0.4 * (high - low).max() or 4)
     return low - margin, high + margin
@@ -99,7 +99,7 @@ def _contours(pen: Pen, surface: Callable[..., Any], low: Array, high: Array) ->
     levels = np.unique(np.quantile(heights.compressed(), np.linspace(0.08, 0.98, 11) ** 2))
     if len(levels) > 1:
         pen.ax.contour(x, y, heights, levels, colors="#a6a6a6", linewidths=0.7, linestyles="solid")
-    width, height = high - low  # equal units show that each step is square to its contour
+    width, height = high - low  # equal units show that each step is at a right angle to its contour
     pen.ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal" if 0.3 < width / height < 4 else "auto")
 
 
@@ -112,7 +112,7 @@ def _against_steps(pen: Pen, paths: list[Array]) -> None:
 
 
 def _arrows(pen: Pen, points: Array, colour: str) -> None:
-    """A head halfway along each step that is long enough to have one."""
+    """An arrowhead in the middle of each step that is long enough."""
     extent = np.array([np.ptp(pen.ax.get_xlim()), np.ptp(pen.ax.get_ylim())])
     head = {"arrowstyle": "-|>", "color": colour, "linewidth": 0, "shrinkA": 0, "shrinkB": 0, "mutation_scale": 14}
     for before, after in pairwise(points):

@@ -22,10 +22,10 @@ from mdpkit.render.figures.words import Words
 
 MOST_NODES, MOST_OUTCOMES = 80, 120  # nodes are states and their actions
 CLEAR_NODES, CLEAR_OUTCOMES = 26, 30  # up to here, the diagram is a model's default figure
-SPARSE_OUTCOMES = 20
+SPARSE_OUTCOMES = 20  # up to here, a solution's diagram shows all actions
 MOST_BINS, MOST_NAMED = 150, 25
 EM = 11.5 / 72  # inches. Every length below is in units of the states' font size.
-SMALL, LINE = 0.85, 1.25
+SMALL, LINE = 0.85, 1.25  # the size of small text, and the height of a line
 
 
 class Node(NamedTuple):
@@ -57,7 +57,7 @@ def is_sparse(mdp: MDP) -> bool:
 def draw_diagram(
     pen: Pen, subject: MDP | Snapshot, *, digits: int | None = None, visited: Sequence[Label] = ()
 ) -> None:
-    """States lead to actions, and actions to outcomes. A policy's are blue, and alone if crowded."""
+    """States lead to actions, and actions to outcomes. A policy's actions are blue; a crowded diagram omits others."""
     mdp, snapshot = (subject, None) if isinstance(subject, MDP) else (subject.mdp, subject)
     if not is_small(mdp, MOST_NODES, MOST_OUTCOMES):
         limits = f"{MOST_NODES} states and actions together, and {MOST_OUTCOMES} transitions"
@@ -84,8 +84,9 @@ def draw_diagram(
     _mark_states(pen, mdp, positions, centres, halves)
     reached = np.vstack([centres - halves, centres + halves, *routes, *_start_arrow(pen, mdp, centres, halves, routes)])
     (left, bottom), (right, top) = reached.min(axis=0) - 1, reached.max(axis=0) + 1
-    if snapshot and snapshot.per_step:  # numbers in states are otherwise taken for totals
-        pen.write((left + right) / 2, (bottom := bottom - 1) + 0.6, snapshot.quantity(pen.words), SMALL)
+    if snapshot and snapshot.per_step:  # without this, a reader would think that the numbers are totals
+        bottom -= 1
+        pen.write((left + right) / 2, bottom + 0.6, snapshot.quantity(pen.words), SMALL)
     pen.board(left, right, bottom, top)
     pen.resize(*np.array([right - left, top - bottom + 2]) * min(EM, 12 / (right - left)) + 0.1)
 
@@ -94,37 +95,38 @@ def _states(words: Words, mdp: MDP, snapshot: Snapshot | None, digits: int | Non
     for position, state in enumerate(mdp.states):
         lines, colour = fill(words.label(state), 14).split("\n"), PAPER
         if snapshot and not mdp.table.terminal[position]:
-            lines.append(words.alike(np.append(snapshot.values, snapshot.span), digits)(snapshot.values[position]))
+            lines.append(words.formatter(np.append(snapshot.values, snapshot.span), digits)(snapshot.values[position]))
             colour = snapshot.scale.colours(snapshot.values)[position]
         yield Node(lines, colour, INK, True)
 
 
 def _action(words: Words, mdp: MDP, snapshot: Snapshot | None, row: int, node: int) -> tuple[Node, list[Edge]]:
-    """An action shows its reward, unless that depends on the outcome, which then does."""
+    """An action's node and edges. The reward is written in the node, or on the edges if it depends on the outcome."""
     owner, action = int(mdp.table.owners()[row]), mdp.action_labels[int(mdp.action_codes()[row])]
     outcomes = mdp.outcomes(mdp.states[owner], action)
     rewards = {reward for _, _, reward in outcomes}
     colour = INK if snapshot is None else BLUE if snapshot.chosen[row] else GREY
     edges = [Edge(owner, node, "", colour)]
     for successor, chance, reward in outcomes:
-        parts = [words.given(chance)] * (len(outcomes) > 1)
-        parts += [_paid(words, mdp, reward)] * bool(len(rewards) > 1 and reward)
+        parts = [words.given(chance)] if len(outcomes) > 1 else []
+        if len(rewards) > 1 and reward:
+            parts.append(_reward_text(words, mdp, reward))
         edges.append(Edge(node, mdp.states.index(successor), words.say("separator").join(parts), colour))
     lines = fill(words.label(action), 14).split("\n")
-    lines += [_paid(words, mdp, reward) for reward in rewards if reward and len(rewards) == 1]
+    lines += [_reward_text(words, mdp, reward) for reward in rewards if reward and len(rewards) == 1]
     return Node(lines, BLUE if colour == BLUE else "white", colour, False), edges
 
 
-def _paid(words: Words, mdp: MDP, reward: Number) -> str:
+def _reward_text(words: Words, mdp: MDP, reward: Number) -> str:
     return f"{words.say('cost')} {words.given(reward)}" if mdp.minimize else words.signed(reward)
 
 
 def _half_size(pen: Pen, node: Node, valued: bool) -> tuple[float, float]:
-    # Digits are all as wide, and room is kept for five, so that the layout holds still from sweep to sweep.
+    # Room is kept for five digits, so that the layout is the same in every frame of an animation.
     width, height = pen.width("\n".join(node.lines)) / 2, LINE * len(node.lines) / 2
     if not node.is_state:
         return SMALL * width + 0.45, SMALL * height + 0.2
-    return max(width + 0.7, height + 0.7, 2.3 * valued), height + 0.7
+    return max(width + 0.7, height + 0.7, 2.3 if valued else 0), height + 0.7
 
 
 def _box(pen: Pen, centre: Array, half: Array, rounding: float, **style: Any) -> None:
@@ -155,7 +157,8 @@ def _draw_edge(pen: Pen, route: Array, colour: str, pointed: bool) -> None:
 def _mark_states(pen: Pen, mdp: MDP, visited: Sequence[int], centres: Array, halves: Array) -> None:
     for end in np.flatnonzero(mdp.table.terminal):
         _box(pen, centres[end], halves[end] - 0.25, 1.15, fill=False, edgecolor=INK, linewidth=0.8)
-    for here in visited[-1:]:
+    if visited:
+        here = visited[-1]
         _box(pen, centres[here], halves[here] + 0.5, 1.9, facecolor=YELLOW, edgecolor=INK, linewidth=0.6, zorder=0)
 
 
@@ -174,7 +177,7 @@ def _start_arrow(pen: Pen, mdp: MDP, centres: Array, halves: Array, routes: list
 
 
 def draw_transitions(pen: Pen, mdp: MDP) -> None:
-    """How many transitions lead from each state to each; in a large model, from each run of states."""
+    """How many transitions lead from each state to each; in a large model, between blocks of states."""
     table, say = mdp.table, pen.words.say
     count = table.n_states
     each = -(-count // MOST_BINS)

@@ -10,17 +10,17 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.table import NONE, Array
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.render.figures.board import MOST_RULED, Board
+from mdpkit.render.figures.board import MOST_BORDERED, Board
 from mdpkit.render.figures.drawing.colours import Scale, ink_on
 from mdpkit.render.figures.drawing.palette import INK, PAPER, span_of
 from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.snapshots import Snapshot, only_start
 
-MOST_SEARCHED = 40_000  # states among which a path is sought unasked, unless the policy's moves are sure
-MOST_WRITTEN_Q = 12  # cells along a side
+MOST_SEARCHED = 40_000  # states up to which a path is drawn by default; a policy with no random moves has no limit
+MOST_NUMBERED_Q = 12  # cells along a side
 BLOCKS = 24  # along the longer side of a large grid; each has one arrow
 
-# Outlines as (ahead, to the side), from the centre of a cell.
+# The corners of each shape, as (distance ahead, distance to the side) from the centre of a cell.
 TIP = np.array([(0.46, 0), (0.31, 0.11), (0.31, -0.11)])
 ARROW = np.array(
     [(0.42, 0), (0.12, 0.19), (0.12, 0.055), (-0.36, 0.055), (-0.36, -0.055), (0.12, -0.055), (0.12, -0.19)]
@@ -30,13 +30,14 @@ QUARTER = np.array([(0, 0), (0.5, 0.5), (0.5, -0.5)])
 
 
 def draw_map(pen: Pen, mdp: MDP, *, visited: Sequence[Label] = ()) -> None:
-    """The cells, with the reward of each one that is out of the ordinary."""
+    """The cells, with the reward of each one that does not pay the usual one."""
     board = Board(pen, mdp)
     rewards, special = board.cells.rewards, board.cells.special
     size = 1.6 * np.abs(rewards[special]).max(initial=0)
     board.paint(np.where(special[:, None], Scale((-size, size), mdp.sign).colours(rewards), to_rgba(PAPER)))
-    for state in np.flatnonzero(~board.ends).tolist() if board.written else ():
-        board.label(state, paying=special[state])
+    if board.numbered:
+        for state in np.flatnonzero(~board.ends).tolist():
+            board.label(state, paying=special[state])
     board.mark_ends()
     board.mark_start()
     board.mark_walk([mdp.states.index(state) for state in visited])
@@ -46,15 +47,15 @@ def draw_grid(pen: Pen, snapshot: Snapshot, *, path: Any = None, digits: int | N
     """Values as colours and numbers, and an arrow for each best action."""
     board, scale = Board(pen, snapshot.mdp), snapshot.scale
     board.paint(scale.colours(snapshot.values))
-    if board.written:
+    if board.numbered:
         live = np.flatnonzero(~board.ends)
         alike = np.append(snapshot.values[live], () if snapshot.ever_chosen is None else snapshot.span)
-        written = pen.words.alike(alike, digits)
+        written = pen.words.formatter(alike, digits)
         size = min(0.2, 0.53 / max((pen.width(written(value)) for value in alike), default=1))
         for state in live.tolist():
             board.write(state, written(snapshot.values[state]), size)
     _, owners, directions = _moves(board, snapshot.chosen)
-    (_cell_arrows if board.ruled else _block_arrows)(board, owners, directions)
+    (_cell_arrows if board.bordered else _block_arrows)(board, owners, directions)
     board.name_cells()
     board.mark_ends()
     board.mark_start()
@@ -66,17 +67,17 @@ def draw_grid(pen: Pen, snapshot: Snapshot, *, path: Any = None, digits: int | N
 def draw_q(pen: Pen, snapshot: Snapshot, *, digits: int | None = None) -> None:
     """A triangle for each move, with the best in bold."""
     board, q = Board(pen, snapshot.mdp, cell_inches=1.5), snapshot.q()
-    if not board.ruled:
-        raise ModelError(f"Action values can be read on a grid of up to {MOST_RULED} cells a side. Plot 'grid'.")
+    if not board.bordered:
+        raise ModelError(f"Action values can be read on a grid of up to {MOST_BORDERED} cells a side. Plot 'grid'.")
     board.paint(np.tile(to_rgba(PAPER), (len(board.centres), 1)))
     rows, owners, directions = _moves(board)
     scale = Scale(span_of(q[rows]), snapshot.mdp.sign)
     colours, best = scale.colours(q[rows]), snapshot.chosen[rows]
     quarters = _turned(QUARTER, board.centres[owners], directions)
-    board.shapes(quarters, facecolors=colours, edgecolors="white", linewidths=0.6 if board.written else 0.1, zorder=1)
+    board.shapes(quarters, facecolors=colours, edgecolors="white", linewidths=0.6 if board.numbered else 0.1, zorder=1)
     inks = np.array([ink_on(colour) for colour in colours])
-    if board.side <= MOST_WRITTEN_Q:
-        written = pen.words.alike(q[rows], digits)
+    if board.side <= MOST_NUMBERED_Q:
+        written = pen.words.formatter(q[rows], digits)
         size = min(0.12, 0.29 / max((pen.width(written(value)) for value in q[rows]), default=1))
         for state, way, value, ink, bold in zip(owners, directions, q[rows], inks, best, strict=True):
             weight = "bold" if bold else "normal"
@@ -99,14 +100,14 @@ def _moves(board: Board, among: Array | bool = True) -> tuple[Array, Array, Arra
 
 
 def _turned(outline: Array, centres: Array, directions: Array) -> Array:
-    """A copy of the outline at each centre, facing each way."""
+    """A copy of the outline at each centre, turned to its direction."""
     ahead, aside = directions[:, None], directions[:, None, ::-1] * (1, -1)
     return np.asarray(centres[:, None] + outline[:, :1] * ahead + outline[:, 1:] * aside)
 
 
 def _cell_arrows(board: Board, owners: Array, directions: Array) -> None:
     tied = np.bincount(owners)[owners] > 1
-    for outline, these in ((TIP if board.written else ARROW, ~tied), (TIP if board.written else SPOKE, tied)):
+    for outline, these in ((TIP if board.numbered else ARROW, ~tied), (TIP if board.numbered else SPOKE, tied)):
         arrows = _turned(outline, board.centres[owners[these]], directions[these])
         board.shapes(arrows, facecolors=[board.ink(state) for state in owners[these]])
 
@@ -132,7 +133,7 @@ def _block_arrows(board: Board, owners: Array, directions: Array) -> None:
 
 
 def _path(snapshot: Snapshot, path: Any) -> list[int]:
-    """The likeliest path from the given state or, if `path` is true, the start. By default, only from a sure start."""
+    """The likeliest path from the given state, or from the start if `path` is true. The default needs one start."""
     solution, mdp = snapshot.solution, snapshot.mdp
     if solution is None:
         if path not in (None, False):

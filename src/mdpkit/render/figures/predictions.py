@@ -17,7 +17,7 @@ from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.drawing.points import Coordinates, Names, Where, locate
 from mdpkit.render.figures.snapshots import snapshot_of
 
-MOST_LINES = 8  # of a history, unless the user chooses
+MOST_LINES = 6  # of a history, unless the user chooses
 
 
 def draw_estimates(

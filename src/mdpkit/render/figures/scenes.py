@@ -89,10 +89,10 @@ def episode(
     elif mdp is not None:
         mdp = mdp if start is None else mdp.with_parameters(start=start)
         horizon = player.horizon if isinstance(player, Solution) else None
-        yield from _walked(pen, player, ModelGame(mdp, seed, max_steps or MODEL_STEPS, horizon))
+        yield from _on_model(pen, player, ModelGame(mdp, seed, max_steps or MODEL_STEPS, horizon))
 
 
-def _walked(pen: Pen, player: Solution | Agent, game: ModelGame) -> Iterator[Frame]:
+def _on_model(pen: Pen, player: Solution | Agent, game: ModelGame) -> Iterator[Frame]:
     captions = [_caption(pen, game)]
     while not game.over:
         game.play(game.choice_of(player))
@@ -118,7 +118,7 @@ def _rendered(pen: Pen, agent: Agent, seed: int | None, max_steps: int) -> Itera
     if not agent.recipe:
         raise ModelError("Only an agent that learned on a model or on a Gymnasium id can be animated.")
     if not find_spec("pygame"):
-        raise ModelError(f'Filming {agent.name} needs pygame, which draws it: pip install "mdpkit[play]".')
+        raise ModelError(f'An animation of {agent.name} needs pygame, which draws it: pip install "mdpkit[play]".')
     with remake(agent.recipe, render_mode="rgb_array") as env:
         game, rate = EnvironmentGame(env, seed, max_steps), env.metadata.get("render_fps", 25)
         every = max(1, round(rate / 12))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # the workbench takes snapshots without Matplotlib
     from mdpkit.render.figures.drawing.colours import Scale
     from mdpkit.render.figures.words import Words
 
-LATTICE = 70  # points along each axis of a continuous observation
+LATTICE, FINEST_LATTICE = 70, 200  # points along each axis of a continuous observation
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,8 @@ def _lattice(agent: Agent) -> dict[Label, dict[Label, float]]:
     low, high = (np.ravel(agent.settings.get(end, np.nan)) for end in ("low", "high"))
     if len(low) > 2 or not np.isfinite([low, high]).all():
         raise ModelError("Values can be drawn over observations of one or two numbers, coded by bins or tiles.")
-    return {point: agent.q(np.array(point)) for point in product(*np.linspace(low, high, LATTICE).T.tolist())}
+    count = np.clip(2 * np.max(agent.settings["bins"]), LATTICE, FINEST_LATTICE)  # so that no bin falls between points
+    return {point: agent.q(np.array(point)) for point in product(*np.linspace(low, high, count).T.tolist())}
 
 
 def live_span(mdp: MDP, values: Array) -> Span:

@@ -17,7 +17,7 @@ from mdpkit.render.figures.drawing.palette import AREAS, FAINT, GREY, INK
 from mdpkit.render.figures.drawing.pen import Pen
 
 MOST_IN_LEGEND = 12
-NO_ACTION = "±∞"  # where the total is infinite, none is best
+NO_ACTION = "±∞"  # where the total is infinite, no action is best
 MOST_ROWS, MOST_COLUMNS = 60, 40  # states and intervals
 
 
@@ -35,7 +35,8 @@ def draw_utilities(pen: Pen, decision: Decision, *, outcome: Label = None) -> No
     styles, entries = dict(zip(named, series(len(named)), strict=True)), []
     for action, line in lines.items():
         (drawn,) = ax.plot([0, 1], [float(line(0)), float(line(1))], linewidth=1.3, **styles.get(action, {"c": GREY}))
-        entries += [(drawn, words.label(action))] * (action in styles)
+        if action in styles:
+            entries.append((drawn, words.label(action)))
     for low, high, (action, *_) in intervals:
         heights, colour = [float(lines[action](end)) for end in (low, high)], styles[action]["color"]
         ax.plot([float(low), float(high)], heights, color=colour, linewidth=4, solid_capstyle="butt")
@@ -53,7 +54,7 @@ def _mark_thresholds(pen: Pen, points: list[tuple[Number, Number]]) -> None:
     """A dot and a dotted line for each (threshold, height)."""
     places = np.array([float(threshold) for threshold, _ in points])
     crowded, last = np.diff(places).min(initial=np.inf) < 0.14, -np.inf
-    style: dict[str, Any] = {"rotation": 90 * crowded, "ha": "center", "va": "bottom"}
+    style: dict[str, Any] = {"rotation": 90 if crowded else 0, "ha": "center", "va": "bottom"}
     for place, (threshold, height) in zip(places, points, strict=True):
         pen.ax.axvline(place, color=INK, linestyle=":", linewidth=0.9)
         pen.ax.plot(place, float(height), "o", color=INK, markersize=4.5, zorder=4)
@@ -63,7 +64,7 @@ def _mark_thresholds(pen: Pen, points: list[tuple[Number, Number]]) -> None:
 
 
 def draw_sensitivity(pen: Pen, analysis: Sensitivity) -> None:
-    """A row for each state whose best action changes, and a column, all as wide, for each interval."""
+    """A row for each state whose best action changes, and a column of equal width for each interval."""
     ax, words, mdp, intervals = pen.ax, pen.words, analysis.mdp, analysis.intervals
     changing = sorted({mdp.states.index(change.state) for change in analysis.changes})
     states = changing or np.flatnonzero(~mdp.table.terminal)[:MOST_IN_LEGEND].tolist()
@@ -92,7 +93,7 @@ def draw_sensitivity(pen: Pen, analysis: Sensitivity) -> None:
     ax.set(xlim=(0, len(intervals)), ylim=(len(states) - 0.4, -0.5))
     if ends[0] <= current <= ends[-1]:
         column = next(n for n, end in enumerate(ends) if current <= end)
-        at = (column - 0.5 * (current != ends[column]), 1)
+        at = (column if current == ends[column] else column - 0.5, 1)
         text = f"{words.say('current')} {words.given(current)}\n▼"
         pen.note(text, at, xycoords=ax.get_xaxis_transform(), ha="center", va="bottom")
 

@@ -66,13 +66,13 @@ class Words:
         return self.number(value)
 
     def signed(self, value: Number) -> str:
-        return "+" * bool(value > 0) + self.given(value)
+        return f"+{self.given(value)}" if value > 0 else self.given(value)
 
     def localised(self, numeral: str) -> str:
         return numeral.replace("-", "−").replace(".", self.say("decimal-mark"))
 
-    def alike(self, values: Array, digits: int | None = None) -> Callable[[Number], str]:
-        """Writes any of the values with the same decimals: `digits`, or else enough to tell them apart."""
+    def formatter(self, values: Array, digits: int | None = None) -> Callable[[Number], str]:
+        """A function that writes all the values with the same decimals: `digits`, or enough to tell them apart."""
         if digits is not None and check_count("digits", digits) > MOST_DIGITS:
             raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
         format = _format_for(values[np.isfinite(values)]) if digits is None else f".{digits}f"
@@ -102,7 +102,8 @@ def _cjk_fonts(japanese_first: bool) -> list[str]:
         _list_new_fonts()
     installed = set(manager.get_font_names())
     groups = (JAPANESE, CHINESE, OTHER_CJK) if japanese_first else (CHINESE, JAPANESE, OTHER_CJK)
-    found = [name for group in groups for name in [name for name in group if name in installed][:1]]
+    firsts = (next((name for name in group if name in installed), None) for group in groups)
+    found = [name for name in firsts if name]
     if not found:
         warnings.warn("No font has Chinese or Japanese characters. Install one, such as Noto Sans CJK.", stacklevel=1)
     return found

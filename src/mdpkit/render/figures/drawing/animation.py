@@ -17,7 +17,7 @@ from mdpkit.kernels.table import Array
 from mdpkit.render.figures.drawing.pen import Pen
 from mdpkit.render.figures.files import check_file, write_picture
 
-UNSEEN = 255  # the one place in the palette that no colour takes
+UNSEEN = 255  # marks a colour that has not been matched to the palette yet
 LAST_SECONDS = 2.5  # the end stays in view before the animation starts again
 
 
@@ -47,8 +47,8 @@ class Animation:
         return f"<Animation: {len(self.captions)} frames>"
 
 
-def film(frames: Iterable[Frame], pen: Pen, title: str | None) -> Animation:
-    """The figure is laid out for the first frame and then holds still."""
+def animate(frames: Iterable[Frame], pen: Pen, title: str | None) -> Animation:
+    """The figure is laid out for the first frame and then does not move."""
     images: list[Image.Image] = []
     figure, captions, seconds = pen.ax.figure.figure, [], []
     for caption, duration, pixels in frames:
@@ -56,7 +56,7 @@ def film(frames: Iterable[Frame], pen: Pen, title: str | None) -> Animation:
         if pixels is not None:
             _show(pen, pixels)
         pen.title(caption if title is None else f"{title}: {caption}")
-        images.append(_photograph(figure))
+        images.append(_render(figure))
         captions.append(caption)
         seconds.append(duration)
         if pen.owns_figure:
@@ -73,7 +73,7 @@ def _show(pen: Pen, pixels: Array) -> None:
         pen.ax.set_axis_off()
 
 
-def _photograph(figure: Figure) -> Image.Image:
+def _render(figure: Figure) -> Image.Image:
     width, height = map(int, figure.bbox.size)
     renderer: Any = RendererAgg(width, height, figure.dpi)  # type: ignore[no-untyped-call]
     figure.draw(renderer)
@@ -89,9 +89,9 @@ def _gif(images: list[Image.Image], seconds: list[float]) -> bytes:
     frames, content = [], BytesIO()
     for image in images:
         pixels = np.asarray(image.convert("RGBX")).view("<u4")[..., 0] & 0xFFFFFF
-        fresh = np.unique(pixels[nearest[pixels] == UNSEEN])
-        channels = fresh[:, None] >> (0, 8, 16) & 0xFF
-        nearest[fresh] = ((palette**2).sum(axis=1) - 2 * channels @ palette.T).argmin(axis=1)
+        new = np.unique(pixels[nearest[pixels] == UNSEEN])
+        channels = new[:, None] >> (0, 8, 16) & 0xFF
+        nearest[new] = ((palette**2).sum(axis=1) - 2 * channels @ palette.T).argmin(axis=1)
         frames.append(Image.fromarray(nearest[pixels]))
         frames[-1].putpalette(palette.astype(np.uint8).tobytes())
     durations = [1000 * each for each in seconds]

@@ -30,8 +30,8 @@ def ink_on(colour: Any) -> str:
 class Scale(ScalarMappable):
     """Blue for good values and orange for bad ones, palest nearest to 0. `sign` is -1 if they are costs.
 
-    With a `crowd`, which is one end of the span, the scale is logarithmic in the distance from that end, down to
-    distances of `noise`.
+    If most values are close to one end of the span, give that end as `crowd`. The scale is then logarithmic in the
+    distance from it, down to distances of `noise`.
     """
 
     def __init__(self, span: Span, sign: int, crowd: float | None = None, noise: float = 0) -> None:

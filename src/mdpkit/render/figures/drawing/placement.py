@@ -1,4 +1,4 @@
-"""Lays out a small graph: nodes by stress majorisation, then each edge and its label where they hit the least."""
+"""Lays out a small graph: nodes by stress majorisation, then each edge and its label where they overlap the least."""
 
 from itertools import product
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpkit.kernels.table import Array
 
-TRIES, ROUNDS = 48, 100
+TRIES, ROUNDS = 48, 100  # random starts, and iterations from each
 SAMPLES = np.linspace(0, 1, 49)[:, None]
 BENDS = (0, 0.14, -0.14, 0.28, -0.28, 0.45, -0.45, 0.7, -0.7)  # of an edge's length
 LABEL_PLACES = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18)
@@ -22,11 +22,11 @@ class Placement(NamedTuple):
 
 
 def place(halves: Array, edges: Array, labels: dict[int, Array]) -> Placement:
-    """From half the width and height of each node and label. The graph is spread out until the labels fit."""
+    """The sizes are half the width and height of each node and label. The graph is spread out until the labels fit."""
     lengths = np.array([4.6 + labels[edge][0] if edge in labels else 3 for edge in range(len(edges))])
     nodes = _place_nodes(halves, edges, lengths)
     for spread in SPREADS:
-        centres = _parted(spread * nodes, halves)
+        centres = _separated(spread * nodes, halves)
         routes = _route_edges(centres, halves, edges)
         places, clashes = _place_labels(centres, halves, routes, labels)
         if clashes <= len(labels) / 10:
@@ -42,15 +42,15 @@ def _place_nodes(halves: Array, edges: Array, lengths: Array) -> Array:
     spread = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
     rng = np.random.default_rng(0)
     tries = rng.normal(size=(TRIES, count, 2))
-    # Most tries aim at distances that are a little off, or all would fall into one layout, crossings and all.
-    wobble = rng.normal(size=(TRIES, count, count)) * np.linspace(0, 0.22, TRIES)[:, None, None]
-    aims = wanted * np.exp(wobble + wobble.transpose(0, 2, 1))
+    # Each try aims at slightly different distances. Otherwise all would reach one layout, with the same crossings.
+    jitter = rng.normal(size=(TRIES, count, count)) * np.linspace(0, 0.22, TRIES)[:, None, None]
+    aims = wanted * np.exp(jitter + jitter.transpose(0, 2, 1))
     for left in reversed(range(ROUNDS)):
         pull = weights * (aims if left > 3 else wanted) / _gaps(tries).clip(1e-9)
         tries = spread @ (pull.sum(axis=2)[..., None] * tries - pull @ tries)
     stress = (weights * (_gaps(tries) - wanted) ** 2).sum(axis=(1, 2))
     centres = tries[np.argmin(stress / count + 0.3 * np.array([_crossings(each[edges]) for each in tries]))]
-    centres = centres @ np.linalg.eigh(centres.T @ centres)[1][:, ::-1]  # the longest way lies across
+    centres = centres @ np.linalg.eigh(centres.T @ centres)[1][:, ::-1]  # turn the longest direction to the horizontal
     return np.asarray(centres * np.where(centres[0] > 0, -1, 1) * (1, -1))  # the first node is at the top left
 
 
@@ -76,7 +76,7 @@ def _crossings(segments: Array) -> int:
     return int((straddles & straddles.T).sum()) // 2
 
 
-def _parted(centres: Array, halves: Array) -> Array:
+def _separated(centres: Array, halves: Array) -> Array:
     """Push apart the nodes that touch."""
     needed = halves[:, None] + halves + 4 * CLEARANCE
     for _ in range(200):
@@ -123,7 +123,7 @@ def _place_labels(
     """A point on each edge that has a label, and how many of the labels touch something."""
     clashes = {}
     places: dict[int, Array] = {}
-    for _, (edge, half) in product(range(2), sizes.items()):  # the second time round, each sees all the others
+    for _, (edge, half) in product(range(2), sizes.items()):  # in the second pass, each avoids all the others
         rest = [other for other in places if other != edge]
         boxes = np.vstack([centres, *(places[other] for other in rest)])
         reaches = np.vstack([halves, *(sizes[other] for other in rest)]) + half + 0.15
