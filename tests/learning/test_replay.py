@@ -19,7 +19,7 @@ LOOP = [[("a", "up", 1, "a"), ("a", "up", 2, "b"), ("b", "left", 4, "M")]]
 def test_q_learning_matches_the_answer_key():
     updates = list(replay(COURIER, EPISODES, alpha=0.4))
     assert " ".join(str(u.after) for u in updates) == "-1/25 -1/25 2/5 -1/25 2/5 -2/5 -8/125 2/25 16/25"
-    assert updates[7][:-1] == (
+    assert updates[7][:12] == (
         3,
         1,
         "b",

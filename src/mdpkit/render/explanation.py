@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -46,14 +47,24 @@ class Explanation:
         """
         return [answer.record() for answer in self.document.answers]
 
+    def updates(self) -> list[dict[str, Any]]:
+        """The table of each replay: for each update its "question", "state", "target", "before", "after" and more."""
+        return [
+            {name: float(value) if isinstance(value, Fraction) else value for name, value in record.items()}
+            for record in self.document.updates()
+        ]
+
     def render(self, format: str = "text") -> str:
-        """As "text", "markdown", "latex" or "html", or the answers as "json".
+        """As "text", "markdown", "latex" or "html", or the answers and updates as "json".
 
         Only HTML holds its figures; `save` gives the others theirs.
         """
         if format == "json":
             lines = [json.dumps(_finite(answer), ensure_ascii=False) for answer in self.answers()]
-            return '{"answers": [\n' + ",\n".join(lines) + "\n]}\n"
+            text = '{"answers": [\n' + ",\n".join(lines) + "\n]"
+            if updates := [json.dumps(update, ensure_ascii=False, default=str) for update in self.updates()]:
+                text += ', "updates": [\n' + ",\n".join(updates) + "\n]"
+            return text + "}\n"
         return self._writer(format).write()
 
     def fragment(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from mdpkit.worked.inline import Blank, Inline, Phrase
 from mdpkit.worked.items import Answer
@@ -60,6 +60,7 @@ class Table:
     caption: Inline = ""
     given: int = 1
     blank_rows: list[list[Inline]] | None = None  # what a worksheet shows, if not the same rows with blanks
+    records: Sequence[Mapping[str, Any]] = ()  # a replay's updates as data
 
 
 class Cell(NamedTuple):
@@ -118,6 +119,16 @@ class Document:
         for block in self.blocks:
             blocks += [left for left in _without_answers(block) if blocks[-1:] != [left] or left != Space()]
         return replace(self, blocks=blocks, edition="worksheet", answers=())
+
+    def updates(self) -> Iterator[dict[str, Any]]:
+        """The records of the replays' tables, each with its question. A worksheet has none."""
+        question = ""
+        for block in () if self.edition == "worksheet" else self.blocks:
+            shown = block.block if isinstance(block, Only) else block
+            if isinstance(shown, Question):
+                question = shown.number
+            elif isinstance(shown, Table):
+                yield from ({"question": question, **record} for record in shown.records)
 
     def main_figure(self) -> object:
         """What to draw, if only one thing is: the first figure of the answers, or else the problem."""

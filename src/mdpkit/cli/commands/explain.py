@@ -51,6 +51,9 @@ def explain(
     episode: Words = None,
     alpha: str | None = None,
     epsilon: str | None = None,
+    n: Annotated[str | None, Parameter(name="--n")] = None,
+    trace_decay: str | None = None,
+    planning: str | None = None,
     discount: DiscountOption = None,
     criterion: CriterionOption = None,
     horizon: HorizonOption = None,
@@ -76,7 +79,7 @@ def explain(
         Also draw the document's figure, as a .png, .svg or .pdf file.
     show
         The topics to work instead of the file's questions: transitions, equations, value-iteration, backup, optimum,
-        stopping, policy-iteration, evaluation, q-learning, sarsa, monte-carlo, sensitivity and more.
+        stopping, policy-iteration, evaluation, q-learning, sarsa, monte-carlo, td, sensitivity and more.
     sweeps
         How many sweeps of value iteration to show, or which: 3,10.
     in_place
@@ -98,6 +101,12 @@ def explain(
         The learning rate of a replay.
     epsilon
         Give the epsilon-greedy probabilities after a replay.
+    n
+        The steps of a replay of n-step-sarsa.
+    trace_decay
+        The λ of a replay of sarsa-lambda.
+    planning
+        The simulated steps after each real one, in a replay of dyna-q.
     """
     check_output(output, model, policy or model)
     numeric = {"sweeps": sweeps, "values": values}
@@ -108,6 +117,7 @@ def explain(
 
         options["policy"] = read_policy(policy, open_model(model, settings, discount, encoding), encoding)
     single = {"tolerance": tolerance, "alpha": alpha, "epsilon": epsilon}
+    single |= {"n": n, "trace_decay": trace_decay, "planning": planning}
     options |= {name: parse_value(text.replace(",", ".")) for name, text in single.items() if text}
     flags = {"in_place": in_place, "episodes": episode, "name_line": name_line, "working": working}
     options |= {name: value for name, value in flags.items() if value}

@@ -48,8 +48,7 @@ class Ucb(NamedTuple):
         for action in range(q.n_actions(state)):
             total += q.visits[q.row(state, action)]
         for action in range(q.n_actions(state)):
-            tries = q.visits[q.row(state, action)]
-            bound = q.value(state, action) + level * sqrt(log(total) / tries) if tries else inf
+            bound = upper_bound(q.value(state, action), q.visits[q.row(state, action)], total, level)
             chances[action] = bound if allows(q, state, action) else -inf
             top = max(top, chances[action])
         for action in range(q.n_actions(state)):
@@ -58,6 +57,10 @@ class Ucb(NamedTuple):
 
     def choose(self, q: Values, state: int, level: float, chances: Array, rng: Array) -> int:
         return sample_action(self, q, state, level, chances, rng)
+
+
+def upper_bound(value: Number, tries: int, total: int, confidence: Number) -> Number:
+    return value + confidence * sqrt(log(total) / tries) if tries else inf
 
 
 class Greedy(NamedTuple):

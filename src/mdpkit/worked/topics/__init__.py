@@ -12,29 +12,36 @@ from mdpkit.worked.episodes import Replay
 from mdpkit.worked.facts import Facts, Working
 from mdpkit.worked.model import Model
 from mdpkit.worked.topics import (
+    approximation,
+    bandits,
     decision,
     descent,
+    estimation,
     learning,
     model,
     policies,
+    prediction,
     returns,
     sensitivity,
     statement,
     stopping,
+    updates,
     values,
 )
+from mdpkit.worked.topics.bandits import Bandit
 from mdpkit.worked.topics.returns import Plans
 
 Problem: TypeAlias = Model | Decision | Descent | None
+_MADE = (Replay, Plans, Bandit)  # subjects that are made from the options and any model
 
 
 class Topic(NamedTuple):
-    subject: type  # a kind of problem; or Replay or Plans, which are made from the options and any model
+    subject: type  # a kind of problem, or one that is made
     work: Callable[..., Working]
 
     @property
     def options(self) -> list[str]:
-        return _options(self.work) + (_options(self.subject) if self.subject in (Replay, Plans) else [])
+        return _options(self.work) + (_options(self.subject) if self.subject in _MADE else [])
 
 
 TOPICS = {
@@ -51,9 +58,16 @@ TOPICS = {
     "reaching": Topic(Model, policies.reaching),
     "sensitivity": Topic(Model, sensitivity.sensitivity),
     "episodes": Topic(Replay, learning.episodes),
-    "updates": Topic(Replay, learning.updates),
+    "updates": Topic(Replay, updates.updates),
     "learned": Topic(Replay, learning.learned),
     "exploration": Topic(Replay, learning.exploration),
+    "direct-evaluation": Topic(Replay, prediction.direct_evaluation),
+    "td": Topic(Replay, prediction.td),
+    "batch-td": Topic(Replay, prediction.batch_td),
+    "estimated-model": Topic(Replay, estimation.estimated_model),
+    "estimated-optimum": Topic(Replay, estimation.estimated_optimum),
+    "approximate-q-learning": Topic(Replay, approximation.approximate_q_learning),
+    "bandit": Topic(Bandit, bandits.bandit),
     "plans": Topic(Plans, returns.plans),
     "returns": Topic(Plans, returns.returns),
     "break-even": Topic(Plans, returns.break_even),
@@ -68,7 +82,10 @@ TOPICS = {
     "steps": Topic(Descent, descent.steps),
     "stability": Topic(Descent, descent.stability),
 }
-RULES = ("q-learning", "sarsa", "monte-carlo")  # each stands for the whole replay of that rule
+RULES = (  # each stands for the whole replay of that rule
+    *("q-learning", "double-q-learning", "dyna-q", "monte-carlo"),
+    *("sarsa", "expected-sarsa", "n-step-sarsa", "sarsa-lambda"),
+)
 
 _KINDS = {Model: "a Markov decision process", Decision: "a one-shot decision", Descent: "a gradient descent"}
 # What an option asks for, where nothing else says what to show.
@@ -78,6 +95,9 @@ _IMPLIED = {
     "tolerance": ["stopping"],
     "stop": ["stopping"],
     "rounds": ["policy-iteration"],
+    "features": ["approximate-q-learning"],
+    "passes": ["batch-td"],
+    "pulls": ["bandit"],
     "target": ["reaching"],
     "parameter": ["sensitivity"],
 }
@@ -126,7 +146,8 @@ def usual(problem: Problem, options: Mapping[str, Any]) -> list[str]:
     if isinstance(problem, Descent):
         return ["gradient", "steps", "stability"] if isinstance(problem.objective, Quadratic) else ["steps"]
     names = [name for option, implied in _IMPLIED.items() if option in options for name in implied]
-    names += _replay(options) if "episodes" in options else []
+    if "episodes" in options and not options.keys() & {"features", "passes"}:
+        names += _replay(options)
     if isinstance(plans := options.get("plans"), Mapping):
         names += ["returns", *["break-even"] * (len(plans) > 1), "bound"]
     if "policy" in options and "target" not in options:
@@ -153,7 +174,7 @@ def facts_of(problem: Problem) -> Facts:
 def work(name: str, problem: Problem, options: Mapping[str, Any]) -> Working:
     """Work one topic, with those of the options that it takes."""
     topic = TOPICS[name]
-    made = topic.subject in (Replay, Plans)
+    made = topic.subject in _MADE
     if not isinstance(problem, Model | None if made else topic.subject):
         raise ModelError(
             f"The topic {name!r} belongs to {_KINDS.get(topic.subject, _KINDS[Model])}, which this is not."

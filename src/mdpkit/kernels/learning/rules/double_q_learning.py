@@ -22,13 +22,17 @@ class DoubleQLearning(NamedTuple):
         return False
 
     def update(self, learner: Learner, step: Step) -> None:
-        state, action = step.state, step.action
         q, other = (self.first, self.second) if uniform(learner.rng) < 0.5 else (self.second, self.first)
-        next_value = 0
-        if not step.terminated:
-            next_value = other.value(step.next_state, greedy_action(q, step.next_state, learner.rng))
-        target = step.reward + learner.discount * next_value
-        visits = (learner.q.visits[learner.q.row(state, action)] + 1) // 2  # each table gets half of them
-        change = step_size_after(learner, visits) * (target - q.value(state, action))
-        q.add(state, action, change)
-        learner.q.add(state, action, change / 2)
+        best_action = 0 if step.terminated else greedy_action(q, step.next_state, learner.rng)
+        double_q_learning(learner, step, q, other, best_action)
+
+
+def double_q_learning(learner: Learner, step: Step, q: Values, other: Values, best_action: int) -> None:
+    """Update `q`, whose best action in the next state is valued by the other table."""
+    state, action = step.state, step.action
+    next_value = 0 if step.terminated else other.value(step.next_state, best_action)
+    target = step.reward + learner.discount * next_value
+    visits = (learner.q.visits[learner.q.row(state, action)] + 1) // 2  # each table gets half of them
+    change = step_size_after(learner, visits) * (target - q.value(state, action))
+    q.add(state, action, change)
+    learner.q.add(state, action, change / 2)

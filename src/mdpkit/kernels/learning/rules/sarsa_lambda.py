@@ -5,12 +5,11 @@ from typing import NamedTuple
 from mdpkit.kernels.learning.rules.common import Allocator, Learner, Step, Trajectory, step_size
 from mdpkit.kernels.table import Number
 
-SMALLEST_TRACE = 0.01  # a visit whose trace has decayed below this is forgotten
-
 
 class SarsaLambda(NamedTuple):
     episode: Trajectory
     trace_decay: Number
+    smallest_trace: Number = 0.01  # a visit whose trace has decayed below this is forgotten
 
     @classmethod
     def build(cls, memory: Allocator) -> "SarsaLambda":
@@ -26,7 +25,7 @@ class SarsaLambda(NamedTuple):
         target = step.reward + learner.discount * next_value
         error = target - q.value(step.state, step.action)
         time, trace = step.time, 1
-        while time >= 0 and trace >= SMALLEST_TRACE:
+        while time >= 0 and trace >= self.smallest_trace:
             state, action = self.episode.states[time], self.episode.actions[time]
             q.add(state, action, step_size(learner, state, action) * error * trace)
             time, trace = time - 1, trace * learner.discount * self.trace_decay
