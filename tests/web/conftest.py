@@ -39,7 +39,7 @@ class Client:
 @pytest.fixture(scope="module")
 def server():
     pytest.importorskip("starlette", reason="the web extra is not installed")
-    from mdpkit.web.server import Server, listen
+    from mdpkit.web.local.server import Server, listen
 
     running = Server({"model": "four-by-three"})
     with listen(0) as listener:

@@ -11,8 +11,8 @@ import pytest
 
 import mdpkit as mk
 from mdpkit.cli import main
-from mdpkit.web.controls import Variant
 from mdpkit.web.opening import opening
+from mdpkit.web.variants import Variant
 
 pytest.importorskip("starlette", reason="the web extra is not installed")
 
@@ -55,9 +55,9 @@ def test_faults_are_reported_before_it_starts(server, capsys):
 
 
 def test_it_takes_a_free_port_if_the_usual_one_is_in_use(server, monkeypatch):
-    from mdpkit.web.server import listen
+    from mdpkit.web.local.server import listen
 
-    monkeypatch.setattr("mdpkit.web.server.USUAL_PORT", server.port)
+    monkeypatch.setattr("mdpkit.web.local.server.USUAL_PORT", server.port)
     with listen(None) as listener:
         host, port = listener.getsockname()
     assert host == "127.0.0.1"

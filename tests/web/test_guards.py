@@ -98,7 +98,7 @@ def test_oversized_work_is_refused(server, route, question):
         ("scene", {"model": "curier"}, "Did you mean 'courier'"),
         ("scene", {"model": "x.toml:zip:eJzLSM"}, "part of the link"),
         ("scene", {"model": "courier", "lang": "xx"}, "Unknown lang"),
-        ("scene", {"model": "courier", "set": {"map": [9000, 9000]}}, "cannot be set"),
+        ("scene", {"model": "courier", "set": {"map": [9000, 9000]}}, "'map' cannot be"),
         ("scene", {"model": "courier", "set": {"terminal": "2"}}, "cannot set terminal"),
         ("scene", {"model": "courier", "set": {"failure": "2"}}, "from 0 to 1"),
         ("scene", {"model": "courier", "set": {"discount": "nan"}}, "discount"),
@@ -108,7 +108,8 @@ def test_oversized_work_is_refused(server, route, question):
         ("open", {"name": "notes.pdf", "content": ""}, "not a model file"),
         ("open", {"name": "empty.toml", "content": ""}, "^empty.toml: "),
         ("open", {"name": "a.toml", "content": "é"}, "did not arrive whole"),
-        ("download", {"model": "sowing", "what": "figure"}, "no model"),
+        ("paint", {"model": "sowing"}, "no model"),
+        ("figure", {"marks": [{"kind": "text"}]}, "does not describe a figure"),
         ("cartpole-step", {"observation": [0, 0, 0, "x"]}, "four small numbers"),
     ],
 )

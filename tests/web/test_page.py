@@ -128,7 +128,7 @@ def test_a_spreadsheet_of_costs_asks_for_a_discount_and_its_labels_stay_text(ben
     bench.shows("#fault", "no discount")
     bench.expect("#boards").to_be_hidden()
     bench.press("γ = 0.9")
-    bench.shows("#certificate", f"Cost from the start{start_value(mk.load(path, 0.9))}")
+    bench.shows("#certificate", f"Mean cost of the states{start_value(mk.load(path, 0.9))}")
     bench.shows(STATE, "<b>new</b>")
     bench.shows("#backup", "V(<b>new</b>)= min(")
     saved = mk.load(bench.download("Model", "Excel", tmp_path), 0.9)
@@ -227,6 +227,7 @@ def test_cartpole_is_played_with_the_arrow_keys(bench):
         bench.expect("#cart-readings").to_have_text(re.compile(f"Position{position}.*Angle{angle}"))
         bench.expect("#cart-message").to_have_text(re.compile(r"You lasted (8|9|10|11) steps"))
         bench.page.keyboard.up(key)
+        bench.page.wait_for_timeout(1300)  # a push just after a fall starts nothing
 
 
 def test_a_cartpole_learner_is_trained_and_watched(bench):
@@ -347,8 +348,8 @@ def test_errors_appear_in_words_and_lose_nothing(bench):
     bench.open(model="twelve-cells")
     value = bench.page.inner_text(START_VALUE)
     bench.upload("broken.csv", "state,action,next_state,probability,reward\na,go,b,0.5,1\n")
-    bench.shows("#error", "broken.csv")
-    bench.shows("#error", "0.5")
+    bench.shows("#reader .fault", "broken.csv")
+    bench.shows("#reader .fault", "0.5")
     bench.press("Close")
     bench.type("[name=discount-typed]", "1.5")
     bench.shows("#fault", "1.5")

@@ -16,6 +16,7 @@ COMMANDS = (
     "treasure",
     "cartpole",
     "workbench",
+    "publish",
     "examples",
 )
 

@@ -47,7 +47,7 @@ def inventory(
 
 def car_rental(cars: int = 20, most_moved: int = 5, price: Number = 10, move_cost: Number = 2) -> MDP:
     """Jack moves cars between two lots overnight (Sutton and Barto, example 4.2)."""
-    most = _at_most("most_moved", most_moved, 0, _at_most("cars", cars, 1, MOST_CARS))
+    most = min(check_count("most_moved", most_moved), _at_most("cars", cars, 1, MOST_CARS))
     price, move_cost = float(check_number("price", price)), float(check_number("move_cost", move_cost))
     states, moves = list(product(range(cars + 1), repeat=2)), np.arange(-most, most + 1)
     (first_day, first_rented), (second_day, second_rented) = _lot(cars, 3, 3), _lot(cars, 4, 2)

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from mdpkit.kernels.table import Array
-from mdpkit.models.grids.layout import MOVES, Layout
+from mdpkit.models.grids.layout import Layout
 from mdpkit.models.mdp import MDP
 from mdpkit.render.figures.drawing.numeric_labels import own_coordinates
 from mdpkit.render.figures.drawing.placement import place
-from mdpkit.web.controls import is_grid
 from mdpkit.web.painting import Canvas
 from mdpkit.web.question import Reply
-from mdpkit.words import translate
+from mdpkit.web.variants import is_grid
 
 MOST_NODES, MOST_EDGES = 16, 64  # of a diagram
+MOST_TILES = 100  # that have room for their labels; with more, the page begins with the table of states
 SPARSEST = 4  # cells for each state, where pairs of numbers are laid out as a grid
 
 
@@ -40,19 +40,6 @@ def first_state(mdp: MDP) -> int:
     return int((mdp.start_weights() + 2 * ~mdp.table.terminal).argmax())
 
 
-def action_names(mdp: MDP, lang: str) -> list[str]:
-    """A grid's moves are mdpkit's own words, so it translates them. Gymnasium's are numbers, which stay."""
-    words = {step: translate("documents", f"move.{move}", lang) for move, step in MOVES.items()}
-    moves = mdp.layout.moves if mdp.layout else {}
-
-    def name(action: Any) -> str:
-        if word := words.get(moves.get(action, (0, 0))):
-            return word if action in MOVES else f"{action} ({word})"
-        return translate("documents", "move.exit", lang) if action == "exit" and is_grid(mdp) else str(action)
-
-    return [name(action) for action in mdp.action_labels]
-
-
 def _grid(mdp: MDP, layout: Layout) -> Reply:
     width = layout.shape[1]
     grid: Reply = {"kind": "grid", "shape": layout.shape, "states": layout.states.ravel().tolist()}
@@ -62,7 +49,29 @@ def _grid(mdp: MDP, layout: Layout) -> Reply:
         canvas = Canvas.of(mdp)
         for key, paid in (("terminal", canvas.terminal), ("rewards", canvas.rewards)):
             grid[key] = {row * width + column: float(reward) for (row, column), reward in paid.items()}
+    else:
+        grid |= _never_entered(mdp, layout)
     return grid | {"paintable": is_grid(mdp)}
+
+
+def _never_entered(mdp: MDP, layout: Layout) -> Reply:
+    """The named cells in which nobody can stand. A move into one of the `exits` ends the episode, and a move into one
+    of the `hazards`, such as a cliff, lands somewhere else.
+    """
+    table, width = mdp.table, layout.shape[1]
+    rows = np.repeat(np.arange(len(table.rewards)), np.diff(table.starts))
+    sources = table.owners()[rows]
+    entered = (mdp.start_weights() > 0 if mdp.start else False) | table.terminal
+    entered[table.successors[table.successors != sources]] = True
+    ending = rows[table.terminal[table.successors]]
+    cells, moves = layout.cells, [layout.moves.get(action, (0, 0)) for action in mdp.action_labels]
+    pairs = zip(table.owners()[ending], mdp.action_codes()[ending], strict=True)
+    exits = {tuple(cells[state] + moves[code]) for state, code in pairs if state < len(cells)}
+    found: Reply = {"hazards": [], "exits": []}
+    for row, column in layout.names:
+        if not entered[layout.states[row, column]]:
+            found["exits" if (row, column) in exits else "hazards"].append(row * width + column)
+    return found
 
 
 def _table(states: Array, at: Array) -> Reply | None:
@@ -81,7 +90,7 @@ def _tiles(count: int) -> Reply:
     columns = math.ceil(math.sqrt(count))
     rows = math.ceil(count / columns)
     states = [*range(count), *[-1] * (rows * columns - count)]
-    return {"kind": "tiles", "shape": (rows, columns), "states": states}
+    return {"kind": "tiles", "shape": (rows, columns), "states": states, "crowded": count > MOST_TILES}
 
 
 def _diagram(mdp: MDP) -> Reply | None:

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from mdpkit.errors import ModelError, check_count
+from mdpkit.errors import ModelError
 from mdpkit.kernels.learning.classic_control import ANGLE_LIMIT, CART_TICK, HALF_POLE, TRACK_LIMIT, CartPole
 from mdpkit.kernels.sampling import generator
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.scoring import rollout
 from mdpkit.learning.worlds.builtin import Simulator, simulator
+from mdpkit.web.limits import LIMITS
 from mdpkit.web.question import Question, Reply, sendable
 from mdpkit.web.training import Training, exploring_returns
 
 ENVIRONMENT, TIME_LIMIT = "CartPole-v1", 500
-ALGORITHM, STEPS = "sarsa-lambda", 200_000
+USUAL = Training("sarsa-lambda", min(200_000, LIMITS.usual_steps))
 CHECKPOINTS, SCORING_EPISODES = 20, 20
 RULES = {"track": TRACK_LIMIT, "angle": ANGLE_LIMIT, "pole": 2 * HALF_POLE, "tick": CART_TICK, "limit": TIME_LIMIT}
 
@@ -25,18 +26,17 @@ def step(question: Question) -> Reply:
     world, rng = _started(None)
     state: list[Any] = question.get("observation", [])
     if not state:
-        training = Training.of(question, ALGORITHM, STEPS).fields()
-        return {"observation": world.state.tolist(), "fallen": False, "rules": RULES, "training": training}
+        return {"observation": world.state.tolist(), "fallen": False, "rules": RULES, "training": USUAL.form()}
     if len(state) != 4 or not all(type(number) in (int, float) and abs(number) < 1000 for number in state):
         raise ModelError("A state of CartPole is four small numbers.")
     world.state[:] = state
-    _, fallen, _ = world.step(rng, min(check_count("action", question.get("action", 0)), 1))
+    _, fallen, _ = world.step(rng, min(question.count("action", 0), 1))
     return {"observation": world.state.tolist(), "fallen": bool(fallen)}
 
 
 def learn(question: Question) -> Reply:
     """The learner's curves, and one greedy episode from one stage of its training."""
-    episodes, timeline = _trained(Training.of(question, ALGORITHM, STEPS))
+    episodes, timeline = _trained(USUAL.changed_by(question))
     stage = question.position("step", len(episodes))
     return {"episode": episodes[stage], "timeline": timeline | {"step": stage}}
 

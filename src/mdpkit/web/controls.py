@@ -1,120 +1,114 @@
-"""A model's parameters as the page's sliders and switches, and the model that their positions give."""
+"""A model's parameters as the page's sliders and switches."""
 
-import inspect
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache, partial
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from mdpkit.errors import ModelError
-from mdpkit.formats.files import naming
-from mdpkit.formats.formulas import number
-from mdpkit.formats.numerals import format_number, shortened
+from mdpkit.formats.numerals import format_number
 from mdpkit.models.builders.packing import compact
-from mdpkit.models.grids.grid import SLIPS, build_grid
+from mdpkit.models.grids.grid import SLIPS
 from mdpkit.models.mdp import MDP
 from mdpkit.rational import fraction
-from mdpkit.web.limits import MOST_COUNT, check_size
-from mdpkit.web.question import Question, Reply
-from mdpkit.web.sources import Source, checked_model, find_source
+from mdpkit.web.limits import LIMITS, MOST_COUNT
+from mdpkit.web.question import Reply
+from mdpkit.web.sources import checked_model
+from mdpkit.web.variants import FAILURE, Variant, is_count, is_grid
 
-FAILURE = "failure"  # a grid's chance to slip, which is 1 - success
-LONGEST_SETTING = 200  # characters
 GRID_CHOICES = {"slip": list(SLIPS), "reward_on": ["entry", "occupancy"]}
+SMALL = 300  # transitions, in a model that is quick to build many times at each move of a slider
+LARGE = 100_000  # transitions, in a model that is too slow to build for each end of each slider
+GROWTH = 6  # a model is taken to grow no faster than this power of a whole-number parameter
 
 
-@dataclass(frozen=True)
-class Variant:
-    """A source with some parameters changed: the key to every cache."""
-
-    text: str
-    settings: tuple[tuple[str, str], ...] = ()  # as they were typed
-
-    @classmethod
-    def of(cls, question: Question) -> "Variant":
-        settings: dict[str, Any] = question.get("set", {})
-        for name, value in settings.items():
-            if not isinstance(value, str) or len(value) > LONGEST_SETTING:
-                raise ModelError(f"{shortened(name)} cannot be set to {shortened(value)}.")
-        return cls(question.get("model", ""), tuple(sorted(settings.items())))
-
-    @property
-    def source(self) -> Source:
-        return find_source(self.text)
-
-    @property
-    def mdp(self) -> MDP:
-        return _built(self)
-
-    @property
-    def changes(self) -> dict[str, Any]:
-        """The settings as `MDP.with_parameters` takes them."""
-        return dict(_change(self.source.model, name, text) for name, text in self.settings)
+class Range(NamedTuple):
+    low: float
+    high: float
+    step: float
 
 
-@lru_cache(maxsize=4)
-def _built(variant: Variant) -> MDP:
-    return checked_model(variant.source.model.with_parameters(**variant.changes))
-
-
-def _change(mdp: MDP, name: str, text: str) -> tuple[str, Any]:
-    if isinstance(own := mdp.parameters.get(name), bool):
-        return name, text == "true"
-    if name == "start" or isinstance(own, str):
-        return name, text
-    if name in mdp.parameters and not isinstance(own, Real):
-        raise ModelError(f"The workbench cannot set {name}. Change it in the model's file.")
-    with naming(name):
-        value = number(text)
-    if name == FAILURE and is_grid(mdp):
-        if not 0 <= value <= 1:
-            raise ModelError(f"The chance to slip must be from 0 to 1, not {text}.")
-        return "success", compact(1 - fraction(value))
-    if _is_count(mdp, name) and value % 1 == 0:
-        check_size(f"for {name}", value := int(value), MOST_COUNT)
-    return name, value
-
-
-def is_grid(mdp: MDP) -> bool:
-    """Whether `mk.grid` built it, so that it can be painted."""
-    return mdp.recipe is not None and mdp.recipe.build is build_grid
-
-
-def _is_count(mdp: MDP, name: str) -> bool:
-    parameter = inspect.signature(mdp.recipe.build).parameters.get(name) if mdp.recipe else None
-    return parameter is not None and parameter.annotation is int
+SHARE = Range(0, 1, 0.01)
 
 
 def controls(variant: Variant) -> Iterator[Reply]:
-    """The ranges come from the source's own values, so they hold still while a slider moves."""
+    """A slider's range does not depend on its own position, so it holds still while it moves."""
     mdp, original = variant.mdp, variant.source.model
-    yield _slider("discount", mdp.discount, 0, 1, 0.01)
+    yield _slider("discount", mdp.discount, SHARE)
     if is_grid(mdp):
-        yield _slider(FAILURE, 1 - fraction(mdp.parameters["success"]), 0, 1, 0.01)
-        reach = _reach(original.parameters["step_reward"])
-        yield _slider("step_reward", mdp.parameters["step_reward"], -2 * reach, reach, reach / 100)
+        yield _slider(FAILURE, 1 - fraction(mdp.parameters["success"]), SHARE)
+        reach = float(_reach(original.parameters["step_reward"]))
+        yield _slider("step_reward", mdp.parameters["step_reward"], Range(-2 * reach, reach, reach / 100))
         for name, choices in GRID_CHOICES.items():
             yield {"name": name, "value": mdp.parameters[name], "choices": choices}
         return
+    is_small = len(original.table.successors) <= SMALL
     for name, value in mdp.parameters.items():
         if isinstance(own := original.parameters[name], bool):
-            yield {"name": name, "checked": value}
-        elif _is_count(mdp, name):
-            yield _slider(name, value, 1, min(max(2 * own, 10), MOST_COUNT), 1)
+            if _can_switch(variant.text, name):
+                yield {"name": name, "checked": value}
         elif isinstance(own, Real):
-            usual = float(own)
-            reach = _reach(usual if abs(usual) < 1 else 2 * usual)
-            yield _slider(name, value, -reach if usual < 0 else 0, reach, reach / 100)
+            others = tuple(setting for setting in variant.settings if setting[0] not in (name, "discount"))
+            found = _range(Variant(variant.text, others if is_small else ()), name)
+            yield _slider(name, value, found or _range(variant, name))
 
 
-def _reach(value: Any) -> float:
+@lru_cache(maxsize=64)
+def _can_switch(text: str, name: str) -> bool:
+    mdp = Variant(text).mdp
+    return _builds(mdp, name, not mdp.parameters[name])
+
+
+@lru_cache(maxsize=64)
+def _range(variant: Variant, name: str) -> Range | None:
+    """The positions around the parameter's value at which the model can be built, found by building it."""
+    try:
+        mdp = variant.mdp
+    except ModelError:  # the other settings do not fit this parameter's usual value
+        return None
+    value, builds = fraction(mdp.parameters[name]), partial(_builds, mdp, name)
+    positions: Sequence[Any]
+    if is_count(mdp, name):
+        room = (LIMITS.transitions / max(len(mdp.table.successors), 1)) ** (1 / GROWTH)
+        positions = range(1, min(max(2 * int(value), 10), round(max(value, 1) * room), MOST_COUNT) + 1)
+    else:
+        reach = _reach(value if abs(value) < 1 else 2 * value)
+        if value == 1 and not builds(reach):  # a probability
+            reach = 1
+        positions = [Fraction(reach * place, 100) for place in range(-100 if value < 0 else 0, 101)]
+    low = _furthest([position for position in reversed(positions) if position <= value], builds, value)
+    high = _furthest([position for position in positions if position >= value], builds, value)
+    return Range(float(low), float(high), 1 if is_count(mdp, name) else reach / 100)
+
+
+def _furthest(positions: list[Any], builds: Callable[[Any], bool], otherwise: Any) -> Any:
+    """The last of the positions before the first that is refused."""
+    if positions and builds(positions[-1]):
+        return positions[-1]
+    count = bisect_left(positions, True, key=lambda position: not builds(position))
+    return positions[count - 1] if count else otherwise
+
+
+def _builds(mdp: MDP, name: str, value: Any) -> bool:
+    if not isinstance(value, bool) and not is_count(mdp, name):
+        value = compact(Fraction(value))
+        if len(mdp.table.successors) > LARGE:
+            return True
+    try:
+        checked_model(mdp.with_parameters(**{name: value}))
+    except ModelError:
+        return False
+    return True
+
+
+def _reach(value: Any) -> int:
     """The least power of ten, from 1 up, that is as large as the value."""
-    return 10.0 ** min(math.ceil(math.log10(max(abs(value), 1))), 300)
+    return int(10 ** min(math.ceil(math.log10(max(abs(value), 1))), 300))
 
 
-def _slider(name: str, value: Any, low: float, high: float, step: float) -> Reply:
+def _slider(name: str, value: Any, limits: Range | None) -> Reply:
     text = "" if value is None else min(format_number(value), format_number(fraction(value)), key=len)  # 1/3
-    position = None if value is None else float(value)
-    return {"name": name, "text": text, "value": position, "low": low, "high": high, "step": step}
+    return {"name": name, "text": text, "value": None if value is None else float(value), **(limits or SHARE)._asdict()}

@@ -1,4 +1,4 @@
-"""Turns the command's MODEL into the settings that the page opens with."""
+"""What the page opens with: the command's MODEL as settings, and the models on offer."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,31 +8,76 @@ from typing import Any
 
 from mdpkit.errors import ModelError
 from mdpkit.examples.sources import find_model, kind_of
+from mdpkit.formats import SUFFIXES
 from mdpkit.formats.numerals import format_number
 from mdpkit.formats.toml_writer import model_to_toml
 from mdpkit.rational import fraction
-from mdpkit.web.controls import FAILURE, Variant, is_grid
-from mdpkit.web.limits import MOST_FILE_BYTES, check_size
+from mdpkit.web.limits import LIMITS, MOST_FILE_BYTES, check_size
 from mdpkit.web.question import Reply
-from mdpkit.web.sources import Source, checked_model, file_source, find_source
+from mdpkit.web.sources import GYMNASIUM_IDS, Source, checked_model, descriptions, file_source, find_source
+from mdpkit.web.toml_edits import with_changes
+from mdpkit.web.training import Training
+from mdpkit.web.uploads import can_read, model_alone
+from mdpkit.web.variants import FAILURE, Variant, is_grid
+
+Models = dict[str, dict[str, str]]  # for each group in the menu, its models and a line about each
+
+
+def welcome(settings: Reply, models: Models) -> Reply:
+    """The first thing that the page asks for. `settings` are for a page whose address has none."""
+    return {
+        "opening": settings,
+        "models": models,
+        "suffixes": [suffix for suffix in SUFFIXES if can_read(suffix)],
+        "most_bytes": MOST_FILE_BYTES,
+        "limits": LIMITS._asdict(),
+        "training": Training("q-learning", LIMITS.usual_steps).form(),
+    }
+
+
+def usual_models() -> Models:
+    return {"examples": descriptions(), "gymnasium": dict.fromkeys(GYMNASIUM_IDS, "")}
 
 
 def opening(name: str, changes: Mapping[str, Any], encoding: str) -> Reply:
     """A fault in the model is raised here, before the server starts."""
-    if encoding == "utf-8" and not (kind_of(name) == "gymnasium" and ":" in name):
-        with suppress(*[ModelError] if changes else []):
-            return _as_settings(name, changes)
-    # What an address cannot say, such as another encoding or a workbook's sheet, goes into a file of its own.
-    mdp = checked_model(find_model(name, changes, encoding))
-    return {"model": Source(f"{Path(name).stem}.toml", model_to_toml(mdp).encode()).text}
+    if kind_of(name) == "gymnasium" and ":" in name:  # an address may not name a module to import
+        return {"model": _written_out(name, changes).text}
+    source, changes = source_of(name, changes, encoding)
+    with suppress(*[ModelError] if changes else []):
+        return _as_settings(source.text, changes)
+    return {"model": changed(source, changes).text}  # what an address cannot say goes into the file
 
 
-def _as_settings(name: str, changes: Mapping[str, Any]) -> Reply:
-    text, settings = name, {key: _typed(value) for key, value in changes.items()}
-    if kind_of(name) == "file":
-        with open(name, "rb") as file:
-            check_size("bytes in a file", Path(name).stat().st_size, MOST_FILE_BYTES)
-            text = file_source(Path(name).name, file.read(MOST_FILE_BYTES + 1)).text
+def source_of(name: str, changes: Mapping[str, Any], encoding: str) -> tuple[Source, dict[str, Any]]:
+    """The model that a command names, and the changes that remain once it has been read."""
+    if kind_of(name) != "file":
+        return Source(name), dict(changes)
+    path = Path(name)
+    check_size("bytes", path.stat().st_size, MOST_FILE_BYTES)
+    with path.open("rb") as stream:
+        file = file_source(path.name, stream.read(MOST_FILE_BYTES + 1))
+    if file.suffix == ".toml":
+        return model_alone(file, encoding, {}), dict(changes)
+    reading = {key: value for key, value in changes.items() if key != "discount"}
+    return model_alone(file, encoding, reading), {key: changes[key] for key in changes.keys() - reading.keys()}
+
+
+def changed(source: Source, changes: Mapping[str, Any]) -> Source:
+    """A source that holds the changes in itself. An exercise keeps its questions."""
+    if not changes:
+        return source
+    with source.opened() as name:
+        written = _written_out(name, changes, source.stem)  # which also checks the changes
+    return Source(written.name, with_changes(source.toml, changes).encode()) if source.exercise else written
+
+
+def _written_out(name: str, changes: Mapping[str, Any], stem: str = "") -> Source:
+    return Source(f"{stem or Path(name).stem}.toml", model_to_toml(checked_model(find_model(name, changes))).encode())
+
+
+def _as_settings(text: str, changes: Mapping[str, Any]) -> Reply:
+    settings = {key: _typed(value) for key, value in changes.items()}
     if find_source(text).is_model or changes:
         mdp = Variant(text, tuple(settings.items())).mdp
         if "success" in settings and is_grid(mdp):  # the page's slider is for the chance to slip

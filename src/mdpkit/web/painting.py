@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 from itertools import product
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from mdpkit.errors import ModelError, check_count
+from mdpkit.errors import check_count
 from mdpkit.formats.formulas import number
 from mdpkit.formats.toml_writer import model_to_toml
 from mdpkit.kernels.table import Number
@@ -15,10 +14,11 @@ from mdpkit.models.grids.grid import grid, rewards_by_cell
 from mdpkit.models.grids.layout import Cell
 from mdpkit.models.grids.maps import PLAIN, WALL, Map
 from mdpkit.models.mdp import MDP
-from mdpkit.web.controls import Variant, is_grid
-from mdpkit.web.limits import MOST_SIDE, check_size
+from mdpkit.web.limits import LIMITS, check_size
+from mdpkit.web.messages import refusal
 from mdpkit.web.question import Question, Reply
 from mdpkit.web.sources import Source
+from mdpkit.web.variants import Variant, is_grid
 
 BRUSHES = ("erase", "wall", "terminal", "reward", "start")
 
@@ -37,7 +37,7 @@ class Canvas:
     @classmethod
     def of(cls, mdp: MDP) -> "Canvas":
         if not (mdp.layout and is_grid(mdp)):
-            raise ModelError("Only a grid world can be painted.")
+            raise refusal("not-a-grid")
         layout, given = mdp.layout, mdp.parameters
         canvas = cls(mdp, layout.shape, dict(layout.names))
         for row, column in np.argwhere(layout.walls).tolist():
@@ -46,6 +46,8 @@ class Canvas:
             paid = rewards_by_cell(name, given[name], given["step_reward"])
             for key, cells in Map(layout.walls, dict(layout.names)).cells(paid).items():
                 table |= dict.fromkeys(cells, paid[key])
+        for cell in canvas.terminal.keys() & canvas.rewards.keys():  # an end that is only listed has its reward there
+            canvas.terminal[cell] = canvas.rewards.pop(cell)
         places = layout.cells.tolist()
         starts = {mdp.states.index(state): weight for state, weight in (mdp.start or {}).items()}
         canvas.start = {tuple(places[state]): weight for state, weight in starts.items() if state < len(places)}
@@ -93,31 +95,39 @@ class Canvas:
 
 
 def paint(question: Question) -> Reply:
-    """Brush some cells, which are numbered row by row."""
+    """Brush some cells, which are numbered row by row. If that changes nothing, the reply has no model."""
     canvas, brush = Canvas.of((variant := Variant.of(question)).mdp), question.choice("brush", BRUSHES)
     reward = number(question.get("reward", "1")) if brush in ("terminal", "reward") else None
     cells = list(product(*map(range, canvas.shape)))
     chosen: list[Any] = question.get("cells", [])
-    check_size("cells in a stroke", len(chosen), len(cells))
+    check_size("cells", len(chosen), len(cells))
     for position in chosen:
         if check_count("A cell's number", position) < len(cells):
             canvas.paint(cells[position], brush, reward)
-    return _as_file(canvas.model(), variant.source.name)
+    return _edited(canvas, variant)
 
 
 def resize(question: Question) -> Reply:
     """Add or take away rows at the bottom and columns on the right."""
     canvas = Canvas.of((variant := Variant.of(question)).mdp)
-    rows, columns = (check_count(name, question.get(name, 0), least=1) for name in ("rows", "columns"))
-    check_size("rows or columns", max(rows, columns), max(MOST_SIDE, *canvas.shape))
-    check_size("cells", rows * columns, max(MOST_SIDE**2, canvas.shape[0] * canvas.shape[1]))
+    rows, columns = question.count("rows", canvas.shape[0], least=1), question.count("columns", canvas.shape[1], 1)
+    check_size("side", max(rows, columns), max(LIMITS.side, *canvas.shape))
+    check_size("cells", rows * columns, max(LIMITS.side**2, canvas.shape[0] * canvas.shape[1]))
     canvas.shape = rows, columns
-    return _as_file(canvas.model(), variant.source.name)
+    return _edited(canvas, variant)
 
 
 def new_grid(_: Question) -> Reply:
     return _as_file(grid((6, 8), 0.8, -0.04, {(0, 7): 1}, 0.95, start=(5, 0)), "grid")
 
 
-def _as_file(mdp: MDP, name: str) -> Reply:
-    return {"model": Source(f"{PurePath(name).stem}.toml", model_to_toml(mdp).encode()).text}
+def _edited(canvas: Canvas, variant: Variant) -> Reply:
+    """An exercise's questions may not fit the new grid. So it leaves them behind, and takes another name."""
+    if canvas == Canvas.of(variant.mdp):
+        return {}
+    source = variant.source
+    return _as_file(canvas.model(), f"{source.stem}-painted" if "exercise" in source.document else source.stem)
+
+
+def _as_file(mdp: MDP, stem: str) -> Reply:
+    return {"model": Source(f"{stem}.toml", model_to_toml(mdp).encode()).text}

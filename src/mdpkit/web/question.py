@@ -6,16 +6,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mdpkit.errors import ModelError, check_choice
+from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.formats.numerals import shortened
+from mdpkit.web.messages import refusal
 from mdpkit.words import LANGUAGES
 
 Field = TypeVar("Field")
 Reply = dict[str, Any]
 
+LONGEST_TEXT = 200  # characters in one box of the page
+
 
 class Question:
-    def __init__(self, body: bytes) -> None:
+    def __init__(self, body: bytes | str) -> None:
         try:
             self._fields = json.loads(body)
         except (ValueError, RecursionError):
@@ -28,8 +31,20 @@ class Question:
         if (value := self._fields.get(name)) is None:
             return default
         if type(value) is not type(default):
-            raise ModelError(f"The setting {name!r} cannot be {shortened(value)}.")
+            raise refusal("setting", name=repr(name), value=shortened(value))
         return value
+
+    def count(self, name: str, default: int, least: int = 0) -> int:
+        """A whole number, from `least` up."""
+        return default if (value := self._fields.get(name)) is None else check_count(name, value, least)
+
+    def texts(self, name: str) -> dict[str, str]:
+        """A table of short texts, as they were typed."""
+        table: dict[str, Any] = self.get(name, {})
+        for key, text in table.items():
+            if not isinstance(text, str) or len(text) > LONGEST_TEXT:
+                raise refusal("setting", name=shortened(key), value=shortened(text))
+        return table
 
     def choice(self, name: str, choices: Sequence[str]) -> str:
         """One of some words; by default, the first."""

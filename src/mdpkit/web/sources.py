@@ -1,21 +1,20 @@
 """Where a model comes from. The page names it by a line of text, which is never a path.
 
-That text is an example's name, a Gymnasium id, `NAME:zip:DATA` with the whole of a file, or `NAME:held:DIGEST` for a
-file too large for an address, which this process then keeps.
+That text is an example's name, a Gymnasium id, the name of a published model, `NAME:zip:DATA` with a file in it, or
+`NAME:held:DIGEST` for a file too large for an address, which this process then keeps.
 """
 
 import zlib
-from base64 import b64decode, urlsafe_b64decode, urlsafe_b64encode
-from collections import OrderedDict
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 from zipfile import BadZipFile, ZipFile
 
 from mdpkit import examples
@@ -27,20 +26,25 @@ from mdpkit.formats.files import naming
 from mdpkit.formats.numerals import shortened
 from mdpkit.models.grids.maps import Map
 from mdpkit.models.mdp import MDP
-from mdpkit.web.limits import MOST_FILE_BYTES, MOST_STATES, MOST_TRANSITIONS, MOST_UNZIPPED_BYTES, check_size
-from mdpkit.web.question import Question, Reply
+from mdpkit.web.limits import LIMITS, MOST_FILE_BYTES, MOST_UNZIPPED_BYTES, Limits, check_size
+from mdpkit.web.messages import refusal
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 GYMNASIUM_IDS = ("FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalking-v1", "Taxi-v4")
 LONGEST_ADDRESS = 48_000  # bytes of a compressed file
 MOST_HELD = 8
 
-_held: OrderedDict[str, bytes] = OrderedDict()
+published: dict[str, "Source"] = {}  # the models that a teacher has put on this site, by name
+_held: dict[str, bytes] = {}
 
 
 @dataclass(frozen=True)
 class Source:
-    name: str
+    name: str  # "book.xlsx.toml" is the model in book.xlsx, written as TOML
     content: bytes | None = None  # of a file
+    withheld: bool = False  # whether it was published without its key
 
     @property
     def text(self) -> str:
@@ -49,11 +53,22 @@ class Source:
             return self.name
         if packed := _packed(self.content):
             return f"{self.name}:zip:{urlsafe_b64encode(packed).decode().rstrip('=')}"
-        _held[digest := sha256(self.content).hexdigest()] = self.content
-        _held.move_to_end(digest)
-        if len(_held) > MOST_HELD:
-            _held.popitem(last=False)
+        keep(_held, digest := sha256(self.content).hexdigest(), self.content)
         return f"{self.name}:held:{digest}"
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    @property
+    def label(self) -> str:
+        """The name that the user knows it by."""
+        shorter = PurePath(self.name).stem
+        return shorter if PurePath(shorter).suffix.lower() in SUFFIXES else self.name
+
+    @property
+    def stem(self) -> str:
+        return PurePath(self.label).stem
 
     @contextmanager
     def opened(self) -> Iterator[str]:
@@ -62,26 +77,36 @@ class Source:
             yield self.name
             return
         with TemporaryDirectory() as folder:
-            path = Path(folder, "model" + PurePath(self.name).suffix.lower())
+            path = Path(folder, f"model{self.suffix}")
             path.write_bytes(self.content)
             try:
                 yield str(path)
             except ModelError as error:
-                raise ModelError(str(error).replace(str(path), self.name)) from None
+                raise ModelError(str(error).replace(str(path), self.label)) from None
 
     @cached_property
     def document(self) -> Mapping[str, Any]:
         """What it says, if it is in TOML."""
         if self.content is None:
             return parse_toml(examples.source(self.name)) if self.name in examples.files() else {}
-        if not self.name.lower().endswith(".toml"):
+        if self.suffix != ".toml":
             return {}
         with self.opened() as path, naming(path):
             return read_toml(path)
 
     @property
+    def toml(self) -> str:
+        """The text of its `document`."""
+        return examples.source(self.name) if self.content is None else self.content.decode("utf-8-sig")
+
+    @property
+    def exercise(self) -> Mapping[str, Any]:
+        table = self.document.get("exercise")
+        return table if isinstance(table, Mapping) else {}
+
+    @property
     def is_model(self) -> bool:
-        """If not, it is an exercise of another kind, such as a decision, which has only its worked solution."""
+        """If not, it is an exercise of another kind, such as a decision, which has no states to explore."""
         kinds = self.document.keys()
         others = kinds & {"decision", "descent", "exercise"}
         return not others or bool(kinds & {"grid", "transitions", "histories"})
@@ -95,16 +120,26 @@ class Source:
 
     def description(self, lang: str) -> str:
         """A line about it: the exercise's title in that language, if there is one."""
-        exercise = self.document.get("exercise")
-        titles = exercise.get("title") if isinstance(exercise, Mapping) and lang != "en" else None
+        titles = self.exercise.get("title") if lang != "en" else None
         if isinstance(titles, Mapping) and "{" not in str(titles.get(lang, "{")):
             return str(titles[lang])
-        return str(self.document.get("description", catalogue()["examples"].get(self.name, "")))
+        return str(self.document.get("description", descriptions().get(self.name, "")))
 
 
-def checked_model(mdp: MDP) -> MDP:
-    check_size("states", len(mdp.states), MOST_STATES)
-    check_size("transitions", len(mdp.table.successors), MOST_TRANSITIONS)
+descriptions = lru_cache(examples.descriptions)
+
+
+def keep(store: dict[Key, Value], key: Key, value: Value) -> None:
+    """Put something in a store that holds only the few newest."""
+    store.pop(key, None)
+    store[key] = value
+    if len(store) > MOST_HELD:
+        del store[next(iter(store))]
+
+
+def checked_model(mdp: MDP, limits: Limits = LIMITS) -> MDP:
+    check_size("states", len(mdp.states), limits.states)
+    check_size("transitions", len(mdp.table.successors), limits.transitions)
     return mdp
 
 
@@ -112,39 +147,41 @@ def _check_map(plan: Any) -> None:
     """A few bytes can ask for millions of cells, so they are counted before the model is built."""
     with suppress(TypeError):  # the reader will say what is wrong with it
         if len(plan) == 2 and all(type(side) is int for side in plan):
-            return check_size("cells", plan[0] * plan[1], MOST_STATES)
-        check_size("characters in a map", len(str(plan)), 20 * MOST_STATES)
+            return check_size("cells", plan[0] * plan[1], LIMITS.states)
+        check_size("characters", len(str(plan)), 20 * LIMITS.states)
         with suppress(ModelError):
             plan = Map.of(plan).walls
-        check_size("cells", getattr(plan, "size", 0), MOST_STATES)
+        check_size("cells", getattr(plan, "size", 0), LIMITS.states)
     return None
 
 
 def file_source(name: str, content: bytes) -> Source:
     """A file that the user has chosen."""
     if PurePath(name).suffix.lower() not in SUFFIXES:
-        raise ModelError(f"{shortened(name)} is not a model file: its name must end in one of {', '.join(SUFFIXES)}.")
-    check_size("bytes in a file", len(content), MOST_FILE_BYTES)
+        raise refusal("suffix", name=shortened(name), suffixes=", ".join(SUFFIXES))
+    check_size("bytes", len(content), MOST_FILE_BYTES)
     with suppress(BadZipFile, NotImplementedError, UnicodeError), ZipFile(BytesIO(content)) as archive:
-        check_size("bytes once unzipped", sum(member.file_size for member in archive.infolist()), MOST_UNZIPPED_BYTES)
+        check_size("unzipped", sum(member.file_size for member in archive.infolist()), MOST_UNZIPPED_BYTES)
     return Source(name, content)
 
 
 @lru_cache(maxsize=8)
 def find_source(text: str) -> Source:
+    if text in published:
+        return published[text]
     match text.rsplit(":", 2):
         case [name, "zip", packed]:
             return file_source(name, _unpacked(packed))
         case [name, "held", digest] if digest in _held:
             return file_source(name, _held[digest])
         case [name, "held", _]:
-            raise ModelError(f"{shortened(name)} is too large to travel in a link. Open the file again.")
+            raise refusal("not-in-link", name=shortened(name))
     if text not in examples.names():
         from gymnasium import registry  # an id that is not there could name a module to import
 
         if text not in registry:
             advice = suggestion(text, [*examples.names(), *GYMNASIUM_IDS])
-            raise ModelError(f"{shortened(text)} is neither a built-in example nor a Gymnasium id.{advice}")
+            raise ModelError(f"{refusal('unknown-model', name=shortened(text))}{advice}")
     return Source(text)
 
 
@@ -163,22 +200,4 @@ def _unpacked(packed: str) -> bytes:
         content = stream.decompress(urlsafe_b64decode(packed + "=="), MOST_FILE_BYTES + 1)
         if stream.eof or len(content) > MOST_FILE_BYTES:
             return content
-    raise ModelError("The model in this link is damaged. Perhaps only a part of the link was copied.")
-
-
-@cache
-def catalogue() -> Reply:
-    """What the page offers to open."""
-    return {"examples": examples.descriptions(), "gymnasium": GYMNASIUM_IDS, "most_bytes": MOST_FILE_BYTES}
-
-
-def upload(question: Question) -> Reply:
-    """Take in a file, once it proves readable."""
-    try:
-        content = b64decode(question.get("content", ""), validate=True)
-    except ValueError:
-        raise ModelError("The file did not arrive whole.") from None
-    source = find_source(text := file_source(question.get("name", ""), content).text)
-    if source.is_model:
-        checked_model(source.model)
-    return {"model": text}
+    raise refusal("damaged-link")

@@ -7,13 +7,13 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from mdpkit.errors import ConvergenceError, ModelError
 from mdpkit.kernels.table import INDEX, NONE, Array, Table
 from mdpkit.learning.agent import Agent
+from mdpkit.models.mdp import MDP
 from mdpkit.planning.bellman import Bellman
+from mdpkit.planning.evaluate import evaluate
 from mdpkit.planning.policy_iteration import policy_iteration
 from mdpkit.planning.problem import Problem, largest
 from mdpkit.planning.results.solution import Solution
@@ -22,10 +22,12 @@ from mdpkit.planning.solve import answered, solve
 from mdpkit.planning.subtables import chain_of
 from mdpkit.planning.value_iteration import value_iteration
 from mdpkit.render.figures.snapshots import Snapshot, live_span, of_q, snapshot_of
-from mdpkit.web.controls import Variant
-from mdpkit.web.jobs import counted
+from mdpkit.web.limits import LIMITS
+from mdpkit.web.messages import refusal
 from mdpkit.web.question import Question
+from mdpkit.web.reports import counted
 from mdpkit.web.training import Training, exploring_returns
+from mdpkit.web.variants import Variant
 
 METHODS = ("optimum", "value-iteration", "policy-iteration", "learning")
 MOST_FRAMES = 1000
@@ -39,7 +41,7 @@ TIE = 1e-12  # of the largest Q
 class Frame(NamedTuple):
     """One moment of a timeline."""
 
-    kind: str  # "optimum", "start", "sweep", "evaluation", "improvement" or "learning"
+    kind: str  # "optimum", "start", "sweep", "uniform", "evaluation", "improvement" or "learning"
     number: int  # of the sweep or the policy, or of the steps learned from
     snapshot: Callable[[], Snapshot]  # made only when it is looked at
     basis: Array | None  # the values that its Bellman backup starts from, with costs as costs
@@ -52,6 +54,7 @@ class Timeline:
     frames: list[Frame] = field(default_factory=list)
     series: dict[str, list[float]] = field(default_factory=dict)  # a number for each frame
     complete: bool = True  # false if it was cut off before it settled
+    unreachable: int = 0  # the number of states that a learner cannot get to
 
     def __post_init__(self) -> None:
         self.mdp = self.optimum.mdp
@@ -75,10 +78,10 @@ class Timeline:
         return Frame("optimum", 0, partial(snapshot_of, self.optimum), self.optimum.values)
 
     def sweep(self) -> None:
-        """Value iteration from zero, until four decimals show no error."""
+        """Value iteration from zero, until four decimals show no error and every action shown is optimal."""
         zeros, ends = self.problem.zeros(), self.finite.all()
         most = self._room(2 * len(zeros)) if ends else ENDLESS_SWEEPS
-        settled = max(SETTLED * min(1, largest(self.optimum.values)), 2 * self.optimum.error_bound)
+        settled = max(SETTLED * min(1, largest(self.optimum.values)), 2 * self.optimum.error_bound) if ends else 0
         start = Frame("start", 0, partial(self._following, zeros, np.empty(0, INDEX)), None)
         self._add(start, zeros, error=self._error(zeros), change=np.nan)
         sweeps = islice(value_iteration(Bellman(self.problem), zeros, stride=1), most)
@@ -86,7 +89,7 @@ class Timeline:
             error, change = self._error(step.backed_up), max(step.high, -step.low)
             frame = Frame("sweep", number, partial(self._backed_up, step.values), self._shown(step.values))
             self._add(frame, self._shown(step.backed_up), error=error, change=change)
-            if not change or (ends and error <= settled):
+            if not change or (error <= settled and not self._not_optimal(frame.snapshot()).any()):
                 return
         self.complete = False
 
@@ -94,14 +97,13 @@ class Timeline:
         """Policy iteration from each state's first action. A policy is evaluated in one frame, improved in the next."""
         bellman, table = Bellman(self.problem), self.problem.table
         if bellman.discount == 1 and not (self.finite & (table.terminal | (bellman.ending_policy != NONE))).all():
-            raise ModelError(
-                "At discount 1, policy iteration needs finite values and a way to end from every state."
-                " Lower the discount, or choose the optimum or value iteration."
-            )
+            raise refusal("endless")
         first = np.where(table.terminal, NONE, table.offsets[:-1]).astype(INDEX)
-        most = self._room(2 * table.n_states) // 2
+        if not np.array_equal(bellman.proper(first), first):
+            first = self._improve_uniform(bellman.proper)
+        most, done = self._room(2 * table.n_states) // 2, len(self.frames) // 2
         steps = islice(policy_iteration(bellman, self.problem.zeros(), first), most)
-        for number, step in enumerate(counted(steps, most)):
+        for number, step in enumerate(counted(steps, most), done):
             assert step.evaluated is not None
             improved = bellman.proper(step.policy, step.evaluated)
             changed, values = improved != step.evaluated, self._shown(step.values)
@@ -112,18 +114,57 @@ class Timeline:
                 return
         self.complete = False
 
+    def _improve_uniform(self, made_to_end: Callable[[Array], Array]) -> Array:
+        """Begin with the uniform random policy, where the first actions would never end. Gives the improved policy."""
+        table, uniform = self.mdp.table, evaluate(self.mdp, "uniform")
+        values, rewards = uniform.values, self._shown(uniform.values)
+        best = np.flatnonzero(self._backed_up(rewards).chosen)
+        acting, firsts = np.unique(table.owners()[best], return_index=True)
+        improved = np.full(table.n_states, NONE, INDEX)
+        improved[acting] = best[firsts]
+        improved = made_to_end(improved)
+        everything, changed = np.arange(len(table.rewards)), np.diff(table.offsets) > 1
+        for kind, policy, marked in (("uniform", everything, None), ("improvement", improved, changed)):
+            frame = Frame(kind, 0, partial(self._following, rewards, policy), values, marked)
+            self._add(frame, values, error=self._error(rewards))
+        return improved
+
     def learn(self, training: Training) -> None:
         """A learner's table at even stages, with what its greedy policy would truly earn at each.
 
         A state is wrong while any of its greedy actions is not optimal, unless no learner could ever get there.
         """
         table, reachable = self.problem.table, _reachable(self.mdp.table, self.mdp.start_weights())
+        self.unreachable = int(np.count_nonzero(~reachable & ~table.terminal))
         for agent in training.checkpoints(self.mdp, min(CHECKPOINTS, self._room(len(table.rewards)))):
-            snapshot, wrong = of_q(self.mdp, agent.q_values), np.zeros(table.n_states, bool)
-            wrong[table.owners()[snapshot.chosen & ~self.optimum.best_rows]] = True
-            frame = Frame("learning", agent.steps, partial(replace, snapshot), snapshot.values, wrong & reachable)
+            snapshot = of_q(self.mdp, agent.q_values)
+            wrong = self._not_optimal(snapshot) & reachable
+            if self.mdp.discount == 1 and not (wrong.any() and self.finite.all()):
+                wrong |= self._falling_short(snapshot) & reachable
+            frame = Frame("learning", agent.steps, partial(replace, snapshot), snapshot.values, wrong)
             self._add(frame, snapshot.values, greedy=self._earned(agent), optimum=self.optimum.start_value)
         self.series["exploring"] = exploring_returns(agent, [frame.number for frame in self.frames])
+
+    def _not_optimal(self, snapshot: Snapshot) -> Array:
+        """Whether each state has a chosen action that is not optimal."""
+        wrong = np.zeros(len(self.finite), bool)
+        wrong[self.mdp.table.owners()[snapshot.chosen & ~self.optimum.best_rows]] = True
+        return wrong
+
+    def _falling_short(self, snapshot: Snapshot) -> Array:
+        """Whether the greedy policy earns less than the optimum from each state, by its first ties or by all of them.
+
+        At discount 1 that can happen though each action has the best Q: it may circle for nothing, or end a run that
+        could earn for ever.
+        """
+        ties = [snapshot.actions(position) for position in range(len(self.finite))]
+        firsts = [actions[0] if actions else None for actions in ties]
+        mixed = [dict.fromkeys(actions, 1 / len(actions)) if actions else None for actions in ties]
+        try:
+            earned = np.array([evaluate(self.mdp, policy).values for policy in (firsts, mixed)])
+        except (ModelError, ConvergenceError):  # its total is undefined
+            return ~self.mdp.table.terminal
+        return np.asarray(~np.isclose(earned, self.optimum.values, atol=SETTLED).all(axis=0))
 
     def _earned(self, agent: Agent) -> float:
         """The greedy policy's value from the start. The states that it never reaches, often most, are left out."""
@@ -155,8 +196,8 @@ class Timeline:
         return 0 - numbers if self.mdp.minimize else numbers
 
     def _error(self, values: Array) -> float:
-        """The largest distance from the optimum, where that is finite."""
-        return float(abs(values - self.optimum.answer.values).max(where=self.finite, initial=0))
+        """The largest distance from the optimum."""
+        return float(abs(values - self.optimum.answer.values).max())
 
     def _backed_up(self, values: Array) -> Snapshot:
         q = self.problem.action_values(values)
@@ -171,21 +212,29 @@ class Timeline:
 
 def _reachable(table: Table, start: Array) -> Array:
     """Whether some way from the start leads to each state."""
-    indices = (array.astype(np.int32) for array in (table.successors, table.starts[table.offsets]))  # for SciPy 1.13
-    moves = csr_array((table.probabilities, *indices), (table.n_states,) * 2)
-    return np.asarray(np.isfinite(dijkstra(moves, indices=np.flatnonzero(start), min_only=True, unweighted=True)))
+    bounds, successors = table.starts[table.offsets].tolist(), table.successors.tolist()
+    waiting = np.flatnonzero(start).tolist()
+    found = set(waiting)
+    while waiting:
+        state = waiting.pop()
+        new = set(successors[bounds[state] : bounds[state + 1]]) - found
+        found |= new
+        waiting += new
+    return np.isin(np.arange(table.n_states), list(found))
 
 
-def training_of(question: Question) -> Training:
-    """By default, a power of ten that gives each action some hundreds of tries."""
-    steps = 10 ** len(str(100 * len(Variant.of(question).mdp.table.rewards)))
-    return Training.of(question, "q-learning", min(max(steps, 1000), 1_000_000))
+def usual_training(mdp: MDP) -> Training:
+    """Q-learning, for a power of ten of steps that gives each action some hundreds of tries."""
+    steps = 10 ** len(str(100 * len(mdp.table.rewards)))
+    return Training("q-learning", min(max(steps, 1000), LIMITS.usual_steps))
 
 
 def moment(question: Question) -> tuple[Timeline, int]:
     """The timeline that the page is on, and its place there."""
     method = question.choice("method", METHODS)
-    timeline = _timeline(Variant.of(question), method, training_of(question) if method == "learning" else None)
+    variant = Variant.of(question)
+    training = usual_training(variant.mdp).changed_by(question) if method == "learning" else None
+    timeline = _timeline(variant, method, training)
     return timeline, question.position("step", len(timeline.frames))
 
 

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpkit.errors import check_count
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.algorithms import ALGORITHMS
-from mdpkit.web.jobs import counted
-from mdpkit.web.limits import MOST_STEPS, check_size
+from mdpkit.web.limits import LIMITS, check_size
 from mdpkit.web.question import Question, Reply
+from mdpkit.web.reports import counted
 
 RATES = ("alpha", "epsilon")
 
@@ -18,24 +17,20 @@ RATES = ("alpha", "epsilon")
 class Training(NamedTuple):
     algorithm: str
     steps: int
-    seed: int
-    rates: tuple[tuple[str, str], ...]  # each a number or a schedule, as typed
+    seed: int = 0
+    rates: tuple[tuple[str, str], ...] = ()  # each a number or a schedule, as typed
 
-    @classmethod
-    def of(cls, question: Question, algorithm: str, steps: int) -> "Training":
-        """The arguments are the defaults. A rate that the chosen algorithm does not have is left out."""
-        algorithm = question.choice("algorithm", list(dict.fromkeys([algorithm, *ALGORITHMS])))
-        steps = check_count("steps", question.get("steps", steps), least=1)
-        check_size("steps of learning", steps, MOST_STEPS)
+    def changed_by(self, question: Question) -> "Training":
+        """With the user's choices. A rate that the chosen algorithm does not have is left out."""
+        algorithm = question.choice("algorithm", list(dict.fromkeys([self.algorithm, *ALGORITHMS])))
+        check_size("steps", steps := question.count("steps", self.steps, least=1), LIMITS.steps)
         rates = tuple((name, typed) for name in _usual_rates(algorithm) if (typed := question.get(name, "")))
-        return cls(algorithm, steps, check_count("seed", question.get("seed", 0)), rates)
+        return Training(algorithm, steps, question.count("seed", self.seed), rates)
 
-    def fields(self) -> Reply:
-        """What the page fills its form with."""
-        return {"algorithms": list(ALGORITHMS), "algorithm": self.algorithm, "steps": self.steps, "seed": self.seed}
-
-    def rate_fields(self) -> Reply:
-        return {"usual": _usual_rates(self.algorithm), "rates": dict(self.rates)}
+    def form(self) -> Reply:
+        """What the page's form offers, with this training as its defaults."""
+        usual = {"algorithm": self.algorithm, "steps": self.steps, "seed": self.seed}
+        return {"usual": usual, "rates": {name: _usual_rates(name) for name in ALGORITHMS}, "most_steps": LIMITS.steps}
 
     def checkpoints(self, env: Any, count: int) -> Iterator[Agent]:
         """One agent, untrained and then at even stages of its training."""

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mdpkit.cli.options import DiscountOption, EncodingOption, ModelArgument, SetOption, parse_discount, parse_settings
+from mdpkit.cli.options import DiscountOption, EncodingOption, ModelArgument, SetOption, parse_changes
 from mdpkit.errors import ModelError
 
 
@@ -27,13 +27,12 @@ def workbench(
         raise ModelError('The workbench needs the "web" extra. In mdpkit\'s folder, run: pip install ".[web]"')
     import webbrowser
 
+    from mdpkit.web.local.server import Server, listen
+    from mdpkit.web.local.warm_up import warming_up
     from mdpkit.web.opening import opening
-    from mdpkit.web.rehearsal import rehearsing
-    from mdpkit.web.server import Server, listen
 
-    changes = parse_settings(settings) | ({} if discount is None else {"discount": parse_discount(discount)})
-    server = Server(opening(model, changes, encoding))
-    with listen(port) as listener, rehearsing(), suppress(KeyboardInterrupt):
+    server = Server(opening(model, parse_changes(settings, discount), encoding))
+    with listen(port) as listener, warming_up(), suppress(KeyboardInterrupt):
         print(address := "http://{}:{}/".format(*listener.getsockname()), flush=True)
         print("The workbench is at this address. Press Ctrl-C to stop it.", file=sys.stderr)
         if not no_browser:

@@ -20,13 +20,16 @@ export function check(group, value) {
   for (const radio of group.querySelectorAll("input")) radio.checked = radio.value === value;
 }
 
-// A field that is being typed in is left alone.
+// A box that is being typed in is left alone. Until the typing is entered, `data-before` holds what it said before.
 export function fill(input, value) {
-  if (input !== document.activeElement || !input.dataset.typing) input.value = value;
+  if (input === document.activeElement && "before" in input.dataset) input.dataset.before = value;
+  else input.value = value;
 }
 
-document.addEventListener("input", ({ target }) => (target.dataset.typing = "yes"), true);
-document.addEventListener("change", ({ target }) => delete target.dataset.typing, true);
+const startTyping = ({ target, inputType }) =>
+  target.matches(".number") && !inputType.startsWith("history") && (target.dataset.before ??= target.value);
+document.addEventListener("beforeinput", startTyping, true);
+for (const type of ["change", "blur"]) document.addEventListener(type, ({ target }) => delete target.dataset?.before, true);
 
 // Fills a <dl> with pairs of a name and a figure.
 export function listFigures(list, pairs) {

@@ -1,7 +1,7 @@
 // One state at the moment shown: its Q values, and its Bellman backup with the numbers put in.
 
 import { element, find } from "./dom.js";
-import { Channel } from "./server.js";
+import { Channel } from "./asking/ask.js";
 import { moment } from "./settings.js";
 import { count, decimal, say } from "./words.js";
 
@@ -36,7 +36,8 @@ function show(backup, model) {
   find("#state").replaceChildren(heading, ...(actions.length && kind !== "start" ? [table(backup, model)] : []));
   const [list, best] = [find("#state .actions"), find("#state .chosen")];
   if (best) list.scrollTop = best.offsetTop - list.clientHeight / 2;
-  const story = actions.length === 0 ? "terminal" : working || kind === "start" ? kind : "many";
+  const ending = model.minimize ? "terminal-cost" : "terminal";
+  const story = actions.length === 0 ? ending : working || kind === "start" ? kind : "many";
   find("#story").textContent = say(`backup.${story}`, { number: count(number), before: count(number - 1) });
   find("#backup").innerHTML = working ?? ""; // in which the library has escaped the user's text
   // After the general formula comes a block for each action. The first chosen is shown in full.

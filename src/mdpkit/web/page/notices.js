@@ -6,14 +6,17 @@ const PATIENCE = 400; // milliseconds before a job is shown
 
 const jobs = new Set();
 let doneTimer;
+let errorCause;
 
-export function showError(message) {
+export function showError(message, cause) {
+  errorCause = cause;
   find("#error p").textContent = message;
   find("#error").hidden = false;
 }
 
-export function hideError() {
-  find("#error").hidden = true;
+// Hides the error that has this cause, or any error if none is given.
+export function hideError(cause) {
+  if (cause === undefined || cause === errorCause) find("#error").hidden = true;
 }
 
 export function showDone(message) {
@@ -27,6 +30,7 @@ export function watch(cancel) {
   const job = { cancel, began: performance.now() };
   jobs.add(job);
   showJobs();
+  setTimeout(showJobs, PATIENCE + 10);
   return {
     report(share) {
       job.share = share;
@@ -39,7 +43,7 @@ export function watch(cancel) {
   };
 }
 
-const slowJobs = () => [...jobs].filter((job) => performance.now() - job.began >= PATIENCE);
+const slowJobs = () => [...jobs].filter((job) => job.cancel && performance.now() - job.began >= PATIENCE);
 
 function showJobs() {
   const [slow] = slowJobs();
@@ -54,7 +58,7 @@ function cancelSlowJobs() {
 }
 
 find("#working button").onclick = cancelSlowJobs;
-find("#error button").onclick = hideError;
+find("#error button").onclick = () => hideError();
 document.addEventListener("keydown", ({ key }) => {
   if (key !== "Escape") return;
   cancelSlowJobs();

@@ -3,22 +3,20 @@
 const COUNTS = ["step", "state", "steps", "seed", "cart_step", "cart_steps", "cart_seed"];
 const WORDS = ["view", "method", "show", "algorithm", "alpha", "epsilon", "cart_algorithm", "lang", "model"];
 const CHOICES = {
-  view: ["model", "solution", "cartpole"],
+  view: ["model", "solution", "practice", "cartpole"],
   method: ["optimum", "value-iteration", "policy-iteration", "learning"],
-  show: ["values", "q", "policy"],
+  show: [undefined, "values", "q", "policy", "table"],
 };
 const PAUSE = 350; // milliseconds between two changes of the address; browsers refuse a flood of them
 
 export const settings = {};
 const listeners = [];
-const past = [];
 let written = 0;
 let timer;
 
 export const onChange = (listener) => listeners.push(listener);
-export const canUndo = () => past.length > 0;
 
-// The model, as every question to the server names it.
+// The model, as every question names it.
 export const variant = () => ({ model: settings.model, set: settings.set, lang: settings.lang });
 
 export function learner({ algorithm, steps, seed, alpha, epsilon } = settings) {
@@ -38,16 +36,6 @@ export function update(changes) {
   if (wait > 0) timer = setTimeout(address, wait);
   else address();
   for (const listener of listeners) listener();
-}
-
-// Call before a change to the model that `undo` should take back.
-export function remember() {
-  const { model, set, state } = settings;
-  past.push({ model, set, state });
-}
-
-export function undo() {
-  if (canUndo()) update(past.pop());
 }
 
 // Brings the address up to date, and gives it.

@@ -1,7 +1,7 @@
 // The worked solution, as the library writes it.
 
 import { element, find } from "./dom.js";
-import { Channel } from "./server.js";
+import { Channel } from "./asking/ask.js";
 import { settings, variant } from "./settings.js";
 
 const page = find("#solution");

@@ -2,50 +2,76 @@
 
 import { Board } from "./boards/board.js";
 import { Colours } from "./boards/colours.js";
-import { element, find, listFigures } from "./dom.js";
-import { isPainting, paint } from "./painting.js";
+import { check, element, find, listFigures } from "./dom.js";
+import { isPainting, paint } from "./panel/painting.js";
 import { update } from "./settings.js";
+import { selectRow, showTable } from "./table.js";
 import { brief, count, decimal, learnerName, say, writerFor } from "./words.js";
 
 const boards = [...document.querySelectorAll("#boards .board")].map(
   (figure) => new Board(figure, { point, press, move }),
 );
 let shape = [1, 1]; // of one board: its height and width, in any unit
+let shown = {}; // { scene, asked, show, legend }
 
-export function showStage({ model, pictures, scale, ...scene }, show) {
-  find("#show").hidden = model?.arrangement.kind !== "grid";
+// `asked` is what the user has chosen to see. By default, and where the model has no such view, it gets its usual one.
+export function showStage(scene, asked) {
+  if (scene === shown.scene && asked === shown.asked) return;
+  const { model, pictures } = scene;
+  const show = offerViews(model, asked);
+  shown = { scene, asked, show };
   find("#certificate").hidden = pictures?.[0].kind !== "optimum";
+  find("#stage").classList.toggle("tabular", show === "table");
+  showTable(pictures && show === "table" ? scene : undefined);
   if (!pictures) return;
-  const ends = new Set(model.terminal);
-  const colours = new Colours(
-    scale,
-    pictures.flatMap(({ values }) => values.filter((_, state) => !ends.has(state))),
-  );
+  const colours = new Colours(scene);
   const { kind, shape: cells } = model.arrangement;
   shape = kind === "grid" ? cells : [3, 4];
-  boards[1].figure.hidden = pictures.length < 2;
+  boards[1].figure.hidden = pictures.length < 2 || show === "table";
   arrange();
   pictures.forEach((picture, place) => {
     boards[place].caption.replaceChildren(...caption(picture, scene));
-    boards[place].show({ model, picture, colours, show });
+    boards[place].show({ model, picture: show === "q" ? picture : { ...picture, q: undefined }, colours, show });
   });
-  showLegend(model, colours);
+  showLegend((shown.legend = legend(model, colours)));
   point();
-  listFigures(find("#certificate"), [
-    [say(model.minimize ? "certificate.cost" : "certificate.value"), decimal(scene.start_value)],
-    [say("certificate.bound"), scene.error_bound ? `≤ ${brief(scene.error_bound, 2, { roundingMode: "ceil" })}` : "0"],
-    [say("certificate.states"), count(model.states.length)],
-  ]);
+  showCertificate(scene);
+}
+
+// The boards as they are on the screen, for a figure; or nothing if none is.
+export function onStage() {
+  if (!shown.scene?.pictures || shown.show === "table") return undefined;
+  return { boards: boards.slice(0, shown.scene.pictures.length), aspect: shape[0] / shape[1], legend: shown.legend };
 }
 
 export function selectState(state) {
   for (const board of boards) board.select(state);
+  selectRow(state);
 }
 
-function caption({ kind, number, marked }, { training, timeline }) {
-  const title = kind === "learning" ? learnerName(training.algorithm) : say(`board.${kind}`, { number: count(number) });
+function offerViews(model, asked) {
+  const views = model?.arrangement.kind === "grid" ? ["values", "q", "policy", "table"] : ["values", "table"];
+  const show = views.includes(asked) ? asked : model?.arrangement.crowded ? "table" : "values";
+  find("#show").hidden = !model;
+  for (const radio of find("#show").querySelectorAll("input")) radio.parentElement.hidden = !views.includes(radio.value);
+  check(find("#show"), show);
+  return show;
+}
+
+function showCertificate({ model, start_value, error_bound }) {
+  const quantity = `${model.has_start ? "" : "mean-"}${model.minimize ? "cost" : "value"}`;
+  listFigures(find("#certificate"), [
+    [say(`certificate.${quantity}`), decimal(start_value)],
+    [say("certificate.bound"), error_bound ? `≤ ${brief(error_bound, 2, { roundingMode: "ceil" })}` : "0"],
+    [say("certificate.states"), count(model.states.length)],
+  ]);
+}
+
+function caption({ kind, number, marked }, { algorithm, timeline }) {
+  const title = say(`board.${kind}`, { number: count(number), learner: learnerName(algorithm) });
   const tally = { improvement: "changed", learning: "wrong" }[kind];
-  const note = tally && say(`board.${tally}${marked.length ? "" : ".none"}`, { number: count(marked.length) });
+  const none = tally === "wrong" && timeline.unreachable ? ".reachable" : ".none";
+  const note = tally && say(`board.${tally}${marked.length ? "" : none}`, { number: count(marked.length) });
   const unsettled = !timeline.complete && timeline.step === timeline.numbers.length - 1;
   return [
     element("b", {}, title),
@@ -54,15 +80,18 @@ function caption({ kind, number, marked }, { training, timeline }) {
   ];
 }
 
-function showLegend({ minimize }, colours) {
-  const ramp = element("i", { style: `background: ${colours.gradient}` });
-  const end = (value, beyond) => element("span", {}, beyond, writerFor(Math.max(-colours.low, colours.high), 3)(value));
-  const ends = [
-    end(colours.low, colours.least < colours.low && "≤ "),
-    end(colours.high, colours.most > colours.high && "≥ "),
-  ];
-  find("#legend").hidden = colours.unused;
-  find("#legend").replaceChildren(element("b", {}, say(minimize ? "cost" : "value")), ends[0], ramp, ends[1]);
+function legend({ minimize }, { low, high, least, most, shades, unused }) {
+  const write = writerFor(Math.max(-low, high), 3);
+  const ends = [(least < low ? "≤ " : "") + write(low), (most > high ? "≥ " : "") + write(high)];
+  return unused ? undefined : { name: say(minimize ? "cost" : "value"), ends, shades };
+}
+
+function showLegend(legend) {
+  find("#legend").hidden = !legend;
+  if (!legend) return;
+  const ramp = element("i", { style: `background: linear-gradient(to right, ${legend.shades.map(({ fill }) => fill)})` });
+  const [low, high] = legend.ends.map((end) => element("span", {}, end));
+  find("#legend").replaceChildren(element("b", {}, legend.name), low, ramp, high);
 }
 
 // Two boards go side by side or one above the other, whichever leaves them larger.

@@ -98,7 +98,7 @@ export class Timeline {
   // These are the keys that a presenter's remote control sends.
   #turnPage(event) {
     const way = { PageDown: 1, PageUp: -1 }[event.key];
-    if (!way || !this.parent.offsetParent || event.ctrlKey || event.target.matches("select, aside")) return;
+    if (!way || !this.parent.offsetParent || event.ctrlKey || event.target.matches("aside, dialog *")) return;
     event.preventDefault();
     this.#jump(this.#step + way);
   }

@@ -20,7 +20,10 @@ export function setLanguage(name) {
   formats.clear();
   for (const node of document.querySelectorAll("[data-say]")) node.textContent = say(node.dataset.say);
   for (const node of document.querySelectorAll("[data-label]")) node.ariaLabel = say(node.dataset.label);
+  for (const node of document.querySelectorAll("[data-hint]")) node[node.dataset.hint] = node.ariaLabel;
 }
+
+export const language = () => lang;
 
 export const knows = (key) => Object.hasOwn(catalogues[lang], key);
 
@@ -33,6 +36,11 @@ function written(value, options) {
   const key = JSON.stringify(options);
   if (!formats.has(key)) formats.set(key, new Intl.NumberFormat(lang, { signDisplay: "negative", ...options }));
   return Number.isNaN(Number(value)) ? "–" : formats.get(key).format(value).replaceAll("-", "−").replace("E", "e");
+}
+
+// Shows other words in an element, which then follow the language.
+export function relabel(node, key) {
+  node.textContent = say((node.dataset.say = key));
 }
 
 export const count = (value) => written(value, {});

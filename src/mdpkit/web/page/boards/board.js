@@ -53,9 +53,13 @@ export class Board {
     this.#outline(this.selection, spot < 0 ? undefined : spot);
   }
 
+  drawWith(pen) {
+    return DRAW[this.view.model.arrangement.kind](pen, this.view);
+  }
+
   #draw() {
     if (!this.view || !this.canvas.offsetParent) return;
-    this.#geometry = DRAW[this.view.model.arrangement.kind](new Pen(this.canvas), this.view);
+    this.#geometry = this.drawWith(new Pen(this.canvas).clear());
     this.select(this.#state);
   }
 
@@ -74,6 +78,7 @@ export class Board {
   #press({ offsetX: x, offsetY: y, button, pointerId }) {
     const spot = this.#geometry?.spotAt(x, y);
     if (button !== 0 || spot === undefined) return;
+    this.canvas.focus({ preventScroll: true }); // which enters a number that is still being typed, before the stroke
     this.canvas.setPointerCapture(pointerId);
     this.#stroke = [x, y];
     this.handlers.press(this, (this.#cursor = spot), true);

@@ -11,10 +11,10 @@ const ROOM = { arrows: 8, reward: 17, shafts: 26, value: 38, q: 72 };
 
 export function drawGrid(pen, view) {
   const { model, picture, colours } = view;
-  const { states, shape, terminal = {} } = model.arrangement;
+  const { states, shape, terminal = {}, hazards = [], exits = [] } = model.arrangement;
   const cells = lattice(pen, shape);
   const { size, radius } = cells;
-  const ends = new Set(model.terminal);
+  const ends = new Set([...model.terminal, ...exits.map((spot) => states[spot])]);
   const marked = new Set(picture.marked);
   const write = writerFor(colours.size, size >= 80 ? 4 : 3);
   const figures = view.show === "values" && size >= ROOM.value;
@@ -25,16 +25,13 @@ export function drawGrid(pen, view) {
       state < 0 ? WALL : ends.has(state) ? tone(model, terminal[spot]) : colours.of(picture.values[state]).fill;
     pen.box(cells.boxOf(spot), fill, radius);
   });
-  if (picture.path && !figures && !triangles)
-    drawPath(
-      pen,
-      cells,
-      picture.path.map((state) => states.indexOf(state)),
-    );
+  const path = figures || triangles ? [] : (picture.path ?? []);
+  drawPath(pen, cells, path.map((state) => states.indexOf(state)));
   states.forEach((state, spot) => {
     if (state < 0) return;
     const box = cells.boxOf(spot);
-    const ink = ends.has(state) ? "white" : colours.of(picture.values[state]).ink;
+    if (hazards.includes(spot)) return drawHazard(pen, box, size, model.arrangement.names[spot]);
+    const ink = path.includes(state) && !ends.has(state) ? INK : ends.has(state) ? "white" : colours.of(picture.values[state]).ink;
     const cell = { ...view, pen, box, size, radius, spot, state, ink, write };
     if (ends.has(state) || spot in terminal) drawEnd(cell, ends.has(state));
     else if (triangles) drawTriangles(cell);
@@ -72,6 +69,16 @@ function drawEnd({ pen, model, picture, box, size, radius, spot, state, ink, wri
   const share = size < ROOM.value ? 0.5 : paidOnEntry ? 0.28 : 0.19;
   if (size >= (paidOnEntry ? ROOM.reward : ROOM.value))
     pen.text(text, within(box), size * share, ink, { weight: 600, room: 0.8 * size });
+}
+
+// A cell in which nobody can stand, such as a cliff, is dark and striped. It has no value or action worth showing.
+function drawHazard(pen, box, size, name) {
+  pen.box(box, "#4a1c00");
+  for (const share of [0.25, 0.5, 0.75, 1]) {
+    pen.line([within(box, share, 0), within(box, 0, share)], BAD, size / 24);
+    pen.line([within(box, 1 - share, 1), within(box, 1, 1 - share)], BAD, size / 24);
+  }
+  if (size >= ROOM.reward) pen.badge(name, within(box), 0.3 * size, "#4a1c00", "white");
 }
 
 function drawValue(cell) {
@@ -152,5 +159,5 @@ function drawLabels({ pen, model, picture, box, size, spot, state, ink }, ends) 
 
 function drawPath(pen, cells, spots) {
   const points = spots.filter((spot) => spot >= 0).map((spot) => within(cells.boxOf(spot)));
-  pen.line(points, "rgb(255 214 64 / 0.8)", Math.max(2, cells.size * 0.3));
+  pen.line(points, "#ffd640cc", Math.max(2, cells.size * 0.3));
 }

@@ -4,13 +4,19 @@ export class Pen {
   constructor(canvas) {
     const { clientWidth: width, clientHeight: height } = canvas.parentElement;
     const { fontSize, fontFamily } = getComputedStyle(canvas);
+    Object.assign(this, { width, height, em: parseFloat(fontSize), fontFamily, context: canvas.getContext("2d") });
+  }
+
+  // Begins a new picture.
+  clear() {
+    const { width, height, context: { canvas } } = this;
     const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
-    Object.assign(this, { width, height, em: parseFloat(fontSize), fontFamily, context: canvas.getContext("2d") });
     this.context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     this.context.clearRect(0, 0, width, height);
     this.context.lineJoin = this.context.lineCap = "round";
     this.context.textBaseline = "middle";
+    return this;
   }
 
   box([x, y, width, height], fill, radius = 0) {
@@ -62,14 +68,20 @@ export class Pen {
     let width = this.measure(text, size, weight);
     if (width > room) width = this.measure(text, (size *= Math.max(0.72, (0.98 * room) / width)), weight);
     if (width > room) text = `${[...text].slice(0, Math.max(1, (text.length * room) / width - 1.5)).join("")}…`;
-    this.context.fillStyle = fill;
-    this.context.textAlign = align;
-    this.context.fillText(text, x, y + 0.05 * size);
+    this.write(text, [x, y], fill, align);
     return Math.min(width, room);
   }
 
+  // Text in the size and weight that were measured last.
+  write(text, [x, y], fill, align) {
+    this.context.fillStyle = fill;
+    this.context.textAlign = align;
+    this.context.fillText(text, x, y + 0.05 * this.size);
+  }
+
   measure(text, size, weight = 400) {
-    const font = `${weight} ${Math.round(2 * size) / 2}px ${this.fontFamily}`;
+    Object.assign(this, { size: Math.round(2 * size) / 2, weight });
+    const font = `${weight} ${this.size}px ${this.fontFamily}`;
     if (font !== this.font) this.context.font = this.font = font;
     return this.context.measureText(text).width;
   }

@@ -34,7 +34,7 @@ export function drawProfile(pen, { model, picture, colours }) {
     const [from, to] = [height(0), height(picture.values[state])];
     const box = [x(spot) - bar / 2, Math.min(from, to), bar, Math.abs(to - from)];
     pen.box(box, colours.of(picture.values[state]).fill);
-    if (pitch > 4) pen.frame(box, "rgb(22 34 46 / 0.25)", 0.5);
+    if (pitch > 4) pen.frame(box, "#16222e40", 0.5);
   });
 
   const actionsTop = valuesBottom + 2.8 * em;

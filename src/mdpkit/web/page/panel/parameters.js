@@ -1,16 +1,15 @@
-// The sliders and switches that the server lists for a model.
+// The sliders and switches of a model.
 
-import { element, fill, find } from "./dom.js";
-import { remember, settings, update } from "./settings.js";
-import { fromTyped, knows, say, toTyped } from "./words.js";
+import { element, fill, find } from "../dom.js";
+import { edit } from "../history.js";
+import { settings } from "../settings.js";
+import { fromTyped, knows, say, toTyped } from "../words.js";
 
 let layout;
 let showers = [];
-let moving = false; // one drag of a slider is one change to undo
 
-export function setParameter(name, value) {
-  if (!moving) remember();
-  update({ set: { ...settings.set, [name]: String(value) } });
+export function setParameter(name, value, gesture) {
+  edit({ set: { ...settings.set, [name]: String(value) } }, gesture);
 }
 
 // `current` is false while newer settings are on their way, and the controls are then left where the user has them.
@@ -18,7 +17,8 @@ export function showParameters(model, current) {
   find("#parameters").hidden = !model;
   if (!model) return;
   const { controls, minimize, arrangement } = model;
-  const wanted = JSON.stringify([settings.lang, minimize, controls.map(({ name, low, high }) => [name, low, high])]);
+  const kinds = controls.map(({ name, choices, checked }) => [name, choices, typeof checked]);
+  const wanted = JSON.stringify([settings.lang, minimize, arrangement.paintable, kinds]);
   const rebuilt = wanted !== layout;
   if (rebuilt) {
     layout = wanted;
@@ -33,19 +33,20 @@ export function showParameters(model, current) {
   if (current || rebuilt) controls.forEach((control, place) => showers[place](control));
 }
 
-function slider({ name, low, high, step }, title) {
-  const range = element("input", { type: "range", name, min: low, max: high, step, "aria-label": title });
+function slider({ name }, title) {
+  const range = element("input", { type: "range", name, "aria-label": title });
   const box = element("input", { class: "number", name: `${name}-typed`, placeholder: "?", autocomplete: "off" });
+  let drag = {}; // one drag is one change to undo
   range.oninput = () => {
     box.value = toTyped(range.value);
-    setParameter(name, range.value);
-    moving = true;
+    setParameter(name, range.value, drag);
   };
-  range.onchange = range.onblur = () => (moving = false);
+  range.onchange = range.onblur = () => (drag = {});
   box.onchange = () => setParameter(name, fromTyped(box.value));
   return {
     node: element("div", { class: "slider" }, field(title, box), range),
-    show({ value, text }) {
+    show({ value, text, low, high, step }) {
+      Object.assign(range, { min: low, max: high, step });
       range.value = value ?? high;
       fill(box, toTyped(text));
     },
@@ -65,7 +66,4 @@ function toggle({ name }, title) {
 
 const field = (title, input) => element("label", { class: "field" }, element("span", {}, title), input);
 
-find("#reset").onclick = () => {
-  remember();
-  update({ set: {} });
-};
+find("#reset").onclick = () => edit({ set: {} });

@@ -2,78 +2,50 @@
 
 import errno
 import socket
-from collections.abc import Callable
-from pathlib import Path
+from pathlib import PurePath
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from mdpkit.errors import ModelError
-from mdpkit.web import cartpole, documents, painting, scenes, sources
-from mdpkit.web.guards import PAGE_HEADERS, guarded
-from mdpkit.web.jobs import Job
-from mdpkit.web.question import Question, Reply
-from mdpkit.words import LANGUAGES, templates
+from mdpkit.web.answers import ANSWERS, Answer
+from mdpkit.web.local.guards import PAGE_HEADERS, guarded
+from mdpkit.web.local.jobs import Job
+from mdpkit.web.opening import usual_models, welcome
+from mdpkit.web.page_files import MEDIA_TYPES, page_files
+from mdpkit.web.question import Reply
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8765  # the same everywhere, so that a copied link opens on a student's machine too
 
-PAGE = Path(__file__).with_name("page")
-MEDIA_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
-ANSWERS: dict[str, Callable[[Question], Reply]] = {
-    "open": sources.upload,
-    "scene": scenes.scene,
-    "paint": painting.paint,
-    "resize": painting.resize,
-    "new-grid": painting.new_grid,
-    "backup": documents.backup,
-    "solution": documents.solution,
-    "download": documents.download,
-    "cartpole-step": cartpole.step,
-    "cartpole-learn": cartpole.learn,
-}
-
 
 def application(opening: Reply) -> ASGIApp:
     """The workbench. `opening` holds the settings of a page whose address has none."""
-    answers = ANSWERS | {"welcome": lambda _: {"opening": opening, "catalogue": sources.catalogue()}}
-    files = {path.relative_to(PAGE).as_posix(): path for path in PAGE.rglob("*") if path.suffix in MEDIA_TYPES}
+    answers, files = ANSWERS | {"welcome": lambda _: welcome(opening, usual_models())}, page_files()
     # Each file and each question has a route of its own, so nothing in a request is ever taken for a path.
-    routes = [_file_route(name, path) for name, path in (files | {"": files["index.html"]}).items()]
-    routes += map(_words_route, LANGUAGES)
-    return guarded(Starlette(routes=[*(_question_route(*each) for each in answers.items()), *routes]))
+    routes = [_question_route(name, answer) for name, answer in answers.items()]
+    routes += [_file_route(name, content) for name, content in (files | {"": files["index.html"]}).items()]
+    return guarded(Starlette(routes=routes))
 
 
-def _file_route(name: str, path: Path) -> Route:
+def _file_route(name: str, content: bytes) -> Route:
     async def send_file(_: Request) -> Response:
-        return Response(path.read_bytes(), headers=PAGE_HEADERS, media_type=MEDIA_TYPES[path.suffix])
+        return Response(content, headers=PAGE_HEADERS, media_type=MEDIA_TYPES[PurePath(name).suffix or ".html"])
 
     return Route(f"/{name}", send_file)
 
 
-def _words_route(lang: str) -> Route:
-    async def send_words(_: Request) -> Response:
-        return JSONResponse(templates("workbench", lang), headers=PAGE_HEADERS)
-
-    return Route(f"/words/{lang}.json", send_words)
-
-
-def _question_route(name: str, answer: Callable[[Question], Reply]) -> Route:
+def _question_route(name: str, answer: Answer) -> Route:
     async def reply(request: Request) -> Response:
         try:
             body = await request.body()
         except ClientDisconnect:  # cancelled on its way
             return Response()
-        return StreamingResponse(Job(lambda: answer(Question(body))).lines(), media_type="application/x-ndjson")
+        return StreamingResponse(Job(answer, body).lines(), media_type="application/x-ndjson")
 
     return Route(f"/api/{name}", reply, methods=["POST"])
 

@@ -17,7 +17,7 @@ from mdpkit.web.timelines import Timeline
 
 
 @contextmanager
-def rehearsing() -> Iterator[None]:
+def warming_up() -> Iterator[None]:
     command = [sys.executable, "-P", "-m", __name__]  # -P, so that nothing is imported from the user's folder
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as compiler:
         Thread(target=_load, args=[compiler], daemon=True).start()
@@ -29,11 +29,11 @@ def rehearsing() -> Iterator[None]:
 
 def _load(compiler: subprocess.Popen[bytes]) -> None:
     if compiler.wait() == 0:
-        rehearse()
+        warm_up()
 
 
-def rehearse() -> None:
-    """What the page commonly asks for, after a grid large enough to be worth compiling."""
+def warm_up() -> None:
+    """Solve a grid that is large enough to start the compiler, then run what the page commonly asks for."""
     solve(grid((200, 200), 0.8, -0.04, {(0, 0): 1}, 0.99))
     for side, success, discount in ((30, 0.8, 0.9), (30, 0.7, 1), (30, 1, 0.99), (5, 0.8, 0.9)):
         mdp = grid((side, side), success, -0.04, {(0, 0): 1}, discount, start=(side - 1, side - 1))
@@ -45,4 +45,4 @@ def rehearse() -> None:
 
 
 if __name__ == "__main__":
-    rehearse()
+    warm_up()

@@ -1,0 +1,66 @@
+"""Error messages in the user's language.
+
+The library raises its errors in English. The catalogue's `error.*` templates hold the sentences that a student may
+meet, so a message is translated by finding the English template that each of its parts fits.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from mdpkit.errors import ModelError
+from mdpkit.words import templates, translate
+
+_PART = re.compile(r".+?(?:[:.?] |$)", re.DOTALL)  # a sentence, or the name of a place with its colon
+_SENTENCE = re.compile(r".+?(?:(?<!\.\.)[.?] |$)", re.DOTALL)
+_NOT_FOR_THE_PAGE = re.compile(r"(?<!\S)--[a-z]|`|\bmk\.|\bPython\b|\b[a-z_]+=")  # advice on a command or a function
+
+
+def refusal(key: str, /, **fields: object) -> ModelError:
+    """One of the workbench's own errors."""
+    return ModelError(translate("workbench", f"error.{key}", "en").format(**fields))
+
+
+def in_language(message: str, lang: str) -> str:
+    """The message for the page. If a sentence has no translation, a note says that it is in English."""
+    parts = list(_parts(message, lang))
+    text = " ".join(part for part, _ in parts)
+    if lang == "en" or all(translated or part.endswith(":") for part, translated in parts):
+        return text
+    return translate("workbench", "untranslated", lang).format(message=text)
+
+
+def _parts(message: str, lang: str) -> Iterator[tuple[str, bool]]:
+    """Each part that suits the page, and whether it was translated."""
+    cause_given = False
+    while message := message.lstrip():
+        key, match = _fitting(message, _SENTENCE if cause_given else _PART)
+        part, message = match[0].strip(), message[match.end() :]
+        if key:
+            yield translate("workbench", key, lang).format(**match.groupdict()), True
+        elif not (cause_given and _NOT_FOR_THE_PAGE.search(part)):
+            yield part, False
+        cause_given = cause_given or not part.endswith(":")
+
+
+def _fitting(message: str, otherwise: re.Pattern[str]) -> tuple[str | None, re.Match[str]]:
+    """The template that the message begins with, if there is one, and the part that it covers."""
+    for key, pattern in _patterns():
+        if match := pattern.match(message):
+            return key, match
+    match = otherwise.match(message)
+    assert match
+    return None, match
+
+
+@cache
+def _patterns() -> list[tuple[str, re.Pattern[str]]]:
+    """The longest templates come first, since a short one may fit more than it is meant for."""
+    english = {key: text for key, text in templates("workbench", "en").items() if key.startswith("error.")}
+    return [(key, _pattern(english[key])) for key in sorted(english, key=lambda key: -len(english[key]))]
+
+
+def _pattern(template: str) -> re.Pattern[str]:
+    """A field stays within one part of the message."""
+    fields = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>(?:(?![:.] ).){1,300}?)", re.escape(template))
+    return re.compile(fields + "(?= |$)")

@@ -1,0 +1,1 @@
+"""The workbench as static files, which run Python in the browser."""

@@ -1,0 +1,127 @@
+"""Writes the folder that `mdpkit publish` gives: the page, Python for the browser, and a copy of this package."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from importlib.metadata import distribution
+from io import BytesIO
+from pathlib import Path, PurePath
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from mdpkit import examples
+from mdpkit.errors import ModelError
+from mdpkit.examples.sources import kind_of
+from mdpkit.formats.files import naming, replacing
+from mdpkit.web.limits import PUBLISHED
+from mdpkit.web.opening import changed, source_of, usual_models
+from mdpkit.web.page_files import CONTENT_POLICY, page_files
+from mdpkit.web.published.runtime import PYODIDE, runtime
+from mdpkit.web.sources import Source, checked_model
+from mdpkit.web.toml_edits import without_answers, without_comments
+
+PACKAGE = Path(__file__).parents[2]
+LIBRARIES = ("gymnasium", "cloudpickle", "farama-notifications", "typing-extensions", "tomlkit")  # all plain Python
+OWN_ARCHIVE = "python/mdpkit.zip"
+CREDITS = f"""This folder holds Pyodide {PYODIDE} (https://pyodide.org, Mozilla Public License 2.0), with Python (Python
+Software Foundation License). The licences of NumPy and of the other libraries are inside numpy.zip and mdpkit.zip.
+"""
+
+
+def published_source(name: str, changes: Mapping[str, Any], encoding: str, withheld: bool) -> Source:
+    """A model as students get it: with its changes made, and without comments or, if withheld, written answers."""
+    source = changed(*source_of(name, changes, encoding))
+    if source.content is None and not source.document:
+        source = changed(source, {"discount": source.model.discount}) if withheld or ":" in name else source
+    if source.is_model:
+        mdp = source.model
+        with naming(f"{name} is too large to publish"):
+            checked_model(mdp, PUBLISHED)
+    if not source.document:
+        return Source(source.name, source.content, withheld)
+    text = without_comments(without_answers(source.toml) if withheld else source.toml)
+    return Source(f"{source.name}.toml" if kind_of(source.name) == "example" else source.name, text.encode(), withheld)
+
+
+def publish(sources: Sequence[Source], output: Path, runtime_folder: Path | None) -> int:
+    """Write the folder, and give its size in bytes. Files in it that are not the workbench's are left alone."""
+    files = page_files()
+    files["index.html"] = _marked_published(files["index.html"].decode()).encode()
+    files[OWN_ARCHIVE] = _zipped(dict(_libraries()) | _package(sources))
+    _check_output(output, files)
+    python = runtime(runtime_folder)
+    python |= {"numpy.zip": _without_tests(python["numpy.zip"]), "CREDITS.txt": CREDITS.encode()}
+    files = {OWN_ARCHIVE: b""} | {f"python/{name}": content for name, content in python.items()} | files
+    for name, content in files.items():
+        (output / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(output / name) as draft:
+            draft.write_bytes(content)
+    return sum(map(len, files.values()))
+
+
+def _check_output(output: Path, files: Mapping[str, bytes]) -> None:
+    if output.exists() and not output.is_dir():
+        raise ModelError(f"{output} is a file. Name a folder with --output.")
+    taken = [name for name in files if (output / name).exists()]
+    if taken and not (output / OWN_ARCHIVE).exists():
+        raise ModelError(f"{output / taken[0]} would be replaced. Name another folder, such as {output / 'workbench'}.")
+
+
+def _marked_published(page: str) -> str:
+    """The mark makes the page ask a worker. A web host sends no policy for us, so the page states its own."""
+    policy = f'<meta http-equiv="Content-Security-Policy" content="{CONTENT_POLICY}">'
+    return page.replace("<html", "<html data-published", 1).replace("<title>", f"{policy}\n  <title>", 1)
+
+
+def _package(sources: Sequence[Source]) -> dict[str, bytes]:
+    """This package, and the site's list of models. An example that is published anew is left out, with its answers."""
+    own = {source.stem: source for source in sources}
+    if len(own) < len(sources):
+        raise ModelError("Two of the models have the same name. Rename one.")
+    replaced = [examples.files()[name] for name in own.keys() & examples.files().keys()]
+    paths = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".toml") and path not in replaced]
+    files = {path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in paths}
+    return files | {"mdpkit/web/published/site.json": json.dumps(_site(own)).encode()}
+
+
+def _site(own: Mapping[str, Source]) -> dict[str, Any]:
+    models = {"published": {name: source.description("en") for name, source in own.items()}} if own else {}
+    for group, offered in usual_models().items():
+        models[group] = {name: about for name, about in offered.items() if name not in own and _fits(Source(name))}
+    files = {
+        name: {"name": source.name, "content": b64encode(source.content).decode(), "withheld": source.withheld}
+        for name, source in own.items()
+        if source.content is not None
+    }
+    return {"first": next(iter(own), "four-by-three"), "models": models, "files": files}
+
+
+def _fits(source: Source) -> bool:
+    with suppress(ModelError):
+        return not source.is_model or checked_model(source.model, PUBLISHED) is not None
+    return False
+
+
+def _libraries() -> Iterator[tuple[str, bytes]]:
+    """The code and the licences of the libraries that are installed here."""
+    for library in LIBRARIES:
+        for file in distribution(library).files or ():
+            if file.suffix == ".py" or file.name.startswith(("LICENSE", "METADATA")):
+                yield file.as_posix(), file.read_binary()
+
+
+def _without_tests(wheel: bytes) -> bytes:
+    """Only what runs is kept, since every student downloads and unpacks it."""
+    with ZipFile(BytesIO(wheel)) as archive:
+        paths = [PurePath(name) for name in archive.namelist() if not name.endswith("/")]
+        kept = [path for path in paths if "tests" not in path.parts and path.suffix not in (".pyi", ".h", ".a", ".pxd")]
+        return _zipped({path.as_posix(): archive.read(path.as_posix()) for path in kept})
+
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
+    """Without dates, so that the same files give the same archive."""
+    with ZipFile(packed := BytesIO(), "w") as archive:
+        for name in sorted(files):
+            archive.writestr(ZipInfo(name), files[name], ZIP_DEFLATED)
+    return packed.getvalue()

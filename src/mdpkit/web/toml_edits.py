@@ -1,0 +1,51 @@
+"""Changes the text of a TOML file, and leaves the rest of it as its author wrote it."""
+
+import re
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import tomlkit
+
+from mdpkit.formats.numerals import format_number
+
+_STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*\''''
+_STRING_OR_COMMENT = re.compile(rf"({_STRING})|#[^\r\n]*", re.DOTALL)
+
+
+def without_comments(text: str) -> str:
+    """The text must be valid TOML. TOML Kit would take seconds over a large file."""
+    return _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text)
+
+
+def with_changes(text: str, changes: Mapping[str, Any]) -> str:
+    """A model's file, with the changes that `MDP.with_parameters` takes."""
+    document: Any = tomlkit.parse(text)
+    parameters: Any = next((document[kind] for kind in ("grid", "histories", "parameters") if kind in document), {})
+    for name, value in changes.items():
+        table = document if name in ("discount", "start") and name not in parameters else parameters
+        inner, dot, entry = name.partition(".")
+        if dot and name not in table:
+            table, name = table.setdefault(inner, tomlkit.inline_table()), entry
+        table[name] = _item(value)
+    return tomlkit.dumps(document)
+
+
+def without_answers(text: str) -> str:
+    """An exercise without the answers that its author wrote."""
+    document: Any = tomlkit.parse(text)
+    for question in document.get("exercise", {}).get("questions", []):
+        question.pop("answer", None)
+    return tomlkit.dumps(document)
+
+
+def _item(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        table = tomlkit.inline_table()
+        for key, item in value.items():
+            table[",".join(map(str, key)) if isinstance(key, tuple) else str(key)] = _item(item)
+        return table
+    if isinstance(value, Real) and not isinstance(value, bool):
+        text = format_number(value)
+        return text if "/" in text else tomlkit.value(text)
+    return value
