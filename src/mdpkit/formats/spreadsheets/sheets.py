@@ -1,12 +1,15 @@
 """The named columns of a table, read as labels, numbers or flags. Errors name the row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
+from mdpkit import engine
 from mdpkit.errors import ModelError
 from mdpkit.formats.numerals import format_number, shortened
 from mdpkit.formats.spreadsheets.cells import unguarded
@@ -83,6 +86,15 @@ class Sheet:
             are_floats = not exact or all(isinstance(number, float) for number in read)
             arrays.append(np.array(read, float if are_floats else object)[columns[name].codes])
         return arrays
+
+    @contextmanager
+    def numbers_meanwhile(self, *names: str) -> Iterator[Callable[[], list[Array]]]:
+        """A function that gives `numbers`. Those of a long table are read on another core, while the block runs."""
+        if len(self) <= EXACT_ROWS or engine.thread_count() == 1:
+            yield partial(self.numbers, *names)
+            return
+        with ThreadPoolExecutor(1) as pool:
+            yield pool.submit(self.numbers, *names).result
 
     def flags(self, name: str) -> Array:
         """A column of true and false. An empty cell is false."""

@@ -40,9 +40,10 @@ def read_table_model(path: FilePath, encoding: str, sheet: str | None, columns: 
 
 def model_from_sheet(sheet: Sheet) -> MDP:
     payoff = "cost" if "cost" in sheet else "reward"
-    (state, target), (action,) = sheet.labels("state", "next_state"), sheet.labels("action")
     numeric = [name for name in ("probability", payoff, *SETTINGS) if name in sheet]
-    numbers = dict(zip(numeric, sheet.numbers(*numeric), strict=True))
+    with sheet.numbers_meanwhile(*numeric) as read_numbers:
+        (state, target), (action,) = sheet.labels("state", "next_state"), sheet.labels("action")
+        numbers = dict(zip(numeric, read_numbers(), strict=True))
     done = sheet.flags("done") if "done" in sheet else np.zeros(len(sheet), bool)
 
     filled = {"action": action.filled(), "next_state": target.filled() | done}
