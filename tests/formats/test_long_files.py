@@ -1,5 +1,6 @@
 """The quick ways of reading and writing give what the plain ones do."""
 
+import sys
 from fractions import Fraction
 
 import pytest
@@ -32,6 +33,14 @@ def test_a_regular_file_is_left_to_arrow(tmp_path, monkeypatch):
     monkeypatch.delattr(delimited._Splitter, "_split")
     (path := tmp_path / "model.csv").write_text('s,a,sp,p,r\n"a,""b""",go,"c\nd",1,2\n\n')
     assert list(mk.load(path).transitions()) == [('a,"b"', "go", "c\nd", 1, 2)]
+
+
+def test_a_large_file_needs_no_arrow(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "LARGE", 0)
+    monkeypatch.setattr(spreadsheet_writer, "LONG", 0)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    mk.save(mdp := mk.example("bush-taxi"), path := tmp_path / "model.csv")
+    assert list(mk.load(path).transitions()) == list(mdp.transitions())
 
 
 def outcome(path, read, large):

@@ -8,7 +8,10 @@ import pytest
 from openpyxl.chart import BarChart
 
 import mdpkit as mk
+from mdpkit.algebra import given
+from mdpkit.formats.numerals import parse_number
 from mdpkit.formats.spreadsheets import delimited, sheets
+from mdpkit.rational import fraction
 
 HEADER = "state,action,next_state,probability,reward\n"
 CLEAN = HEADER + "01,go,NA,0.8,1.5\n01,go,右,0.2,-1200\nNA,stay,NA,1,0\n"
@@ -144,6 +147,7 @@ def test_a_terminal_state_can_be_declared(load):
         (CLEAN.replace("\n", ",note\n").replace("-1200,note", '-1200,"note'), "Row 3: a quotation mark"),
         (HEADER + 's,go,t,1,"1,234"\n', "Row 2: the reward '1,234' could mean 1234 or 1.234"),
         (HEADER.replace(",", ";") + "s;go;t;1;1.234\n", "could mean 1234 or 1.234"),
+        (CLEAN.replace("右", "x" * 140_000), "Row 3: a cell is over the limit of 131,072"),
         (CLEAN + "x" * 3_000_000, "Row 5.*over the limit"),
     ],
     ids=lambda value: value[-30:],
@@ -295,3 +299,8 @@ def test_a_flagged_row_ends_the_episode(load, heading, yes, no, after):
 def test_bad_settings(load, heading, first, second, message):
     with pytest.raises(mk.ModelError, match=message):
         load(HEADER.replace("\n", f",{heading}\n") + f"s,go,t,1,0,{first}\ns,stay,s,1,0,{second}\n")
+
+
+def test_numbers_are_typed_alike_everywhere():
+    for text in ("80%", "4/5", "8e-1", " 0.8"):
+        assert given.number(text, "x") == fraction(parse_number(text)) == Fraction(4, 5)

@@ -24,7 +24,7 @@ def run(commands: Sequence[str], arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        if "--mpi" in tokens:  # before parsing, which may itself have something to say
+        if "--mpi" in tokens:  # before parsing, which may print an error or the help
             import_module("mdpkit.cli.mpi").leave_printing_to_rank_zero()
         with status_line(), guarding_models(force):
             status = _app(commands, tokens)(tokens)
@@ -41,7 +41,7 @@ def run(commands: Sequence[str], arguments: Sequence[str] | None = None) -> int:
         if error.filename == STANDARD_OUTPUT:
             _drop_output()
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except OverflowError:  # a fraction has no upper limit, but its decimals and its colour come from a float
+    except OverflowError:  # an exact value may be too large for the float that shows it
         return _fail("A number is too large to show in decimals. `--format csv` or `json` prints exact values whole.")
     except MemoryError as error:
         return _fail(f"There is not enough memory for this job. {error}".strip())

@@ -32,7 +32,7 @@ def status_line() -> Iterator[None]:
 
 @contextmanager
 def interruptible(method: str) -> Iterator[None]:
-    """HiGHS never returns to Python to hear of Ctrl-C, so while it may be running that ends the process outright."""
+    """Python cannot handle Ctrl-C while the linear-programming solver runs, so let it end the process at once."""
     if method != "linear-programming" or current_thread() is not main_thread():
         yield
         return
@@ -50,7 +50,7 @@ class _Line:
         self.drawn = monotonic()
 
     def show(self, status: str) -> None:
-        # A new kind of report is always drawn: a long silence may follow it.
+        # A new kind of report is always drawn, because the next report may be a long time coming.
         if monotonic() - self.drawn >= PAUSE or status.split()[:1] != self.shown.split()[:1]:
             self._draw(status)
 

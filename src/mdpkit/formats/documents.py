@@ -15,7 +15,7 @@ MAX_BYTES = 2**24
 MAX_DEPTH = 32
 
 # The parser's time and memory grow with the square of a dotted key's length, so a long one must not reach it.
-# A row of a map may look like the beginning of one.
+# A row of a grid's map, such as ". . . .", must not be mistaken for such a key.
 _KEY = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _PART = rf"(?:{_KEY}\.)"
 _LONG_KEY = re.compile(rf"(?:^|[\[{{,]){_PART}{{{MAX_DEPTH}}}(?:{_PART}{{4000}}|{_PART}*+{_KEY}[=\]])")

@@ -51,7 +51,7 @@ def write_npz(mdp: MDP, path: Path) -> None:
     if not isinstance(mdp.states, CellLabels) and mdp.states.items != range(len(mdp.states)):
         arrays["labels"] = _bytes("".join([json.dumps(stored(state)) + "\n" for state in mdp.states]))
         arrays["label_starts"] = np.flatnonzero(np.concatenate([[True], arrays["labels"] == ord("\n")]))
-    header["arrays"] = list(arrays)  # or damage to an optional one's name would go unseen
+    header["arrays"] = list(arrays)  # so that the reader notices if an optional array is lost
     with path.open("wb") as file:
         np.savez(file, mdpkit_version=np.array(VERSION), header=_bytes(json.dumps(header)), **arrays)
 
@@ -61,7 +61,7 @@ def _bytes(text: str) -> Array:
 
 
 def _beyond_floats(exact: Array) -> dict[str, list[int]]:
-    """The fractions that their floats do not stand for, and where each one occurs."""
+    """The fractions that a float cannot stand for, and where each one occurs."""
     positions: dict[Any, list[int]] = {}
     for position, number in enumerate(exact.tolist()):
         positions.setdefault(number, []).append(position)

@@ -38,8 +38,8 @@ def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] 
 
 def _kind(document: Mapping[str, Any]) -> str:
     check_version(document.get("version", VERSION), VERSION)
-    for problem in {"decision", "descent"} & set(document):
-        raise ModelError(f"This is a {problem} problem, not a Markov decision process. Work it with `mdpkit explain`.")
+    if others := {"decision", "descent"} & set(document):
+        raise ModelError(f"This is a {min(others)} problem, not a Markov decision process. Use `mdpkit explain`.")
     for table in ("grid", "histories", "parameters"):
         for key in ("discount", "minimize", "transitions"):
             if isinstance(document.get(table), Mapping) and key in document[table]:
@@ -93,7 +93,7 @@ def _build_listed(document: Mapping[str, Any], /, **parameters: Any) -> MDP:
     listed = document["transitions"]
     minimize = document.get("minimize", any(isinstance(row, dict) and "cost" in row for row in listed))
     columns = (*COLUMNS[:4], "cost" if minimize else "reward")
-    formula = cache(partial(number, parameters=parameters))  # most rows repeat a few
+    formula = cache(partial(number, parameters=parameters))  # most rows repeat the same few formulas
     rows: list[tuple[Any, ...]] = []
     try:
         rows.extend(_row(row, columns, formula) for row in listed)

@@ -70,7 +70,8 @@ def _grid(parameters: Mapping[str, Any]) -> Iterator[str]:
         if isinstance(given := parameters[key], Mapping):
             cells = {",".join(map(str, cell)) if isinstance(cell, tuple) else str(cell): given[cell] for cell in given}
             entries = ", ".join(f"{_key(cell)} = {_number(reward)}" for cell, reward in cells.items())
-            yield from [f"{key} = {{ {entries} }}"] if cells else []
+            if cells:
+                yield f"{key} = {{ {entries} }}"
         elif given:
             yield f"{key} = {_value(given)}"
     for key in ("slip", "reward_on", "actions"):
@@ -78,7 +79,7 @@ def _grid(parameters: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _drawn(plan: Any) -> Any:
-    """A table of plain marks as text, which is easier on the eye and far quicker to parse. Any other map as it is."""
+    """A map of simple marks as text, which is easier to read and quicker to parse. Any other map is unchanged."""
     rows = plan.tolist() if isinstance(plan, np.ndarray) else plan
     if not all(isinstance(row, list | tuple) and len(row) > 1 for row in rows):
         return plan

@@ -20,7 +20,7 @@ def csv_blocks(
 ) -> Iterator[Any]:
     """The bytes of each block of rows, from the codes of its labels and its floats. NaN is an empty cell."""
     state_texts, action_texts = pyarrow.array(states, TEXT), pyarrow.array(actions, TEXT)
-    # A line break goes before each row's first cell, which spares joining all the rows a second time.
+    # With a line break before each row's first cell, Arrow's buffer of joined rows is already the text of the file.
     first_texts, between = pyarrow.array(["\n" + state for state in states], TEXT), pyarrow.scalar(separator, TEXT)
 
     def text(block: tuple[list[Array], list[Array]]) -> list[Any]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 CHUNK = 50_000  # lines written at a time
 
-# What would run as a formula gets an apostrophe, as does whatever would be mistaken for that. A number is harmless.
+# Text that would run as a formula gets an apostrophe before it. Text that already has one there gets another, so that
+# the reader can always take one off. A signed number needs none.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-](?:\d+\.?\d*(?:e[+-]?\d+)?|inf)")
 
@@ -22,7 +23,7 @@ def unguarded(cell: str) -> str:
 
 def csv_cells(texts: Sequence[str], separator: str = ",") -> Sequence[str]:
     """Users' text as cells of a CSV file: guarded, and quoted where need be."""
-    joined = "\0" + "\0".join(texts)  # one search over all of them spares nearly every model the slow loops
+    joined = "\0" + "\0".join(texts)  # one search over all the texts usually shows that none needs a change
     if re.search(r"\0['=+\-@\t\r]", joined):
         texts = [guarded(text) for text in texts]
     if any(mark in joined for mark in '"\n\r;'):

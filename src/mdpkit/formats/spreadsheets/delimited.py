@@ -40,7 +40,7 @@ def read_delimited(path: FilePath, wanted: Wanted, encoding: str) -> Sheet:
     if with_arrow := size >= LARGE and find_spec("pyarrow") is not None:
         progress.report(f"Reading {os.fspath(path)}")
     with decoding(encoding), open(path, encoding=encoding, newline="") as file:
-        head = read_head(file)
+        head = _read_head(file)
         tables = {separator: first_rows(head, separator) for separator in SEPARATORS}
         headers = find_headers(tables, wanted)
         # Every separator fits a file of one column. The rarest then leaves its cells whole.
@@ -52,11 +52,14 @@ def read_delimited(path: FilePath, wanted: Wanted, encoding: str) -> Sheet:
     return Sheet(splitter.columns(), range(header.row + 1, splitter.row + 1), separator, unused=header.unused)
 
 
-def read_head(file: TextIO) -> str:
+def _read_head(file: TextIO) -> str:
     """The first lines of a file."""
     head = _read_lines(file, MAX_LINE).removeprefix("\ufeff")
-    if "\0" in head:  # as in UTF-16 that has no byte order mark
-        raise UnicodeError
+    if "\0" in head:
+        raise ModelError(
+            "The file has NUL characters, so it is damaged, or is UTF-16. Name that with --encoding utf-16-le, or save"
+            ' it again as UTF-8: in Excel, choose "CSV UTF-8".'
+        )
     return head
 
 
@@ -101,6 +104,8 @@ class _Splitter:
             for name in self.pieces:
                 self.pieces[name] += table[name].chunks
             self.row += len(table)
+        if len(end := block[-MAX_LINE:]) == MAX_LINE and "\n" not in end and "\r" not in end:
+            raise ModelError(f"Row {self.row} is over the limit of {MAX_LINE:,} characters.")
         if self.row > MAX_ROWS:
             raise ModelError(f"The file is over the limit of {MAX_ROWS:,} rows. Keep a model this large in .npz.")
 
@@ -161,6 +166,7 @@ class _Splitter:
     def _split_with_arrow(self, block: str) -> Any:
         """The wanted columns, if the block follows RFC 4180 and every row is as long as the header."""
         import pyarrow
+        from pyarrow import compute
         from pyarrow import csv as arrow
 
         data, has_quotes = block.encode(), '"' in block
@@ -180,9 +186,11 @@ class _Splitter:
             check_utf8=False,  # it was decoded already
         )
         try:
-            return arrow.read_csv(pyarrow.BufferReader(data), reading, parsing, as_text)
+            table = arrow.read_csv(pyarrow.BufferReader(data), reading, parsing, as_text)
         except pyarrow.ArrowInvalid:
             return None
+        longest = max(compute.max(compute.binary_length(cells)).as_py() or 0 for cells in table.columns)
+        return table if longest <= csv.field_size_limit() else None
 
 
 def _quoted_cell(separator: str) -> re.Pattern[str]:

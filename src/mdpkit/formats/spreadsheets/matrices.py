@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
+from itertools import product
 from typing import Any, NamedTuple
 
 from mdpkit.errors import ModelError, check_choice
@@ -88,14 +88,18 @@ def _blocks(sheet: str, rows: list[list[Any]]) -> Iterator[Block]:
         for left in range(len(row) - 1):
             if row[left + 1] == "" or rows[top + 1][left] == "" or (top, left + 1) in taken or (top + 1, left) in taken:
                 continue
-            width = len(list(takewhile(lambda cell: cell != "", row[left + 1 :])))
-            bottom = _bottom(rows, top, left, width)
-            if all(cell == "" for under in rows[top + 1 : bottom] for cell in under[left + 1 : left + 1 + width]):
-                continue
-            block = _block(sheet, rows, range(top, bottom), range(left, left + 1 + width))
-            if block.is_matrix or not isinstance(rows[top + 1][left + 1], str) or _has_numbers(block):
-                taken.update((at, column) for at in range(top, bottom) for column in range(left, left + 1 + width))
-                yield block
+            width = next((at for at in range(left + 1, len(row)) if row[at] == ""), len(row)) - left - 1
+            if _begins_block(row[left + 1 : left + 1 + width], rows[top + 1][left : left + 1 + width]):
+                down, across = range(top, _bottom(rows, top, left, width)), range(left, left + 1 + width)
+                taken.update(product(down, across))
+                yield _block(sheet, rows, down, across)
+
+
+def _begins_block(headings: list[Any], first: list[Any]) -> bool:
+    """Whether the row under some headings is for one of them, or has numbers. If not, they are a title."""
+    label, *cells = first
+    has_numbers = any(isinstance(cell, Unreadable) or re.match(r"\W*\d", str(cell)) for cell in cells)
+    return has_numbers or label in headings
 
 
 def _bottom(rows: list[list[Any]], top: int, left: int, width: int) -> int:
@@ -109,12 +113,6 @@ def _bottom(rows: list[list[Any]], top: int, left: int, width: int) -> int:
         awaited.discard(label)
         bottom = at + 1
     return bottom
-
-
-def _has_numbers(block: Block) -> bool:
-    """Whether the first row under the headings has numbers. If not, that row may itself be the headings."""
-    first = next(iter(block.rows.values()), (0, []))[1]
-    return any(re.search(r"^\W*\d", str(cell)) for cell in first)
 
 
 def _block(sheet: str, rows: list[list[Any]], down: range, across: range) -> Block:
