@@ -98,6 +98,14 @@ def test_one_round_of_policy_iteration():
     assert {answer["item"][:3] for answer in key.answers()} == {"V^π", "Q^π", "π_1"}
 
 
+@pytest.mark.parametrize(("first", "improved"), [("third", "third"), ("poor", "second")])
+def test_policy_iteration_breaks_ties_as_its_worksheet_says(first, improved):
+    rows = [("s", action, "end", 1, reward) for action, reward in {"poor": 0, "second": 1, "third": 1}.items()]
+    key = mk.explain(mk.MDP.from_transitions(rows, 0.9), policy=first)
+    assert_shows(key.worksheet(), "On a tie keep the current action, or else take the first. ...")
+    assert_shows(key, f"s 0.0000 1.0000 1.0000 {first} ... {improved}")
+
+
 def test_the_command_sets_an_exam_and_keeps_the_questions(capsys):
     assert main(["explain", "courier", "--blank", "--name-line", "--hide-formulas", "--working", "outcomes"]) == 0
     sheet = capsys.readouterr().out
@@ -181,8 +189,8 @@ def test_an_exercise_may_be_about_a_built_in_model(tmp_path):
         f"example = 'gambler'\n[parameters]\ngoal = 4\n{QUESTION}answer = '{{V(2)}} of {{goal}}'"
     )
     assert_shows(mk.explain(path, changes={"p": 0.25}), "0.2500 of 4")
-    assert main(["examples", "treasure", "--exercise", "--output", str(path)]) == 0
-    assert mk.explain(path).render() == mk.explain("treasure").render()
+    assert main(["examples", "treasure", "--exercise", "--output", str(tmp_path / "hunt.toml")]) == 0
+    assert mk.explain(tmp_path / "hunt.toml").render() == mk.explain("treasure").render()
 
 
 def test_an_exercise_of_version_1_opens():

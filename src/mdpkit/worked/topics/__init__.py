@@ -129,7 +129,7 @@ def checked(show: Any) -> list[str]:
 
 
 def _replay(options: Mapping[str, Any]) -> list[str]:
-    return ["updates", "learned", *["exploration"] * ("epsilon" in options)]
+    return ["updates", "learned", "exploration"] if "epsilon" in options else ["updates", "learned"]
 
 
 def stated_by(problem: Problem, options: Mapping[str, Any]) -> list[str]:
@@ -141,15 +141,15 @@ def stated_by(problem: Problem, options: Mapping[str, Any]) -> list[str]:
 def usual(problem: Problem, options: Mapping[str, Any]) -> list[str]:
     """What is shown where nothing is asked for by name."""
     if isinstance(problem, Decision):
-        varies, informed = len(problem.outcomes) > 1, bool(problem.forecast)
-        return ["expected-utility", *["thresholds"] * varies, *["forecast"] * informed, "information"]
+        applies = {"thresholds": len(problem.outcomes) > 1, "forecast": bool(problem.forecast)}
+        return ["expected-utility", *(name for name in applies if applies[name]), "information"]
     if isinstance(problem, Descent):
         return ["gradient", "steps", "stability"] if isinstance(problem.objective, Quadratic) else ["steps"]
     names = [name for option, implied in _IMPLIED.items() if option in options for name in implied]
     if "episodes" in options and not options.keys() & {"features", "passes"}:
         names += _replay(options)
     if isinstance(plans := options.get("plans"), Mapping):
-        names += ["returns", *["break-even"] * (len(plans) > 1), "bound"]
+        names += ["returns", "break-even", "bound"] if len(plans) > 1 else ["returns", "bound"]
     if "policy" in options and "target" not in options:
         names.append("evaluation" if _is_random(options["policy"]) else "policy-iteration")
     if problem and (not names or ("sweeps" in options and "evaluation" not in names)):
