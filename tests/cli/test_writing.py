@@ -54,7 +54,7 @@ def test_results_replace_results(name):
         assert main(["evaluate", "twelve-cells", "--policy", "uniform", "--output", name]) == 0
 
 
-def test_every_result_names_the_columns_that_were_not_used(tmp_path, capsys):
+def test_every_result_names_the_columns_that_were_not_used(tmp_path, capsys, caplog):
     (tmp_path / "model.csv").write_text("1,a,sp,p,r,weight\ns,go,t,1,2,7\n")
     printed = {}
     for format in ("table", "json", "csv"):
@@ -63,6 +63,9 @@ def test_every_result_names_the_columns_that_were_not_used(tmp_path, capsys):
     assert "Columns not used: weight\n" in printed["table"].out
     assert json.loads(printed["json"].out)["model_notes"] == ["Columns not used: weight"]
     assert printed["csv"].err == "Columns not used: weight\n"
+    mk.explain("model.csv", discount=1, changes={"columns.state": "1"})
+    assert "Columns not used: weight" in caplog.messages
+    assert "Columns not used: weight" in repr(mk.solve(mk.load("model.csv", 1, columns={"state": 1})))
 
 
 @linux

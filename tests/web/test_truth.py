@@ -88,7 +88,9 @@ def test_a_cliff_is_told_from_the_ground(server, name, cells):
 def test_the_examples_actions_are_translated(server, name):
     scene = server.ask("scene", model=name, lang="ja", method="")
     actions = scene["model"]["actions"] if "model" in scene else []
-    assert [action for action in actions if action.isascii() and action.replace("-", "").isalpha() and len(action) > 2] == []
+    assert [
+        action for action in actions if action.isascii() and action.replace("-", "").isalpha() and len(action) > 2
+    ] == []
 
 
 def test_the_backup_names_actions_as_the_board_does(server):

@@ -1,5 +1,6 @@
 """Turns whatever a user asks to have explained into a document."""
 
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -50,6 +51,8 @@ def document_of(
                 exercise = exercise_from_document(document, changes, settings)
                 return exercise.asking(show, options).document(states)
         problem, changes = find_model(name, changes, encoding), {}
+        for note in problem.notes:  # for the author, not for the students' sheet
+            logging.getLogger("mdpkit").warning(note)
     given = dict(changes) if problem is None else {}
     if isinstance(problem, Solution):
         if problem.stages and (problem.stages.final.any() or problem.stages.plan is not None):

@@ -285,4 +285,5 @@ class Solution(Displayable):
         accuracy = "exact" if self.exact else f"error at most {self.error_bound:.2g}"
         if (limited := self.start_value_within_limit) is not None:
             accuracy += f"; earns {float(limited):.6g} from the start within {self.mdp.time_limit:,} steps"
-        return f"<Solution: {len(self.mdp.states):,} states, {self.criterion}, {accuracy}; {self.note}>"
+        notes = "; ".join([self.note, *self.mdp.notes])
+        return f"<Solution: {len(self.mdp.states):,} states, {self.criterion}, {accuracy}; {notes}>"
