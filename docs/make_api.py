@@ -23,6 +23,7 @@ SECTIONS = {
     "Solving": ["solve", "evaluate", "Solution", "planning.results.simulation:Episodes"],
     "Learning": ["learn", "predict", "rollout", "compare", "Agent", "learning.comparison:Comparison"],
     "Explaining": ["explain", "render.explanation:Explanation", "plot"],
+    "Running a class": ["check", "course.checking:Report", "course"],
     "Sensitivity": ["sensitivity", "parametric.result:Sensitivity"],
     "Decisions and descent": ["Decision", "decisions", "descent"],
     "Many cores and machines": ["sweep", "distributed"],
@@ -33,11 +34,14 @@ SECTIONS = {
 INTERNAL = {
     "MDP": {"recipe", "sign", "table", "numbers", "as_given", "rows", "row", "action_codes", "place"},
     "Solution": {"question", "run", "answer", "stages", "later", "weights"},
+    "Assignment": {"exercise"},
+    "Variant": {"style", "exercise", "document", "scheme", "owner", "settings"},
     "Explanation": {"document", "style"},
     "Sensitivity": {"error_between", "changed_states"},
     "Builder": {"pack", "naming", "cuts", "block"},
 }
 NOT_CALLED = {"MDP", "Solution", "BlockSolution", "Comparison", "Episodes", "Sensitivity"}  # a function builds these
+NOT_CALLED |= {"Report", "Variant", "Marks", "Gradebook"}
 
 
 def page() -> str:

@@ -82,9 +82,9 @@ def sweeps(draw, mistake=None, slip=None, places=None):
                     for to, chance in outcomes(state, action, 1 if mistake == "no-slip" else draw["success"])
                 )
                 q[action] = write(f"Q_{k}({state}, {action})", total, k <= 2)
+            values[state] = write(f"V_{k}({state})", max(q.values()))
             if k <= 2:
                 written["1", f"π_{k}({state})"] = max(q, key=q.get)
-            values[state] = write(f"V_{k}({state})", max(q.values()))
     return written
 
 

@@ -11,6 +11,8 @@ COMMANDS = (
     "evaluate",
     "sensitivity",
     "explain",
+    "variants",
+    "mark",
     "learn",
     "play",
     "treasure",

@@ -2,6 +2,20 @@
 
 from mdpkit.course.assignment import Assignment, Student, Variant
 from mdpkit.course.feedback import feedback
-from mdpkit.course.marking import Mark, Marks, mark
+from mdpkit.course.folder import write_class
+from mdpkit.course.gradebook import Gradebook, mark_class
+from mdpkit.course.marking import Marks, mark
+from mdpkit.course.rosters import read_roster
 
-__all__ = ["Assignment", "Mark", "Marks", "Student", "Variant", "feedback", "mark"]
+__all__ = [
+    "Assignment",
+    "Gradebook",
+    "Marks",
+    "Student",
+    "Variant",
+    "feedback",
+    "mark",
+    "mark_class",
+    "read_roster",
+    "write_class",
+]

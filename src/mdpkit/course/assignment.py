@@ -18,10 +18,11 @@ from mdpkit.formats.numerals import format_number, shortened
 from mdpkit.render.documents.style import Style
 from mdpkit.render.explanation import Explanation
 from mdpkit.worked.document import Document, Paragraph
-from mdpkit.worked.exercise import Exercise
+from mdpkit.worked.exercise import Exercise, Question
 from mdpkit.worked.exercise_file import exercise_from_document
 from mdpkit.worked.inline import Inline, Strong
 from mdpkit.worked.language import say
+from mdpkit.worked.topics import Problem
 
 MOST_STUDENTS = 5000
 FIRST_TRIES, TRIES_EACH = 500, 100  # draws that may fail the requirements: at first, and for each one that passes
@@ -65,9 +66,9 @@ class Assignment:
         """From an exercise file, or the name of a built-in exercise. `style` is `lang`, `digits` and `exact`."""
         name = os.fspath(exercise)
         with naming(name):
-            if name in examples.names():
+            if name in examples.names() and (path := examples.exercise_file(name)):
                 ranges = read_toml(Path(__file__).with_name("examples.toml"))
-                return cls(examples.source(name), changes, vary=ranges.get(name), **style)
+                return cls(path.read_text("utf-8"), changes, vary=ranges.get(name), **style)
             if Path(name).suffix.lower() != ".toml":
                 raise ModelError(
                     f"This is not a .toml file or a built-in exercise.{suggestion(name, examples.files())}"
@@ -75,7 +76,16 @@ class Assignment:
             return cls(read_text(name, encoding), changes, **style)
 
     def exercise(self, draw: Draw) -> Exercise:
-        return exercise_from_document(self.document, self.changes | draw, {"exact": self.style.exact})
+        """The exercise with some values drawn. It builds each of its problems once, so each is solved once."""
+        exercise = exercise_from_document(self.document, self.changes | draw, {"exact": self.style.exact})
+        problems: dict[str, Problem] = {}
+
+        def build(question: Question) -> Problem:
+            if (key := repr((question.changes, question.settings))) not in problems:
+                problems[key] = exercise.build(question)
+            return problems[key]
+
+        return replace(exercise, build=build)
 
     def variant(self, seed: int = 0) -> "Variant":
         """A variant for practice. Each seed gives its own, and an exercise with nothing to vary gives itself."""
@@ -181,6 +191,18 @@ class Variant:
     def document(self) -> Document:
         with naming(self.settings or "The exercise"):
             return self.exercise.document()
+
+    @cached_property
+    def scheme(self) -> Document:
+        """A key with the same answers, which is made sooner since nobody reads it."""
+        with naming(self.settings or "The exercise"):
+            return self.exercise.bare().document()
+
+    @property
+    def by_hand(self) -> list[str]:
+        """The numbers of the questions that have no items, such as those with a written answer."""
+        marked = {answer.question for answer in self.scheme.answers}
+        return [question.number for question in self.exercise.questions if question.number not in marked]
 
     @property
     def settings(self) -> str:

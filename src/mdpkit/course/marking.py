@@ -36,8 +36,14 @@ class Mark:
 
     def record(self) -> dict[str, Any]:
         question, item, points = self.answer
-        record = {"question": question, "item": item.name, "verdict": self.verdict, "mistake": self.mistake}
-        return record | {"response": self.response, "score": float(self.score), "points": float(points)}
+        record: dict[str, Any] = {
+            "question": question,
+            "item": item.name,
+            "verdict": self.verdict,
+            "mistake": self.mistake,
+        }
+        record |= {"response": self.response, "understood": bool(self.readings)}
+        return record | {"score": float(self.score), "points": float(points)}
 
 
 class Marks(NamedTuple):
@@ -65,8 +71,15 @@ class Marks(NamedTuple):
 
     def record(self) -> dict[str, Any]:
         """As plain data."""
-        totals = {"variant": self.variant.student.id, "score": float(self.score), "out_of": float(self.out_of)}
-        return totals | {"items": [mark.record() for mark in self.items]}
+        return {
+            "variant": self.variant.student.id,
+            "name": self.variant.student.name,
+            "handed_in": self.handed_in,
+            "score": float(self.score),
+            "out_of": float(self.out_of),
+            "mistakes": self.mistakes,
+            "items": [mark.record() for mark in self.items],
+        }
 
 
 def mark(
@@ -77,7 +90,7 @@ def mark(
     A number must be right to the decimals written, and to `decimals` at least. A carried error earns the share
     `carried` of its points.
     """
-    answers = variant.document.answers
+    answers = variant.scheme.answers
     for question, name in responses.keys() - {(answer.question, answer.item.name) for answer in answers}:
         known = [answer.item.name for answer in answers if answer.question == question]
         raise ModelError(f"Question {question} has no item {name!r}.{suggestion(name, known)}")
@@ -132,7 +145,7 @@ class _Work:
 
 class _Marker:
     def __init__(self, variant: Variant, decimals: int) -> None:
-        self.exercise, self.vocabulary = variant.exercise, Vocabulary(variant.document)
+        self.exercise, self.vocabulary = variant.exercise, Vocabulary(variant.scheme)
         self.decimals, self.digits = decimals, variant.style.digits
         self.earlier: dict[str, Mark] = {}
         self.made: list[str] = []  # the mistakes that this student's numbers have shown
@@ -183,7 +196,9 @@ class _Marker:
         """Where several mistakes give a response, it is put down to the one that explains the most."""
         unexplained = {each.answer.item.name for each in suspects if each.verdict == "wrong" or self.made}
         explained: list[tuple[str, list[Mark]]] = []
-        for name, items in self._attempts(question) if unexplained else ():
+        for name, items in (
+            self._attempts(question, {each.answer.item.name for each in suspects}) if unexplained else ()
+        ):
             matches = [each for each in suspects if self._is_explained(each, items, work)]
             # A choice alone proves nothing: there are too few to choose from.
             if name in self.made or any(not each.answer.item.choices for each in matches):
@@ -203,12 +218,12 @@ class _Marker:
             return True
         return mark.verdict == "wrong" and self._agrees(mark, work.followed(item)[0])
 
-    def _attempts(self, question: Question) -> Iterator[tuple[str, dict[str, Item]]]:
-        """The question's items under each mistake that can be made in it; first, those that were made before."""
+    def _attempts(self, question: Question, wanted: set[str]) -> Iterator[tuple[str, dict[str, Item]]]:
+        """The wanted items under each mistake that the question allows; first, those that were made before."""
         problem = self.exercise.build(question)
         if not isinstance(problem, Model | None):
             return
-        parts = self.exercise.parts(question, problem)
+        parts = [part for part in self.exercise.parts(question, problem) if question.asks(part[0])]
         names, given = [name for name, _ in parts], {**self.exercise.given, **question.options}
         options = {option: given.get(option) for option in topics.options_of(names)}
         for _, settled in parts:
@@ -222,7 +237,18 @@ class _Marker:
                 with suppress(ModelError, ConvergenceError):  # under this mistake the question has no answer
                     model = _with_model(problem, mdp) if problem and mdp else None
                     items = self.exercise.items(question, model, {**pinned, **changed})
-                    yield name, {item.name: item for item in reversed(items)}
+                    yield name, _first_of(items, wanted)
+
+
+def _first_of(items: Iterator[Item], wanted: set[str]) -> dict[str, Item]:
+    """The items of some names. The work stops as soon as it has given them."""
+    found: dict[str, Item] = {}
+    for item in items:
+        if item.name in wanted:
+            found.setdefault(item.name, item)
+            if len(found) == len(wanted):
+                break
+    return found
 
 
 def _with_model(problem: Model, mdp: MDP) -> Model:

@@ -86,7 +86,16 @@ class Exercise:
         edition = "key" if any(each.number for each in self.questions) else None
         return Document(title, blocks, names, drawn, edition, answers)
 
-    def items(self, question: Question, problem: Problem, options: Mapping[str, Any]) -> list[Item]:
+    def bare(self) -> "Exercise":
+        """The same answers for less work: without the texts, or the working that is not asked for."""
+        quoted = any(question.choices for question in self.questions)  # a choice may rest on any topic's results
+        questions = [
+            replace(each, text=(), answer=(), show=[name for name in each.show if quoted or name not in each.key_only])
+            for each in self.questions
+        ]
+        return replace(self, statement=(), stated_by=(), questions=questions)
+
+    def items(self, question: Question, problem: Problem, options: Mapping[str, Any]) -> Iterator[Item]:
         """A question's items alone. Marking passes another problem or other options, to work it with a mistake."""
         given, problem = {**self.given, **question.options}, _showing(problem, question.states)
         workings = (
@@ -94,7 +103,7 @@ class Exercise:
             for name, settled in self.parts(question, problem)
             if question.asks(name)
         )
-        return [item for working in workings for item in working if isinstance(item, Item)]
+        return (item for working in workings for item in working if isinstance(item, Item))
 
     def parts(self, question: Question, problem: Problem) -> list[tuple[str, dict[str, str]]]:
         """The topics that a question shows, each with the options that its name settles."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from mdpkit.kernels.table import Number
 from mdpkit.models.labels import Label
 from mdpkit.worked.inline import Inline, Listing, Name, formula
+from mdpkit.worked.language import say
 
 Value: TypeAlias = Number | tuple[Label, ...]  # a number, or all the choices that are right
 Own: TypeAlias = Callable[["Item"], Any]  # gives a student's own value of an earlier item
@@ -69,6 +70,9 @@ def spelled(label: Label) -> str:
 
 def symbol_formula(symbol: str) -> Inline:
     """In a symbol all that follows ^ is raised, and a whole word after _ is lowered: V^π_0 is the value of π_0."""
+    word, _, index = symbol.partition("_")
+    if word in ("target", "gain"):
+        return formula(f"{{word}}_({index})" if index else "{word}", word=say(f"column.{word}"))
     base, _, raised = symbol.partition("^")
     return formula(f"{base}^({raised})" if raised else re.sub(r"_(\w\w+)", r"_(\1)", base))
 

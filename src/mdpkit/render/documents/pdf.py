@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,10 +13,14 @@ from mdpkit.render.documents.writer import Writer
 
 
 def typeset(writer: Writer) -> bytes:
+    return run_xelatex(writer.write(), writer.files)
+
+
+def run_xelatex(source: str, figures: Mapping[str, bytes]) -> bytes:
     if not (engine := shutil.which("xelatex")):
         raise ModelError("A PDF needs xelatex, from TeX Live or MiKTeX. Without it, write .html and print that page.")
     with TemporaryDirectory() as scratch:
-        for name, content in [("document.tex", writer.write().encode()), *writer.files.items()]:
+        for name, content in [("document.tex", source.encode()), *figures.items()]:
             Path(scratch, name).write_bytes(content)
         command = [engine, "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "document.tex"]
         unwrapped = {**os.environ, "max_print_line": "1000"}

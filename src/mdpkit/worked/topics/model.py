@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -26,6 +27,7 @@ MOST_SWEEPS = 1000
 def facts(model: Model) -> Facts:
     mdp = model.mdp
 
+    @cache
     def first_positive(state: str) -> Inline:
         position = model.position(state)
         for count, step in enumerate(islice(model.sweeps(model.values()), MOST_SWEEPS)):

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import islice, pairwise
+from functools import partial
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,9 @@ from mdpkit.worked.topics.model import MOST_SWEEPS, optimal_rows
 
 MOST_SPELLED_OUT = 8  # Q values whose arithmetic is shown; if there are more, only one example is
 MOST_Q_TABLES = 20
+
+QValues = Mapping[int, Mapping[int, Number]]  # by state and row
+Seen = Callable[[int], Array]  # the values that a state's backup reads
 
 
 def chosen_sweeps(sweeps: Any) -> list[int]:
@@ -62,43 +66,45 @@ def value_iteration(
         yield tables.values_table(model, [(indexed("V", 0), start)], given=True)
     else:
         yield Paragraph(say("sweeps.from-zero"), given=True)
-    iterates = {}
+    iterates, workings = {}, []
     asked: dict[int, Item] = {}  # the values of the last sweep, if it was shown
     for count, (old, new) in enumerate(pairwise(islice(model.sweeps(start, in_place), counts[-1] + 1)), 1):
         if count in counts:
             iterates[count] = model.kept(new.values)
             before = old.values.copy()  # the solver writes over its arrays
-            earlier = new.values if in_place else before
-            yield from _sweep(model, count, before, earlier, asked, working if count in detailed else None)
+            seen = partial(_seen, before, new.values.copy() if in_place else None)
+            q = {state: model.q(state, seen(state)) for state in model.states}
+            yield from _sweep_items(model, count, q, seen, asked if in_place else dict(asked), asked, count in detailed)
+            if count in detailed:
+                workings.append(_sweep(model, count, q, seen, working))
         else:
             asked.clear()
+    yield from chain(*workings)  # after all the items, which are all that marking reads
     yield from tables.sweeps_tables(model, iterates, lambda count: indexed("V", count), say("sweeps.values"))
     yield Found({"last_V": lambda state: model.shown(new.values[model.position(state)])})
 
 
-def _sweep(
-    model: Model, count: int, old: Array, earlier: Array, asked: dict[int, Item], working: str | None
+def _seen(old: Array, new: Array | None, state: int) -> Array:
+    """The values that a state's backup reads: the old ones or, in place, the `new` ones of the states before it."""
+    return old if new is None else np.concatenate([new[:state], old[state:]])
+
+
+def _sweep_items(
+    model: Model, count: int, q: QValues, seen: Seen, read: dict[int, Item], asked: dict[int, Item], with_q: bool
 ) -> Working:
-    """One sweep, in which each state sees the `earlier` values of the states before it and the `old` of the rest.
-
-    `asked` holds the items of the old values, and is brought up to date. With no `working`, no Q is shown.
-    """
-
-    def seen(state: int) -> Array:
-        return old if earlier is old else np.concatenate([earlier[:state], old[state:]])
-
-    symbol = indexed("Q", count)
-    q = {state: model.q(state, seen(state)) for state in model.states}
-    last = dict(asked)
+    """A sweep's items follow from those in `read`. Its values go into `asked`, which in place is the same table."""
     for state in sorted(q):
-        items = q_items(model, f"Q_{count}", state, q[state], seen(state), last if earlier is old else dict(asked))
+        items = q_items(model, f"Q_{count}", state, q[state], seen(state), dict(read))
         asked[state] = value_item(model, f"V_{count}", state, max(q[state].values()), greatest(model, items.values()))
-        if working:
-            yield from items.values()
+        if with_q:
+            yield from [*items.values(), asked[state]]
             yield from action_items(model, f"π_{count}", state, best_rows(q[state]), items)
-        yield asked[state]
-    if not working:
-        return
+        else:
+            yield asked[state]
+
+
+def _sweep(model: Model, count: int, q: QValues, seen: Seen, working: str) -> Working:
+    symbol = indexed("Q", count)
     yield _backup_table(model, q, symbol, indexed("V", count), say("sweeps.table", k=str(count)))
     yield Equations(
         [
@@ -119,9 +125,7 @@ def _spelled_out(model: Model) -> list[tuple[int, int]]:
     return [(state, max(model.rows(state), key=lambda row: len(model.successors(row))))]
 
 
-def _backup_table(
-    model: Model, q: Mapping[int, Mapping[int, Number]], symbol: Inline, value: Inline, caption: Inline
-) -> Table:
+def _backup_table(model: Model, q: QValues, symbol: Inline, value: Inline, caption: Inline) -> Table:
     best = {state: best_rows(rows) for state, rows in q.items()}
     extra: list[tables.PerState] = [
         (value, lambda state: model.shown(max(q[state].values()))),
