@@ -28,7 +28,7 @@ SEPARATORS = ",;\t|"
 MAX_BYTES = 2**32
 MAX_ROWS = 50_000_000
 MAX_LINE = 2**20  # characters; the header must also stand among this many first ones
-BLOCK = 2**23  # characters split at a time
+BLOCK = 2**22  # characters split at a time
 LARGE = 2**21  # bytes from which Arrow is worth the time that importing it takes
 
 _SPLIT_NUMBER = re.compile(r"\W*[1-9]\d{0,2},\d{3}(?:\.\d+)?\W*")
