@@ -92,6 +92,16 @@ def test_running_again_keeps_variants_and_typed_responses_and_drops_old_sheets(r
     assert not list(Path("out").rglob("*.txt"))
 
 
+def test_variants_that_may_be_handed_out_change_only_by_force(run):
+    run("variants exam.toml --count 3 --seed 7 --format text --output out")
+    before = draws()
+    run("variants exam.toml --count 4 --format text --output out")
+    assert "would change" in run("variants exam.toml --count 4 --seed 8 --output out", 1)
+    assert before.items() <= draws().items()
+    run("variants exam.toml --count 4 --seed 8 --format text --output out --force")
+    assert not before.items() <= draws().items()
+
+
 @pytest.mark.skipif(not shutil.which("xelatex"), reason="needs xelatex")
 def test_the_combined_latex_sets_with_each_student_on_a_new_leaf(run):
     run("variants exam.toml --roster roster.csv --format latex --output out")
@@ -104,7 +114,7 @@ def test_items_may_be_typed_loosely(run):
     run("variants exam.toml --count 1 --output out")
     right = sweeps(draws()["1"])
     typed = {"v2 (a)": "V_2(a)", "V₃(b)": "V_3(b)", "Q_{1}(a;haut)": "Q_1(a, up)", "pi_1(a)": "π_1(a)"}
-    respond(("01", "Q1", name, right["1", item]) for name, item in typed.items())
+    respond(("01", "Q１.0", name, right["1", item]) for name, item in typed.items())
     assert json.loads(run("mark out responses.csv --format json"))["variants"][0]["score"] == 4
 
 

@@ -15,6 +15,7 @@ ADA, KEN = Student("007", "Ada Okafor"), Student("12", "Ken Sato")
         ("Name,Planning 101\n\nStudent ID,Name\n007,Ada Okafor\n\n12,Ken Sato\n\nPrinted on Monday,\n", [ADA, KEN]),
         ("Numéro étudiant;Nom;Prénom;Langue\n007;Okafor;Ada;Français\n", [ADA._replace(lang="fr")]),
         ("学号,姓,名\n1,王,芳\n", [Student("1", "王 芳")]),
+        ("id,name\n12.0,Ken Sato\n---,\n", [KEN]),
         ("学籍番号,氏名,言語\n12,Ken Sato,de\n", [KEN]),
         ("Name\nAda Okafor\n\nKen Sato\n", [Student("Ada Okafor", "Ada Okafor"), Student("Ken Sato", "Ken Sato")]),
         ("Name,Email\nAda,a@x\nAda,b@x\n", [Student("a@x", "Ada"), Student("b@x", "Ada")]),

@@ -40,22 +40,31 @@ def write_class(
     students: int | Sequence[Student],
     folder: FilePath,
     *,
-    seed: int = 0,
+    seed: int | None = None,
     format: str = "html",
     exports: Collection[str] = (),
     decimals: int = DECIMALS,
+    force: bool = False,
 ) -> list[Variant]:
     """Draw a variant for each student, or so many, and write their sheets, keys and answers.
 
-    Students who have a variant in the folder already, from the same seed, keep it. `exports` are "moodle" and "qti".
+    Students who have a variant in the folder already keep it: only `force` lets another seed or other ranges change
+    it. The seed is by default the folder's own, or 0. `exports` are "moodle" and "qti".
     """
     for export in exports:
         check_choice("export", export, list(EXPORTS))
     check_count("decimals", decimals)
     folder = Path(folder)
     before = read_class(folder) if (folder / RECORD).exists() else None
-    earlier = {each.student.id: each.draw for each in before.variants} if before and before.seed == seed else {}
-    variants = assignment.variants(students, seed, earlier)
+    seed = seed if seed is not None else before.seed if before else 0
+    earlier = {each.student.id: each.draw for each in before.variants} if before else {}
+    variants = assignment.variants(students, seed, earlier if before and before.seed == seed else None)
+    changed = [each for each in variants if earlier.get(each.student.id, each.draw) != each.draw]
+    if changed and not force:
+        raise ModelError(
+            f"{len(changed):,} of the variants in {folder} would change, and sheets that are handed out could then not"
+            " be marked. Choose another folder, or add --force."
+        )
     files = _files(variants, format) | _exports(variants, exports, decimals)
     if _is_filled_in(folder / TEMPLATE):
         del files[TEMPLATE]

@@ -8,6 +8,8 @@ from fractions import Fraction
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from mdpkit.course.assignment import Variant
 from mdpkit.course.mistakes import MISTAKES
 from mdpkit.course.typed import Numeral, Vocabulary, read_numerals, tolerance
@@ -19,6 +21,7 @@ from mdpkit.worked.items import Answer, Item, Value
 from mdpkit.worked.model import Model
 
 DECIMALS = 2  # the fewest that a student may round to
+MANY_WRONG = 10  # items in one question
 
 Verdict = Literal["right", "carried", "wrong", "missing"]
 
@@ -128,7 +131,8 @@ class _Work:
                 return value
 
             try:
-                self._followed[item, from_further] = item.follows(own), any(errors)
+                with np.errstate(all="ignore"):
+                    self._followed[item, from_further] = item.follows(own), any(errors)
             except (ModelError, ConvergenceError, ArithmeticError, ValueError, RecursionError):  # such as ∞ - ∞
                 self._followed[item, from_further] = item.answer, False
         return self._followed[item, from_further]
@@ -200,8 +204,9 @@ class _Marker:
             self._attempts(question, {each.answer.item.name for each in suspects}) if unexplained else ()
         ):
             matches = [each for each in suspects if self._is_explained(each, items, work)]
-            # A choice alone proves nothing: there are too few to choose from.
-            if name in self.made or any(not each.answer.item.choices for each in matches):
+            # A choice may match by chance, and so may one number among many that are wrong.
+            numbers = sum(not each.answer.item.choices for each in matches)
+            if name in self.made or numbers > (1 if len(unexplained) > MANY_WRONG else 0):
                 explained.append((name, matches))
                 if unexplained <= {each.answer.item.name for each in matches}:
                     break

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from mdpkit.course.assignment import Variant
 from mdpkit.course.rosters import text_rows
-from mdpkit.course.typed import Lookup, Vocabulary
+from mdpkit.course.typed import Lookup, Vocabulary, simplified
 from mdpkit.errors import ModelError, suggestion
 from mdpkit.formats.files import FilePath, naming
 from mdpkit.formats.numerals import shortened
-from mdpkit.formats.spreadsheets.headings import Wanted
+from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted
 from mdpkit.formats.spreadsheets.reader import read_sheet
 
 RESPONSES = Wanted(
@@ -28,7 +28,10 @@ class Responses:
         self.path = path
         self.rows: dict[str, list[tuple[int, dict[str, str]]]] = {}
         with naming(path):
-            self.sheet = read_sheet(path, RESPONSES, encoding)
+            try:
+                self.sheet = read_sheet(path, RESPONSES, encoding)
+            except NoHeaderError:
+                raise ModelError("No header names the columns variant, question, item and response.") from None
             for position, row in text_rows(self.sheet):
                 if not row["response"] or (row["variant"].casefold(), row["item"].casefold()) == ("variant", "item"):
                     continue
@@ -80,7 +83,8 @@ class _Items:
         """The questions that may be meant. A spreadsheet program turns 3.2 into 3,2, and 3.10 into 3.1."""
         if question in self.names:
             return [question]
-        text = question.replace(",", ".").casefold().removeprefix("question").removeprefix("q").strip(" .")
+        text = simplified(question).replace(",", ".").casefold().removeprefix("question").removeprefix("q")
+        text = text.strip(".").removesuffix(".0")
         numbers = [
             each for each in self.names if text in ("", each.casefold(), each.rstrip("0") if "." in each else "")
         ]

@@ -44,7 +44,8 @@ def read_roster(path: FilePath, encoding: str = "utf-8") -> list[Student]:
         students: dict[str, tuple[int, Student]] = {}
         for position, row in _student_rows(sheet):
             name = _name(row)
-            student = Student(row.get("id") or row.get("email") or name, name, _language(row.get("language", "")))
+            id = re.sub(r"^(\d+)\.0$", r"\1", row.get("id", "")) or row.get("email") or name  # pandas writes 12.0
+            student = Student(id, name, _language(row.get("language", "")))
             first, same = students.setdefault(student.id.casefold(), (position, student))
             # A student may be listed once for each section, but two people may share a name.
             if first != position and (same != student or student.id == name):
@@ -77,7 +78,7 @@ def _student_rows(sheet: Sheet) -> list[tuple[int, Mapping[str, str]]]:
     for position, row in text_rows(sheet):
         filled = [text for name, text in row.items() if text and name != "language"]
         is_header = all(simplified(text) in _ALL_HEADINGS for text in filled)
-        is_note = len(filled) == 1 and re.match(r"points possible|total\b|#|.*: ", filled[0], re.IGNORECASE)
+        is_note = len(filled) == 1 and re.match(r"points possible|total\b|#|.*: |\W+$", filled[0], re.IGNORECASE)
         stands_apart = (
             len(filled) == 1 and rows and position > rows[-1][0] + 1 and sum(map(bool, rows[-1][1].values())) > 1
         )

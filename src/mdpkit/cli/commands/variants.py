@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from mdpkit.cli.documents import DigitsOption, FractionsOption, LangOption
 from mdpkit.cli.options import EncodingOption, SetOption, emit, parse_settings
+from mdpkit.cli.overwriting import is_forced
 from mdpkit.course.assignment import Assignment
 from mdpkit.course.folder import TABLES, write_class
 from mdpkit.course.marking import DECIMALS
@@ -21,7 +22,7 @@ def variants(
     output: Annotated[Path, Parameter(alias="-o")],
     count: int | None = None,
     roster: Path | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     format: str = "html",
     export: Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)] = None,
     lang: LangOption = "en",
@@ -44,7 +45,7 @@ def variants(
     roster
         A spreadsheet of students, with a column for an id, a name or an email address, and perhaps a language.
     seed
-        The same seed gives the same variants.
+        The same seed gives the same variants. By default that of the folder's variants, or else 0.
     format
         Of the sheets: html, pdf, latex, markdown or text.
     export
@@ -63,7 +64,9 @@ def variants(
     assignment = Assignment.open(exercise, parse_settings(settings), lang=lang, digits=digits, exact=exact)
     students = read_roster(roster, encoding) if roster is not None else count or 0
     exports = [name.strip().lower() for names in export or () for name in names.split(",")]
-    made = write_class(assignment, students, output, seed=seed, format=format, exports=exports, decimals=decimals)
+    made = write_class(
+        assignment, students, output, seed=seed, format=format, exports=exports, decimals=decimals, force=is_forced()
+    )
     emit(f"Wrote {len(made):,} of the {assignment.space.size:,} possible variants to {output}.\n")
     if made[0].by_hand:
         emit(f"These questions are left for you to mark by hand: {', '.join(made[0].by_hand)}.\n")
