@@ -89,6 +89,12 @@ def test_bad_input_gives_a_message(run, arguments, message):
     assert message in run(f"learn {arguments}", status=1).err
 
 
+def test_a_model_file_in_the_way_is_found_before_the_training(run, monkeypatch):
+    mk.save(mk.example("courier"), "model.npz")
+    monkeypatch.delattr(mk.Agent, "train")
+    assert "--force" in run("learn courier --output model.npz", status=1).err
+
+
 def test_an_undefined_total_costs_only_the_exact_value(run):
     mk.save(mk.MDP.from_transitions([("a", "go", "b", 1, 1), ("b", "go", "a", 1, -1)], 1), "swing.toml")
     report = run("learn swing.toml --steps 10 --score-episodes 1").out

@@ -41,11 +41,12 @@ def compared(env, **options):
 
 
 @pytest.mark.parametrize("kind", [Prize, Rebuilt])
-def test_compare_keeps_what_was_changed_after_the_constructor(kind):
+def test_compare_and_sweep_keep_what_was_changed_after_the_constructor(kind):
     env = gym.wrappers.TimeLimit(kind(), 5)
     env.unwrapped.prize = 7
     with ThreadPoolExecutor(1) as pool:
         assert compared(env, executor=pool) == [7, 7]
+    assert [row["score"] for row in mk.sweep(env, {"alpha": [1]}, algorithm="sarsa", steps=3)] == [7]
 
 
 def test_compare_uses_the_object_itself_where_it_cannot_be_copied():

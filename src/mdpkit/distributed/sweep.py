@@ -15,10 +15,11 @@ import numpy as np
 from mdpkit import engine
 from mdpkit.distributed.tidy import ERROR, Row, TidyTable
 from mdpkit.engine.dispatch import WORTH_COMPILING, compiled_if_worthwhile
-from mdpkit.engine.jobs import parcel, portable, run_jobs
+from mdpkit.engine.jobs import portable, run_jobs
 from mdpkit.errors import ModelError, check_count
 from mdpkit.examples.sources import find_model, kind_of
 from mdpkit.kernels.bellman import backup
+from mdpkit.learning.worlds.copies import parcel
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.solve import check_model, solve
 

@@ -41,16 +41,6 @@ def run_jobs(
     return futures
 
 
-def parcel(thing: Any) -> bytes:
-    """Something for a job to `pickle.loads`. It may hold a lambda, or a class defined in a notebook."""
-    import cloudpickle
-
-    try:
-        return bytes(cloudpickle.dumps(thing))
-    except Exception as error:  # an environment may hold anything
-        raise ModelError(f"The environment cannot be copied ({error}). Pass a function that makes it.") from None
-
-
 def portable(error: Exception) -> Exception:
     """A copy of an error that can be sent to another process."""
     try:

@@ -161,19 +161,20 @@ def _trials(
 
     model, other = (env, None) if isinstance(env, MDP) else (None, env)  # a model is immutable, and may be large
     has_functions = any(callable(value) for entry in entries for value in entry.values())
-    if model and not has_functions:
-        packed: list[bytes | None] = [pickle.dumps((None, entry)) for entry in entries]
+    if model and not has_functions:  # then small jobs need no cloudpickle
+        packed = [pickle.dumps((None, entry)) for entry in entries]
     else:
-        from mdpkit.learning.worlds.copies import pickled
+        from mdpkit.learning.worlds.copies import parcel
 
-        packed = [pickled((other, entry)) for entry in entries]
-    if None not in packed:
-        calls = [(model, each, seed, length) for each, seed in product(packed, seeds)]
-        in_python = has_functions or not task.compiled
-        return (job.result() for job in run_jobs(_trial_on_copy, calls, executor, "Comparing", in_python=in_python))
-    if executor is not None:
-        raise ModelError("The environment cannot be copied for the executor. Pass a function that makes it.")
-    return (_trial(env, entry, seed, length) for entry, seed in product(entries, seeds))
+        try:
+            packed = [parcel((other, entry)) for entry in entries]
+        except ModelError:
+            if executor is not None:
+                raise
+            return (_trial(env, entry, seed, length) for entry, seed in product(entries, seeds))
+    calls = [(model, each, seed, length) for each, seed in product(packed, seeds)]
+    in_python = has_functions or not task.compiled
+    return (job.result() for job in run_jobs(_trial_on_copy, calls, executor, "Comparing", in_python=in_python))
 
 
 def _trial_on_copy(model: MDP | None, packed: bytes, seed: int, length: Length) -> Trial:

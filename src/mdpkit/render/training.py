@@ -95,6 +95,7 @@ class Report(NamedTuple):
         if assessment:
             values = f"{assessment.value:.6g}, against the optimum {assessment.optimum:.6g}"
             bound = f"error at most {assessment.error_bound:.1e}"
-            yield f"Exact value from the start, at discount {agent.discount:g}: {values} ({bound})"
+            unlimited = " and with no step limit" if assessment.optimal.mdp.time_limit else ""
+            yield f"Exact value from the start, at discount {agent.discount:g}{unlimited}: {values} ({bound})"
         elif self.doubt:
             yield f"The exact value is not known: {self.doubt}"

@@ -124,8 +124,9 @@ class Replay:
 
     @cached_property
     def updates(self) -> list["Update"]:
-        from mdpkit.learning.replay import replay
+        from mdpkit.learning.replay.tabular import REPLAYED, replay
 
+        check_choice("algorithm to replay", self.algorithm, REPLAYED)
         if self.algorithm in REQUIRED and REQUIRED[self.algorithm] not in self.settings:
             raise ModelError(f"Replaying {self.algorithm} needs `{REQUIRED[self.algorithm]}`.")
         alpha = self.alpha if self.algorithm == "monte-carlo" else self.rate()

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from typing import Literal
 
 from mdpkit.cli import options
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
@@ -13,36 +12,7 @@ from mdpkit.models.grids.layout import Cell
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.solve import solve
 from mdpkit.render.terminal import MOST_DRAWN, arrow_grid
-
-Language = Literal["en", "zh"]
-WORDS: dict[Language, dict[str, str]] = {
-    "en": {
-        "up": "up",
-        "right": "right",
-        "down": "down",
-        "left": "left",
-        "n": "The size of the grid, n",
-        "treasure": "The treasure's row,column",
-        "start": "The start's row,column",
-        "there": "The start is on the treasure: no move is needed.",
-        "result": "Moves: {moves}. Return: {value}.",
-        "legend": "▲▶▼◀ the path from {start}   ★ the treasure   ↑→↓← the policy elsewhere",
-        "large": "A grid wider than {most} is not drawn.",
-    },
-    "zh": {
-        "up": "上",
-        "right": "右",
-        "down": "下",
-        "left": "左",
-        "n": "网格的大小 n",
-        "treasure": "宝藏的位置（行,列）",
-        "start": "起点的位置（行,列）",
-        "there": "起点就是宝藏所在的位置，无需移动。",
-        "result": "步数：{moves}。回报：{value}。",
-        "legend": "▲▶▼◀ 从 {start} 出发的路径   ★ 宝藏   ↑→↓← 其他位置的策略",
-        "large": "宽度超过 {most} 的网格不予绘制。",
-    },
-}
+from mdpkit.words import templates
 
 
 def treasure(
@@ -51,7 +21,7 @@ def treasure(
     *,
     treasure: str | None = None,
     start: str | None = None,
-    lang: Language = "en",
+    lang: str = "en",
     method: options.MethodOption = "auto",
     plot: PlotOption = None,
     figure: FigureOption = None,
@@ -67,10 +37,10 @@ def treasure(
     start
         The cell to start from.
     lang
-        The language of the questions and the answer.
+        The language of the questions and the answer: en, fr, zh or ja.
     """
     check_plot(plot, figure)
-    words = WORDS[lang]
+    words = templates("treasure", lang)
     size = _size(_ask(words["n"], "N") if n is None else str(n))
     goal = _cell("treasure", _ask(words["treasure"], "--treasure") if treasure is None else treasure, size)
     origin = _cell("start", _ask(words["start"], "--start") if start is None else start, size)

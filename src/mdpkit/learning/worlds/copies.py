@@ -9,22 +9,25 @@ import cloudpickle
 from mdpkit.errors import ModelError
 
 
-def pickled(thing: Any) -> bytes | None:
-    """Bytes from which `pickle.loads` makes a true copy, or `None` if there can be none."""
+def parcel(thing: Any) -> bytes:
+    """Bytes from which `pickle.loads` makes a true copy. They may hold a lambda, or a class from a notebook."""
     file = BytesIO()
     try:
         _Pickler(file).dump(thing)
         pickle.loads(file.getvalue())
-    except Exception:  # an environment may hold anything, such as an open file or a physics engine
-        return None
+    except Exception as error:  # an environment may hold anything, such as an open file or a physics engine
+        raise ModelError(f"The environment cannot be copied ({error}). Pass a function that makes it.") from None
     return file.getvalue()
 
 
 def copied(env: Any) -> Any:
     """A copy in which to play while training is paused."""
-    if (packed := pickled(env)) is None:
-        raise ModelError("Training is paused in this environment, which cannot be copied. Give mk.rollout another one.")
-    return pickle.loads(packed)
+    try:
+        return pickle.loads(parcel(env))
+    except ModelError:
+        raise ModelError(
+            "Training is paused in this environment, which cannot be copied. Give mk.rollout another one."
+        ) from None
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

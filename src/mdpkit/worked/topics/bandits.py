@@ -35,10 +35,10 @@ class Bandit:
         if arms is None:
             arms = dict.fromkeys(tupled(arm) for arm, _ in pulls)
             arms = sorted(arms) if all(isinstance(arm, int) for arm in arms) else list(arms)
-        arms = range(1, arms + 1) if isinstance(arms, int) else [*map(tupled, listed(arms, "arms"))]
-        if not 0 < len(arms) <= MOST_ARMS:
+        count = arms if isinstance(arms, int) else len(arms := listed(arms, "arms"))
+        if not 0 < count <= MOST_ARMS:
             raise ModelError(f"A bandit has from 1 to {MOST_ARMS} arms.")
-        self.arms = Labels.of(arms, "arm")
+        self.arms = Labels.of(range(1, arms + 1) if isinstance(arms, int) else map(tupled, arms), "arm")
         mdp = MDP.from_transitions([(STATE, arm, END, 1, 1) for arm in self.arms], 1)
         episodes = [[(STATE, self.arms.typed(arm), reward, END)] for arm, reward in pulls]
         initial = {STATE: initial} if isinstance(initial, dict) else initial
