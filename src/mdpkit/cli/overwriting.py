@@ -41,7 +41,7 @@ def _may_hold_model(path: Path) -> bool:
             from mdpkit.formats.archive import Archive
 
             archive = Archive(path)
-            return "offsets" in archive or "P" in archive
+            return "mdpkit_agent_version" not in archive and ("offsets" in archive or "P" in archive)
         if suffix == ".xlsx":
             from mdpkit.formats.spreadsheets.workbook import read_worksheets
 
