@@ -123,6 +123,7 @@ def test_a_terminal_state_can_be_declared(load):
         (CLEAN.replace("reward", "Repair cost,Downtime cost"), "'Repair cost' and 'Downtime cost'"),
         (CLEAN.replace("reward", "Profit,Cost"), "columns.reward=Profit .* or --set columns.cost=Cost"),
         (CLEAN.replace("reward", "reward,Unit cost"), "'reward' and 'Unit cost'"),
+        (CLEAN.replace("reward", "Cost 2024,cost,Penalty"), "'cost' and 'Cost 2024' and 'Penalty'"),
         ("s,a,r,sp\n1,1,0,2\n", "Row 1: the header has no column probability"),
         (CLEAN.replace("右", "#N/A"), "Row 3: the next_state is the error #N/A"),
         (CLEAN.replace("-1200", "nan"), "Row 3: the reward 'nan' is not a number"),
@@ -248,7 +249,16 @@ def test_an_amount_that_its_column_settles(load, separator, amounts, last):
 @pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize(
     ("chance", "amount"),
-    [("1", "2.500"), ("1", "2,500"), ("1", "2.500 €"), ("1", "2,500 EUR"), ("1", "$2.500"), ("1.0", "2.125 €")],
+    [
+        ("1", "2.500"),
+        ("1", "2,500"),
+        ("1", "2.500 €"),
+        ("1", "2,500 EUR"),
+        ("1", "$2.500"),
+        ("1.0", "2.125 €"),
+        ("1.0", "2.500"),
+        ('"1,0"', "2,500"),
+    ],
 )
 def test_an_amount_that_could_be_off_by_a_thousand(load, separator, chance, amount):
     with pytest.raises(mk.ModelError, match=r"Row 3: the reward .* could mean 2\d00|2125"):

@@ -29,6 +29,11 @@ MENTIONS = {
     "reward": f"(?:reward|profit|payoff|revenue|income|benefit|(?<!dis)utility|qaly){_UNIT}",
     "cost": f"(?:cost|expense){_UNIT}",
 }
+# Headings that are too vague to be taken for the amount, but that cast doubt on another: "Cost 2024", "Penalty".
+RIVALS = {
+    "reward": "reward|profit|revenue|gains?$|earnings|amount",
+    "cost": "cost(?!cent|code|type|categ|id$)|penalt|loss(?:es)?$|price",
+}
 
 
 class Wanted(NamedTuple):
@@ -169,6 +174,10 @@ def only_amount(headings: Sequence[str], wanted: Wanted, place: str) -> tuple[st
     if not found:
         columns, advice = " or a column ".join(wanted.one_of), how_to_name(wanted.one_of[-1], "HEADING")
         raise ModelError(f"{place} must have a column {columns}. For another heading, use {advice}.")
+    for heading in headings:
+        rivals = [name for name in wanted.one_of if name in RIVALS and re.search(RIVALS[name], simplified(heading))]
+        if rivals and not wanted.kind_of(heading):
+            found.append((rivals[0], heading))
     if len(found) > 1:
         listed = " and ".join(shortened(heading) for _, heading in found)
         raise ModelError(

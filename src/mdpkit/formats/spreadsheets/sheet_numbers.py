@@ -42,7 +42,8 @@ class NumberReader:
         self.all_marks = set().union(*self.marks.values())
         self.as_saved = all(_PRINTED.fullmatch(shape) for shapes in self.shapes.values() for shape in shapes)
         self.has_whole_numbers = {
-            name: any(shape and "." not in shape for shape in shapes) for name, shapes in self.shapes.items()
+            name: any(shape and not re.search("[.,]", shape) for shape in shapes)
+            for name, shapes in self.shapes.items()
         }
 
     def number(self, name: str, cell: Any) -> float | Fraction:
@@ -95,13 +96,14 @@ class NumberReader:
             if shown == {mark}:
                 return mark if self.marks[name] else None
             return next(iter(shown), "." if mark == "," and _ENGLISH.search(cell) else None)
-        if shown and mark not in shown and not self.marks[name] and mark == _USUAL_MARK.get(self.separator):
-            return None  # the separator says one thing, and the other columns another
-        if shown:
+        if self.marks[name]:
             return next(iter(shown))
-        if mark == "." and self.separator == ",":  # a program that prints 2.500 would also print 40.000
-            return None if cell.endswith("0") and self.has_whole_numbers[name] else "."
-        return "." if self.separator == "\t" and self.as_saved else None
+        if shown and mark not in shown:  # unless the separator says one thing, and the other columns another
+            return None if mark == _USUAL_MARK.get(self.separator) else next(iter(shown))
+        if cell.rstrip(")").endswith("0") and self.has_whole_numbers[name]:  # 2.500 as a decimal would go with 40.000
+            return None
+        is_from_a_program = mark == "." and (self.separator == "," or (self.separator == "\t" and self.as_saved))
+        return mark if shown or is_from_a_program else None
 
 
 def _shapes(cells: Iterable[Any]) -> set[str]:
