@@ -59,9 +59,9 @@ def _accepted(quiz: Quiz, answer: Answer, decimals: int) -> str:
     """The kind of a box and what it accepts."""
     item = answer.item
     if item.choices:
-        texts = {choice: quiz.plain(item.captions.get(choice, Name(choice))) for choice in item.choices}
+        texts = {choice: quiz.plain(Name(choice)) for choice in item.choices}
         options = [("=" if choice in item.answer else "") + _option(text) for choice, text in texts.items()]
-        return ("MULTICHOICE_V:" if item.captions else "MULTICHOICE:") + "~".join(options)
+        return "MULTICHOICE:" + "~".join(options)
     if math.isinf(item.answer):
         return "SHORTANSWER:" + "~".join(
             f"={'-' if item.answer < 0 else ''}{word}" for word in ("∞", "inf", "infinity")
