@@ -73,6 +73,9 @@ class Checked(NamedTuple):
     reward_error: float  # the absolute error of an expected reward whose outcomes cancel
     sharing: Sharing | None
 
+    def negated(self) -> "Checked":
+        return self._replace(numbers=self.numbers.negated(), given=self.given and self.given.negated())
+
 
 def check_numbers(given: Numbers, place: Place, sign: int) -> Checked:
     """Validate a model's rows."""

@@ -14,11 +14,12 @@ from mdpkit.kernels.table import INDEX, Array, Number, Table, frozen
 from mdpkit.models.absorbing import absorbing_states
 from mdpkit.models.builders.arrays import pack_arrays, unpack_arrays
 from mdpkit.models.builders.exploration import MAX_STATES, explore, start_distribution
-from mdpkit.models.builders.packing import Parts, number_array, pack_sparse, pack_transitions
+from mdpkit.models.builders.packing import Parts, pack_sparse, pack_transitions, row_rewards
 from mdpkit.models.builders.tables import pack_table, read_table
 from mdpkit.models.checks import Checked, Numbers, check_discount, check_numbers, check_start, with_checked_rewards
 from mdpkit.models.grids.layout import Layout
 from mdpkit.models.labels import Label, Labels, tupled
+from mdpkit.models.measures import Measures, Objective
 from mdpkit.models.recipe import Recipe
 from mdpkit.models.spelling import find_slips
 from mdpkit.rational import fractions
@@ -30,7 +31,8 @@ class MDP(Displayable):
     """A finite Markov decision process, checked once and then immutable.
 
     Build one with a `from_...` method, `mk.grid`, `mk.example` or `mk.load`. Every builder takes a `discount`; a
-    `start`, which is a state or {state: probability}; and `minimize=True` where the rewards are costs.
+    `start`, which is a state or {state: probability}; and `minimize=True` where the rewards are costs. A reward
+    may be {measure: number}, and an array of rewards {measure: array}; `minimize` may then name one.
     """
 
     def __init__(
@@ -38,7 +40,7 @@ class MDP(Displayable):
         parts: Parts,
         discount: Discount = None,
         start: Any = None,
-        minimize: bool = False,
+        minimize: Any = False,
         layout: Layout | None = None,
         time_limit: int | None = None,
     ) -> None:
@@ -52,7 +54,14 @@ class MDP(Displayable):
         self._layout, self._time_limit = layout, time_limit
         self._axes: tuple[str, ...] = ()
         self._recipe: Recipe[MDP] | None = None
-        self._checked = check_numbers(parts.numbers.negated() if minimize else parts.numbers, self.place, self.sign)
+        self._measures = Measures.of(parts.numbers, self.place)
+        self._objective: Objective | None = None
+        if self._measures:
+            self._pursue(self._measures.usual_objective(minimize))
+        elif isinstance(minimize, str | Mapping):
+            raise ModelError(f"minimize={minimize!r} names a measure, but no reward is given as {{measure: number}}.")
+        else:
+            self._checked = check_numbers(parts.numbers.negated() if minimize else parts.numbers, self.place, self.sign)
         self._parts = parts._replace(numbers=self._checked.numbers, origin=None)  # lets go of the raw input
 
     @classmethod
@@ -62,7 +71,7 @@ class MDP(Displayable):
         discount: Discount = None,
         *,
         start: Any = None,
-        minimize: bool = False,
+        minimize: bool | str = False,
         states: Iterable[Label] = (),
     ) -> Self:
         """From rows of (state, action, next_state, probability, reward). Repeated rows add up.
@@ -78,7 +87,7 @@ class MDP(Displayable):
         return mdp
 
     @classmethod
-    def from_table(cls, P: Any, discount: Discount = None, *, start: Any = None, minimize: bool = False) -> Self:
+    def from_table(cls, P: Any, discount: Discount = None, *, start: Any = None, minimize: bool | str = False) -> Self:
         """From a table as Gymnasium has them: {state: {action: [(probability, next_state, reward, done), ...]}}.
 
         Where a transition ends the episode in a state that is otherwise live, it leads to one more state, "end".
@@ -95,7 +104,7 @@ class MDP(Displayable):
         *,
         copy: bool = True,
         start: Any = None,
-        minimize: bool = False,
+        minimize: bool | str = False,
         states: Iterable[Label] | None = None,
     ) -> Self:
         """From a SciPy matrix with a row for each (state, action) pair, and the expected reward of each row.
@@ -112,7 +121,7 @@ class MDP(Displayable):
         step: Callable[[Any], Iterable[Sequence[Any]] | None],
         discount: Discount = None,
         *,
-        minimize: bool = False,
+        minimize: bool | str = False,
         max_states: int = MAX_STATES,
         terminal: Iterable[Label] = (),
     ) -> Self:
@@ -142,7 +151,7 @@ class MDP(Displayable):
         s_indices: Any = None,
         a_indices: Any = None,
         start: Any = None,
-        minimize: bool = False,
+        minimize: bool | str = False,
         states: Iterable[Label] | None = None,
         actions: Iterable[Label] | None = None,
         terminal: Any = (),
@@ -210,6 +219,16 @@ class MDP(Displayable):
         return self._minimize
 
     @property
+    def measures(self) -> Measures:
+        """The named measures, if rewards were given as {measure: number}. Iterating gives their names."""
+        return self._measures
+
+    @property
+    def objective(self) -> Objective | None:
+        """The sum of measures that the table pays. If none was chosen, the table pays the first measure."""
+        return self._objective
+
+    @property
     def sign(self) -> int:
         """Turns the table's rewards, which are always maximised, into the user's rewards or costs, and back."""
         return -1 if self._minimize else 1
@@ -240,7 +259,8 @@ class MDP(Displayable):
     @cached_property
     def absorbing(self) -> Array:
         """Whether each state ends an episode: it is terminal, or it is never left and pays nothing."""
-        return absorbing_states(self.numbers())
+        paying = [each.numbers for each in self.measures.values()] or [self.numbers()]
+        return frozen(np.logical_and.reduce([absorbing_states(numbers) for numbers in paying]))
 
     @property
     def table(self) -> Table:
@@ -271,11 +291,15 @@ class MDP(Displayable):
 
     def as_given(self) -> Parts:
         """What builds this model again: costs as costs, and in fractions if it was given any."""
+        if self.measures:
+            return self._parts._replace(numbers=self.measures.as_given())
         numbers = self.numbers(exact=self.checked.given is not None)
         return self._parts._replace(numbers=numbers.negated() if self.minimize else numbers)
 
     @cached_property
     def _fractions(self) -> Numbers:
+        if self.measures:
+            return self.measures.in_fractions(self._gains)
         return (self.checked.given or self.checked.numbers).in_fractions()
 
     def rows(self, state: Label) -> range:
@@ -337,14 +361,39 @@ class MDP(Displayable):
         return self._with(_discount=check_discount(discount))
 
     def with_rewards(self, rewards: Any) -> Self:
-        """The same moves with a new expected reward, or cost, for each row. Only the rewards are checked."""
-        if np.shape(rewards) != (shape := self.table.rewards.shape):
-            raise ModelError(f"rewards must have shape {shape}, one for each row, not {np.shape(rewards)}.")
-        paid = 0 + self.sign * number_array(rewards, "reward", self.place)
-        twin = self._with(_checked=with_checked_rewards(self.checked, paid, self.place, self.sign), _recipe=None)
-        for cached in ("_fractions", "absorbing"):
-            vars(twin).pop(cached, None)
+        """The same moves with a new expected reward, or cost, for each row. Or with {measure: such an array}."""
+        paid = row_rewards(rewards, len(self.table.rewards), self.place)
+        moves = next(iter(self.measures.values()), self.checked)
+        twin = self._with(_measures=Measures(), _objective=None, _recipe=None)
+        if names := paid.dtype.names:
+            twin._measures = Measures({name: with_checked_rewards(moves, paid[name], self.place, 1) for name in names})
+            twin._pursue(twin.measures.usual_objective(self.minimize and not self.measures))
+        else:
+            twin._pay(with_checked_rewards(moves, 0 + self.sign * paid, self.place, self.sign))
         return twin
+
+    def with_objective(self, minimize: Any = None, maximize: Any = None) -> Self:
+        """The same model, with a measure or {measure: weight} as its cost or its reward.
+
+        A model without measures has just one, named "reward" or "cost".
+        """
+        twin = copy(self)
+        if not self.measures:
+            own = self.checked.negated() if self.minimize else self.checked
+            twin._measures = Measures({"cost" if self.minimize else "reward": own})
+        twin._pursue(twin.measures.objective(minimize, maximize))
+        return twin
+
+    def _pursue(self, objective: Objective | None) -> None:
+        """Only while the model is being made, as is `_pay`."""
+        self._objective, paid = objective, objective or self.measures.stand_in
+        self._minimize, self._gains = paid.minimize, paid.gains
+        self._pay(self.measures.weighted(paid.gains))
+
+    def _pay(self, checked: Checked) -> None:
+        self._checked = checked
+        for cached in ("_fractions", "absorbing"):
+            vars(self).pop(cached, None)
 
     def with_start(self, start: Any) -> Self:
         """The same model from another start. Nothing is copied."""
@@ -382,6 +431,8 @@ class MDP(Displayable):
         if changes and not self.recipe:
             raise ModelError(f"The model has no parameter {next(iter(changes))!r}: only discount and start can be set.")
         mdp = self.recipe.make(changes) if self.recipe and changes else self
+        if self.objective and mdp.objective != self.objective:
+            mdp = mdp.with_objective(**{"minimize" if self.minimize else "maximize": self.objective.weights})
         mdp = mdp.with_discount(self.discount if discount is None else discount).with_axes(*(self.axes or mdp.axes))
         if (start := self._chosen_start if start is None else start) is None:
             return mdp
@@ -391,7 +442,8 @@ class MDP(Displayable):
 
     def __repr__(self) -> str:
         sizes = f"{len(self.states):,} states, {len(self.table.rewards):,} state-action pairs"
-        return f"<MDP: {sizes}, {len(self.table.successors):,} transitions, discount {self.discount}>"
+        measures = f", measures {', '.join(self.measures)}" if self.measures else ""
+        return f"<MDP: {sizes}, {len(self.table.successors):,} transitions, discount {self.discount}{measures}>"
 
 
 def _from_reading(read: Callable[..., Any], /, **options: Any) -> MDP:

@@ -1,6 +1,6 @@
 """Packs and unpacks the arrays that MDPtoolbox and QuantEcon use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.kernels.table import INDEX, Array, Table, boundaries, frozen
 from mdpkit.models.builders.matrices import Stack, listed_parts
-from mdpkit.models.builders.packing import Parts, whole_numbers
+from mdpkit.models.builders.packing import Parts, by_name, whole_numbers
 from mdpkit.models.checks import MOST_ROUNDED, RESIDUE, Numbers, row_sums
 from mdpkit.models.labels import Label, Labels
 
@@ -40,20 +40,32 @@ def pack_arrays(
     terminal: Any,
     missing: float,
 ) -> Parts:
-    """`missing` is the reward that marks an action which a state does not have."""
-    moves, paid = Stack.of(P, "P"), Stack.of(R, "R")
+    """`missing` is the reward that marks an action which a state does not have. In measures, either infinity does."""
+    named = isinstance(R, Mapping)
+    given = dict(R) if named else {"": R}
+    if not given:
+        raise ModelError("R names no measure. Give it as {measure: array}.")
+    moves = Stack.of(P, "P")
+    stacks = {name: Stack.of(each, f"R[{name!r}]" if named else "R") for name, each in given.items()}
     listed = any(given is not None for given in indices)
     layout = layout or (P.layout if isinstance(P, _OwnCube) else None)
-    pairs = _listed_pairs(moves, paid, *indices) if listed else _all_pairs(moves, paid, layout or "ass")
+    paying = {
+        name: _listed_pairs(moves, paid, *indices) if listed else _all_pairs(moves, paid, layout or "ass")
+        for name, paid in stacks.items()
+    }
+    pairs = next(iter(paying.values()))
     states = _labels(labels[0], pairs.moves.shape[-1], "state")
     actions = _labels(labels[1], int(pairs.actions.max()) + 1 if len(pairs.actions) else 0, "action")
     ends = _ends(terminal, states)
-    if layout is None and not listed:
-        _refuse_ambiguous_cube(moves, paid, ends, missing)
-        _refuse_ambiguous_list(P, R, pairs.moves.shape, paid)
-    if not listed and np.prod(paid.shape) == len(states):
-        _refuse_lost_reward(paid.dense().ravel(), ends, states)
-    absent = _marked(pairs, missing) | pairs.moves.empty_rows() | ends[pairs.states]
+    absent = pairs.moves.empty_rows() | ends[pairs.states]
+    for name, paid in stacks.items():
+        if layout is None and not listed:
+            _refuse_ambiguous_cube(moves, paid, ends, missing)
+            _refuse_ambiguous_list(P, given[name], pairs.moves.shape, paid)
+        if not listed and np.prod(paid.shape) == len(states):
+            _refuse_lost_reward(paid.dense().ravel(), ends, states)
+        for mark in (missing, -missing) if named else (missing,):
+            absent |= _marked(paying[name], mark)
     rows = np.argsort(pairs.states, kind="stable")
     rows = rows[~absent[rows]] if absent.any() else rows
     counts = np.bincount(pairs.states[rows], minlength=len(states))
@@ -62,11 +74,14 @@ def pack_arrays(
     starts, successors, probabilities = pairs.moves.entries(rows)
     if moves.precision > RESIDUE:
         probabilities = _without_rounding(starts, probabilities, moves.precision)
-    if isinstance(pairs.rewards, Stack):
-        payoffs = frozen(pairs.rewards.at(np.repeat(rows, np.diff(starts)), successors))
-        rewards = np.zeros(len(rows), payoffs.dtype)
-    else:
-        rewards, payoffs = pairs.rewards[rows], None
+    by_outcome = any(isinstance(each.rewards, Stack) for each in paying.values())
+    payers = np.repeat(rows, np.diff(starts)) if by_outcome else rows
+    columns = {
+        name: each.rewards.at(payers, successors) if isinstance(each.rewards, Stack) else each.rewards[payers]
+        for name, each in paying.items()
+    }
+    amounts = frozen(by_name(columns) if named else columns[""])
+    rewards, payoffs = (np.zeros(len(rows), amounts.dtype), amounts) if by_outcome else (amounts, None)
     table = Table.of(boundaries(counts), starts, successors, probabilities, rewards)
     return Parts(states, actions, frozen(pairs.actions[rows]), Numbers(table, payoffs))
 

@@ -13,7 +13,7 @@ import numpy as np
 from mdpkit import progress
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import INDEX, Array
-from mdpkit.models.builders.packing import Parts, number_array, pack_outcomes
+from mdpkit.models.builders.packing import Parts, joined_rewards, number_array, pack_outcomes, reward_array
 from mdpkit.models.checks import RESIDUE
 from mdpkit.models.labels import Label, Labels
 
@@ -109,14 +109,16 @@ class _Columns:
         except TypeError as error:
             entry = next((at for at, action in enumerate(actions) if not isinstance(action, Hashable)), 0)
             raise ModelError(f"{place(entry)}: {_FORM} ({error}).") from None
-        numbers = number_array(probabilities, "probability", place), number_array(rewards, "reward", place)
+        numbers = number_array(probabilities, "probability", place), reward_array(rewards, place)
         self._stored.append((sources, _indices(codes), _indices(successors), *numbers))
         for column in self.batch:
             column.clear()
 
     def parts(self) -> Parts:
         labels = Labels(tuple(self._states)), Labels(tuple(self._codes), "action")
-        return pack_outcomes(*labels, *map(np.concatenate, zip(*self._stored, strict=True)))
+        *columns, rewards = zip(*self._stored, strict=True)
+        sources, actions, successors, probabilities = map(np.concatenate, columns)
+        return pack_outcomes(*labels, sources, actions, successors, probabilities, joined_rewards(rewards))
 
 
 def _indices(numbers: Sequence[int]) -> Array:

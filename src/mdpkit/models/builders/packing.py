@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
-from itertools import count
+from itertools import chain, count
 from numbers import Real
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -20,10 +20,15 @@ from mdpkit.models.labels import Label, Labels
 from mdpkit.rational import fraction
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward")
+MAX_MEASURES = 200
+UNNAMED = "the reward {!r} names no measure, but other rewards do. Give it as {{measure: number}}."
 
 
 class Parts(NamedTuple):
-    """What a builder hands to `MDP`, unchecked, with rewards or costs as the user gave them."""
+    """What a builder hands to `MDP`, unchecked, with rewards or costs as the user gave them.
+
+    With named measures, each reward is a NumPy record that has a field for each of them: see `reward_array`.
+    """
 
     states: Labels
     actions: Labels
@@ -54,7 +59,7 @@ def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = ()
         return f"State {listed[entry][0]!r}, action {listed[entry][1]!r}"
 
     probabilities = number_array(map(itemgetter(3), listed), "probability", place)
-    payoffs = number_array(map(itemgetter(4), listed), "reward", place)
+    payoffs = reward_array(list(map(itemgetter(4), listed)), place)
     labels = Labels(tuple(positions)), Labels(tuple(codes), "action")
     return pack_outcomes(*labels, sources, actions, successors, probabilities, payoffs)
 
@@ -119,14 +124,13 @@ def pack_sparse(
         raise ModelError(f"offsets must be {n_states + 1} whole numbers, one more than {count}.")
     if not _rises(offsets, n_rows):
         raise ModelError(f"offsets must rise from 0 to {n_rows}, the number of rows of the matrix.")
-    if np.shape(rewards) != (n_rows,):
-        raise ModelError(f"rewards must have shape ({n_rows},), one for each row, not {np.shape(rewards)}.")
+    rewards = row_rewards(rewards, n_rows, "Row {}".format)
     labels = Labels.of(range(n_states) if states is None else states)
     if len(labels) != n_states:
         raise ModelError(f"There are {len(labels)} state labels for the {n_states} columns of the matrix.")
     entries = slice(matrix.indptr[-1])
     probabilities = number_array(matrix.data[entries], "probability", "Entry {}".format)
-    arrays = [matrix.indptr, matrix.indices[entries], probabilities, number_array(rewards, "reward", "Row {}".format)]
+    arrays = [matrix.indptr, matrix.indices[entries], probabilities, rewards]
     table = Table.of(offsets, *(array.copy() if copy else array for array in arrays))
     most_actions = int((offsets[1:] - offsets[:-1]).max(initial=0))
     return Parts(labels, Labels(range(most_actions), "action"), None, Numbers(table))
@@ -195,6 +199,78 @@ def number_array(numbers: Any, kind: str, place: Callable[[int], str]) -> Array:
     return np.array(items, object if keep else float)
 
 
+def reward_array(rewards: Any, place: Callable[[int], str]) -> Array:
+    """As `number_array`, but a reward may be {measure: number}. Then each is a record with a field for each measure.
+
+    Records can be indexed, repeated and sorted as numbers can. A measure that a reward leaves out is 0.
+    """
+    if isinstance(rewards, np.ndarray) and rewards.dtype.names:
+        return rewards
+    try:
+        return number_array(rewards, "reward", place)
+    except ModelError:
+        if not any(isinstance(reward, Mapping) for reward in rewards):
+            raise
+    tables = list(rewards)
+    if set(map(type, tables)) != {dict}:
+        tables = [_as_measures(reward, position, place) for position, reward in enumerate(tables)]
+    if not (names := dict.fromkeys(chain.from_iterable(tables))):
+        return np.zeros(len(tables))
+    columns = {name: [table.get(name, 0) for table in tables] for name in names}
+    return by_name({name: number_array(column, str(name), place) for name, column in columns.items()})
+
+
+def _as_measures(reward: Any, position: int, place: Callable[[int], str]) -> Mapping[str, Any]:
+    if isinstance(reward, Mapping):
+        return reward
+    if not isinstance(reward, Real) or reward != 0:
+        raise ModelError(f"{place(position)}: {UNNAMED.format(reward)}")
+    return {}
+
+
+def row_rewards(rewards: Any, n_rows: int, place: Callable[[int], str]) -> Array:
+    """From a reward for each row, or from {measure: a number for each row}."""
+    if isinstance(rewards, Mapping):
+        return by_name({name: row_rewards(column, n_rows, place) for name, column in rewards.items()})
+    if np.shape(rewards) != (n_rows,):
+        raise ModelError(f"rewards must have shape ({n_rows},), one for each row, not {np.shape(rewards)}.")
+    return reward_array(rewards, place)
+
+
+def by_name(columns: Mapping[Any, Array]) -> Array:
+    """Records from a column for each measure."""
+    if not 0 < len(columns) <= MAX_MEASURES:
+        raise ModelError(f"A model may have from 1 to {MAX_MEASURES} measures, not {len(columns):,}.")
+    seen: dict[str, str] = {}
+    for name in columns:
+        if not isinstance(name, str) or not name.strip():
+            raise ModelError(f"A measure's name must be text, such as 'cost', not {name!r}.")
+        if seen.setdefault(key := name.strip().casefold(), name) != name:
+            raise ModelError(f"The measures {seen[key]!r} and {name!r} differ only in case or spaces. Use one name.")
+    records = np.empty(len(next(iter(columns.values()))), [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        records[name] = column
+    return records
+
+
+def each_measure(function: Callable[..., Array], *rewards: Array) -> Array:
+    """A function of some arrays of rewards, worked out for each measure if they have any."""
+    if not (names := dict.fromkeys(name for array in rewards for name in array.dtype.names or ())):
+        return function(*rewards)
+    for array in rewards:
+        if not array.dtype.names and array.any():
+            raise ModelError(f"In one place, {UNNAMED.format(array[array != 0].item(0))}")
+
+    def column(array: Array, name: str) -> Array:
+        return array[name] if name in (array.dtype.names or ()) else np.zeros(len(array))
+
+    return by_name({name: function(*(column(array, name) for array in rewards)) for name in names})
+
+
+def joined_rewards(batches: Iterable[Array]) -> Array:
+    return each_measure(lambda *columns: np.concatenate(columns), *batches)
+
+
 def compact(number: Fraction) -> float | Fraction:
     """A fraction as a float, which is quicker, if exact solving would read that float as this fraction."""
     return float(number) if fraction(float(number)) == number else number
@@ -208,6 +284,13 @@ def check_number(name: str, value: Any) -> float | Fraction:
     if not abs(value) < 1e308:
         raise ModelError(f"{name} is past the limit of 1e308.")
     return float(value) if isinstance(value, float | np.floating) else compact(fraction(value))
+
+
+def check_reward(name: str, value: Any) -> Any:
+    """Refuse a parameter that is not a finite number, or {measure: finite number}."""
+    if isinstance(value, Mapping):
+        return {measure: check_number(f"{name}.{measure}", number) for measure, number in value.items()}
+    return check_number(name, value)
 
 
 def check_probability(name: str, value: Any) -> Fraction:

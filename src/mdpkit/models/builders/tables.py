@@ -55,11 +55,17 @@ def pack_table(table: OutcomeTable) -> Parts:
     return pack_transitions(_rows(table), table)
 
 
+def _is_over(state: Label, outcome: Outcome) -> bool:
+    _, successor, reward, terminated = outcome
+    paid = reward.values() if isinstance(reward, Mapping) else [reward]
+    return terminated and successor == state and all(amount == 0 for amount in paid)
+
+
 def _rows(table: OutcomeTable) -> Iterator[tuple[Any, ...]]:
     over = {
         state
         for state, actions in table.items()
-        if all(outcome[1:] == (state, 0, True) for outcomes in actions.values() for outcome in outcomes)
+        if all(_is_over(state, outcome) for outcomes in actions.values() for outcome in outcomes)
     }
     end = end_label(table)
     for state, actions in table.items():

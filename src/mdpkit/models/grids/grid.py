@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.kernels.table import INDEX, Array, Number, Table, boundaries, frozen
-from mdpkit.models.builders.packing import Parts, check_number, check_probability, compact
+from mdpkit.models.builders.packing import Parts, check_number, check_probability, check_reward, compact, reward_array
 from mdpkit.models.checks import Numbers
 from mdpkit.models.grids.layout import MOVES, Cell, Layout
 from mdpkit.models.grids.maps import CellLabels, Map
@@ -78,7 +78,7 @@ def build_grid(
 ) -> MDP:
     """The builder in a grid's recipe."""
     check_choice("reward_on", reward_on, ("entry", "occupancy"))
-    step_reward, ends_pay = check_number("step_reward", step_reward), isinstance(terminal, Mapping)
+    step_reward, ends_pay = check_reward("step_reward", step_reward), isinstance(terminal, Mapping)
     terminal, rewards = (
         rewards_by_cell("terminal", terminal, step_reward),
         rewards_by_cell("rewards", rewards, step_reward),
@@ -87,15 +87,17 @@ def build_grid(
     layout = Layout.of(plan.walls, _moves(actions), plan.names)
     states = CellLabels(layout, with_end=reward_on == "occupancy" and bool(terminal))
 
-    exact = any(isinstance(reward, Fraction) for reward in (step_reward, *rewards.values(), *terminal.values()))
-    pay = np.full(len(states), step_reward, object if exact else float)
+    names = ["step_reward", *(f"terminal.{key}" for key in terminal), *(f"rewards.{key}" for key in rewards)]
+    amounts = reward_array([step_reward, *terminal.values(), *rewards.values()], names.__getitem__)
+    pay = np.repeat(amounts[:1], len(states))
     ends = np.zeros(len(states), bool)
-    for given in (terminal, rewards):
+    for given, first in ((terminal, 1), (rewards, 1 + len(terminal))):
+        paid = dict(zip(given, amounts[first:], strict=False))
         for key, cells in plan.cells(given).items():
             chosen = layout.states[tuple(zip(*cells, strict=True))]
             if given is rewards and ends_pay and ends[chosen].any():
                 raise ModelError(f"The cell {key!r} has a reward both in terminal and in rewards.")
-            pay[chosen] = given[key]
+            pay[chosen] = paid[key]
             ends[chosen] |= given is terminal
 
     turns, chances = _outcomes(success, slip)
@@ -107,7 +109,7 @@ def build_grid(
 def rewards_by_cell(name: str, given: Any, default: Number) -> dict[Any, Number]:
     """A grid's `terminal` or `rewards` as {cell: reward}. Cells that are only listed pay the default."""
     if isinstance(given, Mapping):
-        return {key: check_number(f"{name}.{key}", reward) for key, reward in given.items()}
+        return {key: check_reward(f"{name}.{key}", reward) for key, reward in given.items()}
     try:
         return dict.fromkeys([given] if isinstance(given, str) else map(tupled, given), default)
     except TypeError:
