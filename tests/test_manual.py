@@ -35,6 +35,8 @@ LIMITS = {
     "worked.model:MOST_PAIRS": "100 and {}",
     "worked.exercise_file:MOST_QUESTIONS": "up to {} questions",
     "worked.topics.policies:MOST_POLICIES": "policy iteration | {}",
+    "course.assignment:MOST_STUDENTS": "up to {:,} variants",
+    "course.vary:MOST_VALUES": "`[vary]` {:,} values",
     "descent.objectives:MOST_WEIGHTS": "{} weights",
     "render.terminal:MOST_LISTED": "a model with up to {},",
     "render.figures.diagram:MOST_NODES": "{} states and actions together",

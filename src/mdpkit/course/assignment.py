@@ -24,7 +24,7 @@ from mdpkit.worked.inline import Inline, Strong
 from mdpkit.worked.language import say
 from mdpkit.worked.topics import Problem
 
-MOST_STUDENTS = 5000
+MOST_STUDENTS = 2000
 FIRST_TRIES, TRIES_EACH = 500, 100  # draws that may fail the requirements: at first, and for each one that passes
 
 

@@ -24,23 +24,28 @@ def qti_zip(quizzes: Sequence[Quiz], decimals: int) -> bytes:
     # Canvas overwrites what it has imported under the same identifiers, so they must differ between exercises.
     draws = "".join(quiz.variant.settings for quiz in quizzes)
     ident = "mdpkit" + hashlib.sha256((quizzes[0].variant.assignment.source + draws).encode()).hexdigest()[:16]
-    groups = [
-        _group(f"{ident}g{count}", title, members, decimals)
-        for count, (title, members) in enumerate(_groups(quizzes).items(), 1)
-    ]
-    assessment = (
-        '<questestinterop xmlns="http://www.imsglobal.org/xsd/ims_qtiasiv1p2">'
-        f'<assessment ident="{ident}" title="{escape(quizzes[0].title)}">'
-        f'<section ident="root_section">{"".join(groups)}</section></assessment></questestinterop>\n'
-    )
-    pictures = {f"images/{name}": picture for quiz in quizzes for name, picture in quiz.pictures.values()}
-    texts = {"imsmanifest.xml": _manifest(ident, list(pictures)), f"{ident}/{ident}.xml": assessment}
     with ZipFile(buffer := io.BytesIO(), "w") as package:
-        for path, content in (
-            {path: (_DECLARATION + text).encode() for path, text in texts.items()} | pictures
-        ).items():
-            package.writestr(ZipInfo(path), content, ZIP_DEFLATED)  # with no date, so that one seed gives one file
+        with package.open(_entry(f"{ident}/{ident}.xml"), "w") as file:  # in pieces, since a class's is very long
+            file.writelines(piece.encode() for piece in _assessment(ident, quizzes, decimals))
+        pictures = {f"images/{name}": picture for quiz in quizzes for name, picture in quiz.pictures.values()}
+        for path, content in {"imsmanifest.xml": _manifest(ident, list(pictures)).encode(), **pictures}.items():
+            package.writestr(_entry(path), content)
     return buffer.getvalue()
+
+
+def _entry(path: str) -> ZipInfo:
+    """It has no date, so that one seed gives one file."""
+    entry = ZipInfo(path)
+    entry.compress_type, entry.external_attr = ZIP_DEFLATED, 0o644 << 16
+    return entry
+
+
+def _assessment(ident: str, quizzes: Sequence[Quiz], decimals: int) -> Iterator[str]:
+    yield f'{_DECLARATION}<questestinterop xmlns="http://www.imsglobal.org/xsd/ims_qtiasiv1p2">'
+    yield f'<assessment ident="{ident}" title="{escape(quizzes[0].title)}"><section ident="root_section">'
+    for count, (title, members) in enumerate(_groups(quizzes).items(), 1):
+        yield from _group(f"{ident}g{count}", title, members, decimals)
+    yield "</section></assessment></questestinterop>\n"
 
 
 def _groups(quizzes: Sequence[Quiz]) -> dict[str, list[tuple[Quiz, list[Answer]]]]:
@@ -54,14 +59,16 @@ def _groups(quizzes: Sequence[Quiz]) -> dict[str, list[tuple[Quiz, list[Answer]]
     return groups
 
 
-def _group(ident: str, title: str, members: list[tuple[Quiz, list[Answer]]], decimals: int) -> str:
+def _group(ident: str, title: str, members: list[tuple[Quiz, list[Answer]]], decimals: int) -> Iterator[str]:
     points = float(max(sum((answer.points for answer in answers), Fraction(0)) for _, answers in members))
-    items = [_item(f"{ident}v{quiz.number}", quiz, answers, points, decimals) for quiz, answers in members]
-    return (
+    yield (
         f'<section ident="{ident}" title="{escape(title)}"><selection_ordering><selection>'
         f"<selection_number>1</selection_number><selection_extension><points_per_item>{points:g}</points_per_item>"
-        f"</selection_extension></selection></selection_ordering>\n{''.join(items)}</section>"
+        "</selection_extension></selection></selection_ordering>\n"
     )
+    for quiz, answers in members:
+        yield _item(f"{ident}v{quiz.number}", quiz, answers, points, decimals)
+    yield "</section>"
 
 
 def _item(ident: str, quiz: Quiz, answers: list[Answer], points: float, decimals: int) -> str:
@@ -143,7 +150,7 @@ def _manifest(ident: str, pictures: list[str]) -> str:
             f'<resource identifier="{ident}p{count}" type="webcontent" href="{path}"><file href="{path}"/></resource>'
         )
     return (
-        f'<manifest identifier="{ident}m" xmlns="http://www.imsglobal.org/xsd/imsccv1p1/imscp_v1p1">'
+        f'{_DECLARATION}<manifest identifier="{ident}m" xmlns="http://www.imsglobal.org/xsd/imsccv1p1/imscp_v1p1">'
         "<metadata><schema>IMS Content</schema><schemaversion>1.1.3</schemaversion></metadata><organizations/>"
         f"<resources>{''.join(resources)}</resources></manifest>\n"
     )

@@ -94,8 +94,8 @@ def _stated(block: Block) -> Iterator[Block]:
 
 
 def _is_for_paper(text: Phrase) -> bool:
-    """Whether a sentence is the line for a name, or the total, which counts questions that a quiz leaves out."""
-    return text.templates in (say("exam.name").templates, say("exam.total").templates)
+    """Whether a sentence is a line for a name or a letter, or the total, which counts what a quiz leaves out."""
+    return text.templates in [say(f"exam.{line}").templates for line in ("name", "answer", "total")]
 
 
 def _leads_in(block: Block) -> bool:
