@@ -67,8 +67,7 @@ class Assignment:
         name = os.fspath(exercise)
         with naming(name):
             if name in examples.names() and (path := examples.exercise_file(name)):
-                ranges = read_toml(Path(__file__).with_name("examples.toml"))
-                return cls(path.read_text("utf-8"), changes, vary=ranges.get(name), **style)
+                return cls(path.read_text("utf-8"), changes, vary=built_in_ranges(name), **style)
             if Path(name).suffix.lower() != ".toml":
                 raise ModelError(
                     f"This is not a .toml file or a built-in exercise.{suggestion(name, examples.files())}"
@@ -122,6 +121,11 @@ class Assignment:
             raise ModelError(
                 f"[vary] allows {self.space.size:,} different variants, and {wanted:,} are needed. Give it more values."
             )
+
+
+def built_in_ranges(name: str) -> Mapping[str, Any] | None:
+    """The [vary] table of a built-in exercise, if it has one."""
+    return read_toml(Path(__file__).with_name("examples.toml")).get(name)
 
 
 def _by_seniority(students: Sequence[Student]) -> Sequence[Student]:

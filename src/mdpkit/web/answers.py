@@ -3,27 +3,36 @@
 import json
 import logging
 from collections.abc import Callable
+from importlib import import_module
 
 from mdpkit.errors import ConvergenceError, ModelError
-from mdpkit.web import cartpole, documents, downloads, painting, pdf_figure, scenes, uploads
 from mdpkit.web.messages import in_language, refusal
 from mdpkit.web.question import Question, Reply
 
 Answer = Callable[[Question], Reply]
 
-ANSWERS: dict[str, Answer] = {
-    "open": uploads.upload,
-    "preview": uploads.preview,
-    "scene": scenes.scene,
-    "paint": painting.paint,
-    "resize": painting.resize,
-    "new-grid": painting.new_grid,
-    "backup": documents.backup,
-    "solution": documents.solution,
-    "download": downloads.download,
-    "figure": pdf_figure.figure,
-    "cartpole-step": cartpole.step,
-    "cartpole-learn": cartpole.learn,
+
+def _on_demand(module: str, function: str) -> Answer:
+    """A browser compiles each module that it imports, so the first picture waits only for those that it needs."""
+    return lambda question: dict(getattr(import_module(f"mdpkit.web.{module}"), function)(question))
+
+
+ANSWERS = {
+    "open": _on_demand("uploads", "upload"),
+    "preview": _on_demand("uploads", "preview"),
+    "scene": _on_demand("scenes", "scene"),
+    "paint": _on_demand("painting", "paint"),
+    "resize": _on_demand("painting", "resize"),
+    "new-grid": _on_demand("painting", "new_grid"),
+    "backup": _on_demand("documents", "backup"),
+    "solution": _on_demand("documents", "solution"),
+    "download": _on_demand("downloads", "download"),
+    "figure": _on_demand("pdf_figure", "figure"),
+    "practice-sheet": _on_demand("practice", "sheet"),
+    "practice-marks": _on_demand("practice", "marks"),
+    "practice-working": _on_demand("practice", "working"),
+    "cartpole-step": _on_demand("cartpole", "step"),
+    "cartpole-learn": _on_demand("cartpole", "learn"),
 }
 
 

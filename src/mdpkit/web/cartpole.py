@@ -16,7 +16,7 @@ from mdpkit.web.question import Question, Reply, sendable
 from mdpkit.web.training import Training, exploring_returns
 
 ENVIRONMENT, TIME_LIMIT = "CartPole-v1", 500
-USUAL = Training("sarsa-lambda", min(200_000, LIMITS.usual_steps))
+USUAL = Training("sarsa-lambda", min(200_000, 5 * LIMITS.usual_steps))
 CHECKPOINTS, SCORING_EPISODES = 20, 20
 RULES = {"track": TRACK_LIMIT, "angle": ANGLE_LIMIT, "pole": 2 * HALF_POLE, "tick": CART_TICK, "limit": TIME_LIMIT}
 

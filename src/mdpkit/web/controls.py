@@ -16,8 +16,8 @@ from mdpkit.models.mdp import MDP
 from mdpkit.rational import fraction
 from mdpkit.web.limits import LIMITS, MOST_COUNT
 from mdpkit.web.question import Reply
-from mdpkit.web.sources import checked_model
-from mdpkit.web.variants import FAILURE, Variant, is_count, is_grid
+from mdpkit.web.sources import checked_model, is_count
+from mdpkit.web.variants import FAILURE, Variant, is_grid
 
 GRID_CHOICES = {"slip": list(SLIPS), "reward_on": ["entry", "occupancy"]}
 SMALL = 300  # transitions, in a model that is quick to build many times at each move of a slider

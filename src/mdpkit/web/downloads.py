@@ -4,15 +4,17 @@ from base64 import b64encode
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from mdpkit.render.explanation import Explanation
-from mdpkit.web.documents import answer_key
 from mdpkit.web.messages import refusal
 from mdpkit.web.question import Question, Reply
 from mdpkit.web.toml_edits import with_changes
 from mdpkit.web.uploads import can_read, originals, saved
 from mdpkit.web.variants import Variant
+
+if TYPE_CHECKING:
+    from mdpkit.render.explanation import Explanation
 
 File = tuple[str, bytes]  # a name, and the contents
 
@@ -42,6 +44,8 @@ def download(question: Question) -> Reply:
     if what == "model":
         name, content = _model(variant, suffix)
     else:
+        from mdpkit.web.documents import answer_key  # which the first picture need not wait for
+
         key = answer_key(question)
         name, content = _document(
             key.worksheet() if what == "worksheet" else key, f"{variant.source.stem}-{what}", suffix
@@ -55,14 +59,15 @@ def _model(variant: Variant, suffix: str) -> File:
     original, name = originals.get(source, source), source.stem + suffix
     if original.content is not None and original.suffix == suffix and not variant.settings:
         return name, original.content
-    if suffix == ".toml" and original.document and (original.exercise or len(original.toml) <= MOST_EDITED):
+    is_written = original.document and (original.content is not None or "example" not in original.document)
+    if suffix == ".toml" and is_written and (original.exercise or len(original.toml) <= MOST_EDITED):
         return name, with_changes(original.toml, variant.changes).encode()
     if name.lower() == source.label.lower():
         name = f"{source.stem}-model{suffix}"
     return name, saved(variant.mdp, suffix)
 
 
-def _document(explanation: Explanation, stem: str, suffix: str) -> File:
+def _document(explanation: "Explanation", stem: str, suffix: str) -> File:
     """LaTeX and Markdown keep their figures in other files, and then come with them in a zip file."""
     with TemporaryDirectory() as folder:
         explanation.save(Path(folder, f"document{suffix}"))

@@ -13,11 +13,12 @@ from mdpkit.formats.numerals import format_number
 from mdpkit.formats.toml_writer import model_to_toml
 from mdpkit.rational import fraction
 from mdpkit.web.limits import LIMITS, MOST_FILE_BYTES, check_size
+from mdpkit.web.messages import refusal
 from mdpkit.web.question import Reply
 from mdpkit.web.sources import GYMNASIUM_IDS, Source, checked_model, descriptions, file_source, find_source
 from mdpkit.web.toml_edits import with_changes
 from mdpkit.web.training import Training
-from mdpkit.web.uploads import can_read, model_alone
+from mdpkit.web.uploads import can_read, model_alone, saved
 from mdpkit.web.variants import FAILURE, Variant, is_grid
 
 Models = dict[str, dict[str, str]]  # for each group in the menu, its models and a line about each
@@ -42,7 +43,7 @@ def usual_models() -> Models:
 def opening(name: str, changes: Mapping[str, Any], encoding: str) -> Reply:
     """A fault in the model is raised here, before the server starts."""
     if kind_of(name) == "gymnasium" and ":" in name:  # an address may not name a module to import
-        return {"model": _written_out(name, changes).text}
+        return {"model": written_out(name, changes).text}
     source, changes = source_of(name, changes, encoding)
     with suppress(*[ModelError] if changes else []):
         return _as_settings(source.text, changes)
@@ -67,13 +68,17 @@ def changed(source: Source, changes: Mapping[str, Any]) -> Source:
     """A source that holds the changes in itself. An exercise keeps its questions."""
     if not changes:
         return source
-    with source.opened() as name:
-        written = _written_out(name, changes, source.stem)  # which also checks the changes
-    return Source(written.name, with_changes(source.toml, changes).encode()) if source.exercise else written
+    if not source.is_model:
+        raise refusal("no-model")
+    mdp = checked_model(source.model.with_parameters(**changes))
+    text = with_changes(source.toml, changes) if source.exercise else model_to_toml(mdp)
+    return Source(f"{source.stem}.toml", text.encode())
 
 
-def _written_out(name: str, changes: Mapping[str, Any], stem: str = "") -> Source:
-    return Source(f"{stem or Path(name).stem}.toml", model_to_toml(checked_model(find_model(name, changes))).encode())
+def written_out(name: str, changes: Mapping[str, Any]) -> Source:
+    """A model that is made by code, as a file. The format keeps a grid's layout."""
+    mdp = checked_model(find_model(name, changes))
+    return Source(f"{name.rpartition(':')[2]}.npz", saved(mdp, ".npz"))
 
 
 def _as_settings(text: str, changes: Mapping[str, Any]) -> Reply:

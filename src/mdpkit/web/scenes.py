@@ -16,6 +16,7 @@ from mdpkit.web.messages import in_language
 from mdpkit.web.names import names
 from mdpkit.web.question import Question, Reply, sendable
 from mdpkit.web.timelines import Frame, Timeline, moment, usual_training
+from mdpkit.web.uploads import originals
 from mdpkit.web.variants import Variant
 
 FIGURE_FORMATS = ["png", "svg", "pdf"] if find_spec("matplotlib") else ["png", "svg"]
@@ -27,6 +28,7 @@ def scene(question: Question) -> Reply:
     variant, lang = Variant.of(question), question.lang
     source = variant.source
     reply: Reply = {"stem": source.stem, "description": source.description(lang), "withheld": source.withheld}
+    reply["notes"] = [in_language(f"{note}.", lang) for note in originals.get(source, source).notes]
     reply["downloads"] = formats(variant) | {"figure": FIGURE_FORMATS}
     if not source.is_model:
         return reply

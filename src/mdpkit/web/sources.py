@@ -4,6 +4,7 @@ That text is an example's name, a Gymnasium id, the name of a published model, `
 `NAME:held:DIGEST` for a file too large for an address, which this process then keeps.
 """
 
+import inspect
 import zlib
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Mapping
@@ -26,7 +27,7 @@ from mdpkit.formats.files import naming
 from mdpkit.formats.numerals import shortened
 from mdpkit.models.grids.maps import Map
 from mdpkit.models.mdp import MDP
-from mdpkit.web.limits import LIMITS, MOST_FILE_BYTES, MOST_UNZIPPED_BYTES, Limits, check_size
+from mdpkit.web.limits import LIMITS, MOST_COUNT, MOST_FILE_BYTES, MOST_UNZIPPED_BYTES, Limits, check_size
 from mdpkit.web.messages import refusal
 
 Key = TypeVar("Key")
@@ -45,6 +46,7 @@ class Source:
     name: str  # "book.xlsx.toml" is the model in book.xlsx, written as TOML
     content: bytes | None = None  # of a file
     withheld: bool = False  # whether it was published without its key
+    notes: tuple[str, ...] = ()  # what its reader left out
 
     @property
     def text(self) -> str:
@@ -88,7 +90,7 @@ class Source:
     def document(self) -> Mapping[str, Any]:
         """What it says, if it is in TOML."""
         if self.content is None:
-            return parse_toml(examples.source(self.name)) if self.name in examples.files() else {}
+            return parse_toml(self.toml)
         if self.suffix != ".toml":
             return {}
         with self.opened() as path, naming(path):
@@ -97,7 +99,10 @@ class Source:
     @property
     def toml(self) -> str:
         """The text of its `document`."""
-        return examples.source(self.name) if self.content is None else self.content.decode("utf-8-sig")
+        if self.content is not None:
+            return self.content.decode("utf-8-sig")
+        path = examples.exercise_file(self.name) if self.name in examples.names() else None
+        return path.read_text("utf-8") if path else ""
 
     @property
     def exercise(self) -> Mapping[str, Any]:
@@ -109,14 +114,14 @@ class Source:
         """If not, it is an exercise of another kind, such as a decision, which has no states to explore."""
         kinds = self.document.keys()
         others = kinds & {"decision", "descent", "exercise"}
-        return not others or bool(kinds & {"grid", "transitions", "histories"})
+        return not others or bool(kinds & {"grid", "transitions", "histories", "example"})
 
     @cached_property
     def model(self) -> MDP:
         if isinstance(grid := self.document.get("grid"), Mapping):
             _check_map(grid.get("map"))
         with self.opened() as name:
-            return checked_model(find_model(name, {}))
+            return checked_model(_named_example(self.document) if "example" in self.document else find_model(name, {}))
 
     def description(self, lang: str) -> str:
         """A line about it: the exercise's title in that language, if there is one."""
@@ -141,6 +146,23 @@ def checked_model(mdp: MDP, limits: Limits = LIMITS) -> MDP:
     check_size("states", len(mdp.states), limits.states)
     check_size("transitions", len(mdp.table.successors), limits.transitions)
     return mdp
+
+
+def is_count(mdp: MDP, name: str) -> bool:
+    """Whether the parameter is a whole number."""
+    parameter = inspect.signature(mdp.recipe.build).parameters.get(name) if mdp.recipe else None
+    return parameter is not None and parameter.annotation is int
+
+
+def _named_example(document: Mapping[str, Any]) -> MDP:
+    """The model of an exercise that is set on a built-in example."""
+    from mdpkit.worked.exercise_file import model_of
+
+    usual, parameters = examples.example(document["example"]), document.get("parameters")
+    for name, value in parameters.items() if isinstance(parameters, Mapping) else ():
+        if is_count(usual, name) and isinstance(value, int):
+            check_size("count", value, MOST_COUNT, name=name)
+    return model_of(document, {})
 
 
 def _check_map(plan: Any) -> None:

@@ -21,14 +21,21 @@ def without_comments(text: str) -> str:
 def with_changes(text: str, changes: Mapping[str, Any]) -> str:
     """A model's file, with the changes that `MDP.with_parameters` takes."""
     document: Any = tomlkit.parse(text)
-    parameters: Any = next((document[kind] for kind in ("grid", "histories", "parameters") if kind in document), {})
+    kind = next((kind for kind in ("grid", "histories") if kind in document), "parameters")
     for name, value in changes.items():
-        table = document if name in ("discount", "start") and name not in parameters else parameters
+        at_top = name in ("discount", "start") and name not in document.get(kind, {})
+        table = document if at_top else document.setdefault(kind, {})
         inner, dot, entry = name.partition(".")
         if dot and name not in table:
             table, name = table.setdefault(inner, tomlkit.inline_table()), entry
         table[name] = _item(value)
     return tomlkit.dumps(document)
+
+
+def with_ranges(text: str, ranges: Mapping[str, Any]) -> str:
+    """An exercise with this as its [vary] table."""
+    table = {name: _item(values) for name, values in ranges.items()}  # inline, which keeps their order
+    return f"{text}\n{tomlkit.dumps({'vary': table})}"
 
 
 def without_answers(text: str) -> str:

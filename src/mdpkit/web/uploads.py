@@ -4,6 +4,7 @@ import csv
 from base64 import b64decode
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from io import BytesIO
 from itertools import islice
@@ -50,6 +51,7 @@ def model_alone(file: Source, encoding: str, reading: Mapping[str, Any]) -> Sour
             mdp = checked_model(read_model(path, reading, encoding))
             suffix = ".toml" if len(mdp.table.successors) <= MOST_IN_TOML and mdp.layout is None else ".npz"
             source = Source(file.name + suffix, saved(mdp, suffix))
+            file = replace(file, notes=mdp.notes)
     keep(originals, source, file)
     return source
 

@@ -1,6 +1,5 @@
 """The model that the page's settings describe."""
 
-import inspect
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
@@ -15,7 +14,7 @@ from mdpkit.rational import fraction
 from mdpkit.web.limits import MOST_COUNT, check_size
 from mdpkit.web.messages import refusal
 from mdpkit.web.question import Question
-from mdpkit.web.sources import Source, checked_model, find_source
+from mdpkit.web.sources import Source, checked_model, find_source, is_count
 
 FAILURE = "failure"  # a grid's chance to slip, which is 1 - success
 
@@ -75,9 +74,3 @@ def _change(mdp: MDP, name: str, text: str) -> tuple[str, Any]:
 def is_grid(mdp: MDP) -> bool:
     """Whether `mk.grid` built it, so that it can be painted."""
     return mdp.recipe is not None and mdp.recipe.build is build_grid
-
-
-def is_count(mdp: MDP, name: str) -> bool:
-    """Whether the parameter is a whole number."""
-    parameter = inspect.signature(mdp.recipe.build).parameters.get(name) if mdp.recipe else None
-    return parameter is not None and parameter.annotation is int

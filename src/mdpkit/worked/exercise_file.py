@@ -168,7 +168,7 @@ def _problem(
         settings = {"exact": settings["exact"], **question.settings}
     kind = next((kind for kind in _PROBLEMS if kind in document), None)
     if kind is None and not document.keys() <= set(_WITHOUT_MODEL):
-        return Model(_model(document, changes), **settings)
+        return Model(model_of(document, changes), **settings)
     check_version(document.get("version", VERSION), VERSION)
     check_no_criterion(settings)
     if kind is None:
@@ -183,7 +183,7 @@ def _problem(
     return Decision(**table) if kind == "decision" else _descent(table)
 
 
-def _model(document: Mapping[str, Any], changes: Mapping[str, Any]) -> MDP:
+def model_of(document: Mapping[str, Any], changes: Mapping[str, Any]) -> MDP:
     """The file's own model, or the built-in `example` that it names."""
     if "example" not in document:
         return model_from_document(document, changes)

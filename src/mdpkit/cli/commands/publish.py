@@ -26,11 +26,15 @@ def publish(
 ) -> None:
     """Write the workbench as static files, which students open from any web host with nothing to install."""
     from mdpkit.web.published import folder
+    from mdpkit.web.uploads import originals
 
     changes = parse_changes(settings, discount)
     if not models and (withhold_key or changes):
         raise ModelError("--withhold-key, --set and --discount apply to the models that you name. Name at least one.")
     sources = [folder.published_source(name, changes, encoding, withhold_key) for name in models]
+    for source in sources:
+        for note in originals.get(source, source).notes:
+            print(f"{source.label}: {note}")
     size = folder.publish(sources, output, runtime)
     print(f"Wrote {output} ({size / 1e6:.1f} MB). Copy the folder to any web host.")
     print(f"To try it here, run `python -m http.server --bind 127.0.0.1 -d {output}` and open http://127.0.0.1:8000/")

@@ -8,6 +8,7 @@ import { refreshInspector } from "./inspector.js";
 import { showBrushes } from "./panel/painting.js";
 import { setParameter, showParameters } from "./panel/parameters.js";
 import { TrainingFields } from "./panel/training.js";
+import { refreshPractice } from "./practice.js";
 import { learner, moment, settings, update, variant } from "./settings.js";
 import { refreshSolution } from "./solution.js";
 import { selectState, showStage } from "./stage.js";
@@ -73,7 +74,8 @@ function show(reply, question) {
   shownFor = JSON.stringify(question);
   const current = isCurrent();
   const { model, pictures, fault } = scene;
-  find("#description").textContent = scene.description;
+  find("#description").textContent = [scene.description, ...scene.notes].join(" ");
+  find("#description").classList.toggle("noted", scene.notes.length > 0);
   relabel(find("#view [value=solution] + span"), scene.withheld ? "download.worksheet" : "view.solution");
   showParameters(model, current);
   showBrushes(model, current);
@@ -103,6 +105,7 @@ function follow() {
 
 function refreshDocuments() {
   if (settings.view === "solution") refreshSolution();
+  if (settings.view === "practice") refreshPractice();
 }
 
 const stepName = ({ kind, number }) => say(`step.${kind}`, { number: count(number) });

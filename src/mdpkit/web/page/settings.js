@@ -1,6 +1,6 @@
 // Everything that the user has chosen. It lives in the address, so a reload or a copied link restores it.
 
-const COUNTS = ["step", "state", "steps", "seed", "cart_step", "cart_steps", "cart_seed"];
+const COUNTS = ["step", "state", "steps", "seed", "variant", "cart_step", "cart_steps", "cart_seed"];
 const WORDS = ["view", "method", "show", "algorithm", "alpha", "epsilon", "cart_algorithm", "lang", "model"];
 const CHOICES = {
   view: ["model", "solution", "practice", "cartpole"],

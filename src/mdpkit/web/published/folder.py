@@ -11,15 +11,16 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from mdpkit import examples
+from mdpkit.course.assignment import built_in_ranges
 from mdpkit.errors import ModelError
 from mdpkit.examples.sources import kind_of
 from mdpkit.formats.files import naming, replacing
 from mdpkit.web.limits import PUBLISHED
-from mdpkit.web.opening import changed, source_of, usual_models
-from mdpkit.web.page_files import CONTENT_POLICY, page_files
+from mdpkit.web.opening import changed, source_of, usual_models, written_out
+from mdpkit.web.page_files import CONTENT_POLICY, PAGE, page_files
 from mdpkit.web.published.runtime import PYODIDE, runtime
-from mdpkit.web.sources import Source, checked_model
-from mdpkit.web.toml_edits import without_answers, without_comments
+from mdpkit.web.sources import GYMNASIUM_IDS, Source, checked_model
+from mdpkit.web.toml_edits import with_ranges, without_answers, without_comments
 
 PACKAGE = Path(__file__).parents[2]
 LIBRARIES = ("gymnasium", "cloudpickle", "farama-notifications", "typing-extensions", "tomlkit")  # all plain Python
@@ -31,9 +32,10 @@ Software Foundation License). The licences of NumPy and of the other libraries a
 
 def published_source(name: str, changes: Mapping[str, Any], encoding: str, withheld: bool) -> Source:
     """A model as students get it: with its changes made, and without comments or, if withheld, written answers."""
-    source = changed(*source_of(name, changes, encoding))
-    if source.content is None and not source.document:
-        source = changed(source, {"discount": source.model.discount}) if withheld or ":" in name else source
+    if kind_of(name) == "gymnasium" and (changes or name not in GYMNASIUM_IDS):
+        source = written_out(name, changes)
+    else:
+        source = changed(*source_of(name, changes, encoding))
     if source.is_model:
         mdp = source.model
         with naming(f"{name} is too large to publish"):
@@ -41,7 +43,9 @@ def published_source(name: str, changes: Mapping[str, Any], encoding: str, withh
     if not source.document:
         return Source(source.name, source.content, withheld)
     text = without_comments(without_answers(source.toml) if withheld else source.toml)
-    return Source(f"{source.name}.toml" if kind_of(source.name) == "example" else source.name, text.encode(), withheld)
+    if ranges := built_in_ranges(name):
+        text = with_ranges(text, {key: values for key, values in ranges.items() if key not in changes})
+    return Source(source.name if source.content else f"{name}.toml", text.encode(), withheld)
 
 
 def publish(sources: Sequence[Source], output: Path, runtime_folder: Path | None) -> int:
@@ -75,12 +79,14 @@ def _marked_published(page: str) -> str:
 
 
 def _package(sources: Sequence[Source]) -> dict[str, bytes]:
-    """This package, and the site's list of models. An example that is published anew is left out, with its answers."""
+    """This package, and the site's list of models. An example whose key is withheld is left out."""
     own = {source.stem: source for source in sources}
     if len(own) < len(sources):
         raise ModelError("Two of the models have the same name. Rename one.")
-    replaced = [examples.files()[name] for name in own.keys() & examples.files().keys()]
-    paths = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".toml") and path not in replaced]
+    withheld = [name for name in examples.names() if name in own and own[name].withheld]
+    answered = [examples.exercise_file(name) for name in withheld]
+    paths = [path for path in PACKAGE.rglob("*") if path.is_file() and path not in answered]
+    paths = [path for path in paths if path.parent.name != "__pycache__" and not path.is_relative_to(PAGE)]
     files = {path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in paths}
     return files | {"mdpkit/web/published/site.json": json.dumps(_site(own)).encode()}
 
@@ -90,9 +96,8 @@ def _site(own: Mapping[str, Source]) -> dict[str, Any]:
     for group, offered in usual_models().items():
         models[group] = {name: about for name, about in offered.items() if name not in own and _fits(Source(name))}
     files = {
-        name: {"name": source.name, "content": b64encode(source.content).decode(), "withheld": source.withheld}
+        name: {"name": source.name, "content": b64encode(source.content or b"").decode(), "withheld": source.withheld}
         for name, source in own.items()
-        if source.content is not None
     }
     return {"first": next(iter(own), "four-by-three"), "models": models, "files": files}
 

@@ -60,6 +60,7 @@ function restart() {
 }
 
 function fail(error) {
+  console.error(error.message ?? "The worker could not be loaded.");
   for (const job of [running, ...queue.splice(0)]) job?.reject?.(error);
   stop();
 }
