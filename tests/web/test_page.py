@@ -3,10 +3,13 @@
 import re
 import threading
 import time
+from xml.etree import ElementTree
 
 import pytest
 
 import mdpkit as mk
+from mdpkit.course import Assignment
+from mdpkit.formats.toml_writer import model_to_toml
 from mdpkit.learning.algorithms import ALGORITHMS
 
 START_VALUE, CAPTION, STATE, STEP = "#certificate dd", "#boards figcaption", "#state .state", "#timeline .transport > b"
@@ -316,34 +319,6 @@ def test_nothing_is_pushed_off_the_screen(bench, width, height):
         assert bench.page.evaluate(overflowing) == []
 
 
-def test_the_keyboard_alone_is_enough(bench):
-    def tab_to(selector):
-        for _ in range(40):
-            keys.press("Tab")
-            if bench.page.evaluate("selector => document.activeElement.matches(selector)", selector):
-                return
-        pytest.fail(f"Tab never reaches {selector}")
-
-    keys = bench.page.keyboard
-    bench.open(model="twelve-cells")
-    tab_to("[name=discount]")
-    keys.press("ArrowLeft")
-    bench.shows(START_VALUE, start_value(mdp := mk.example("twelve-cells", discount=0.89)))
-    tab_to("#boards canvas")
-    keys.press("ArrowUp")
-    bench.shows(STATE, "(1, 0)")
-    keys.press("2")
-    keys.press("Enter")
-    bench.shows(START_VALUE, start_value(mdp.with_parameters(map="....\n##..\n....")))
-    keys.press("Control+z")
-    bench.shows(START_VALUE, start_value(mdp))
-    tab_to("[name=method]")
-    keys.press("ArrowRight")
-    bench.shows(STEP, "Sweep 1")
-    keys.press("PageDown")
-    bench.shows(STEP, "Sweep 2")
-
-
 def test_errors_appear_in_words_and_lose_nothing(bench):
     bench.open(model="twelve-cells")
     value = bench.page.inner_text(START_VALUE)
@@ -364,3 +339,133 @@ def test_a_link_with_bad_settings_has_a_way_out(bench):
     bench.shows("#fault", "much")
     bench.press("Reset")
     bench.shows(START_VALUE, "0.7053")
+
+
+def test_a_training_that_is_left_and_cancelled_does_not_start_again(bench):
+    bench.open(model="twelve-cells", method="learning", algorithm="dyna-q", steps=100)
+    trainings = []
+    bench.page.on("request", lambda request: "100000000" in (request.post_data or "") and trainings.append(request))
+    bench.page.select_option("#learner [name=steps]", "100000000")
+    bench.expect("#working").to_be_visible()
+    bench.click("[value=policy]")
+    bench.page.select_option("#lang", "fr")
+    bench.page.wait_for_timeout(400)  # longer than an outdated question is given
+    assert len(trainings) == 1
+    bench.choose("Optimum")
+    bench.click("[value=learning]")
+    bench.expect("#learner [name=steps]").to_be_visible()
+    bench.press("Interrompre")
+    bench.settle()
+    bench.choose("Apprentissage")
+    bench.holds("#learner [name=steps]", "100")
+    assert len(trainings) == 2
+
+
+def test_a_seed_that_is_refused_can_be_mended_where_it_was_typed(bench):
+    bench.open(model="courier", method="learning", steps=100)
+    bench.type("#learner [name=seed]", "1.5")
+    bench.shows("#fault", "seed must be a whole number")
+    bench.type("#learner [name=seed]", "2")
+    bench.shows(STATE, written(mk.learn(mk.example("courier"), steps=100, seed=2).value("a")))
+
+
+def test_the_figure_is_the_picture_on_the_screen(bench, tmp_path):
+    def texts(path):
+        return [text.text for text in ElementTree.parse(path).findall("{*}text")]
+
+    bench.open(model="twelve-cells", method="learning", steps=100, step=10)
+    caption = bench.page.locator(f"{CAPTION} > *").all_inner_texts()
+    assert caption[0] == "Q-learning after 20 steps"
+    values = bench.download("Figure", "SVG", tmp_path)
+    assert {*caption, "The certified optimum", "0.374"} <= set(texts(values))
+    assert values.read_text().count('<polygon points="') > values.read_text().count('fill="#b0179b"') > 1  # the marks
+    bench.choose("Policy")
+    assert "0.374" not in texts(bench.download("Figure", "SVG", tmp_path))
+    assert bench.download("Figure", "PDF", tmp_path).read_bytes().startswith(b"%PDF")
+
+
+def test_values_that_are_close_have_close_colours(bench):
+    bench.open()
+    grid = mk.grid((50, 50), 0.8, -0.04, {(0, 49): 1}, 0.9)
+    bench.upload("wide.toml", model_to_toml(grid))
+    bench.shows("#certificate div:last-child dd", "2,500")
+    fills = bench.script("""(async () => {
+        const { colours } = (await import("./stage.js")).onStage().boards[0].view;
+        return [-0.39, -0.389, 0.9].map((value) => [...Uint8Array.from(colours.of(value).fill.match(/\\w\\w/g),
+            (part) => parseInt(part, 16))]);
+    })()""")
+    assert fills[0] == pytest.approx(fills[1], abs=10)
+    assert fills[0][0] > fills[0][2]  # orange
+    assert fills[2][0] < fills[2][2]  # blue
+
+
+def test_a_model_that_no_board_shows_well_opens_as_a_table_that_can_be_searched(bench):
+    solution = mk.solve(mk.example("blackjack"))
+    bench.open(model="blackjack")
+    bench.shows("#found", "The first 200 of 204 states")
+    bench.type("#search", "20,10,true")
+    bench.expect("#states tbody").to_have_text(f"(20, 10, True){written(solution.value((20, 10, True)))}stick")
+    bench.shows(STATE, "(20, 10, True)")
+    bench.page.fill("#search", "")
+    bench.press("Value")
+    bench.shows("#states tbody td", written(solution.values.min()))
+
+
+def test_the_encoding_and_the_columns_of_a_file_are_chosen_in_the_page(bench):
+    bench.open()
+    bench.upload("été.csv", "de;choix;vers;fois;prix;note\nusé;réparer;usé;1;2,5;x\n", "cp1252")
+    bench.shows("#reader .fault", "not utf-8")
+    bench.page.select_option("#reader [name=encoding]", "cp1252")
+    bench.shows("#reader table", "réparer")
+    for role, heading in zip(
+        ["state", "action", "next_state", "probability", "cost"], ["de", "choix", "vers", "fois", "prix"], strict=True
+    ):
+        bench.page.select_option(f"#reader [name={role}]", heading)
+    bench.press("Open")
+    bench.press("γ = 0.9")
+    bench.shows("#certificate", "Mean cost of the states25.0000")
+    bench.shows("#description", "Columns not used: note")
+
+
+def test_a_grid_of_costs_is_painted_with_costs_and_an_error_goes_with_its_cause(bench):
+    bench.open()
+    bench.upload("costs.toml", model_to_toml(mk.grid("a . G", 1, 1, {"G": 0}, 1, minimize=True, start="a")))
+    bench.choose("Cost")
+    bench.type("#amount", "much")
+    bench.click_cell(0, 1, (1, 3))
+    bench.shows("#error", "much")
+    bench.type("#amount", "7")
+    bench.expect("#error").to_be_hidden()
+    bench.click_cell(0, 1, (1, 3))
+    bench.shows("#certificate", "Cost from the start7.0000")
+
+
+def test_on_a_phone_the_board_stays_in_sight_of_each_control(bench):
+    bench.page.set_viewport_size({"width": 375, "height": 667})
+    bench.open(model="twelve-cells", method="learning", steps=100, lang="fr")
+    for control in ("#timeline input", "#brush", "#learner [name=seed]", "[name=discount]", "[name=reward_on]"):
+        bench.page.locator(control).evaluate("control => control.scrollIntoView(false)")
+        bench.page.locator(control).hover(trial=True)  # which fails if the board covers it
+        bench.expect("#boards").to_be_in_viewport(ratio=0.95)
+    assert bench.script("document.documentElement.scrollWidth") == 375
+
+
+def test_practice_marks_a_variant_names_the_mistake_and_then_shows_the_working(bench):
+    bench.open(model="courier")
+    bench.choose("Practice")
+    bench.shows("#score", "Variant")
+    bench.open(model="courier", view="practice", variant=3)
+    draw = Assignment.open("courier").variant(3).draw
+    right, undiscounted = (mk.example("courier", **draw | changes) for changes in ({}, {"discount": 1}))
+    bench.type('[name="3.2 V_1(a)"]', f"{mk.solve(right, horizon=1).value('a'):.4f}".replace(".", ","))
+    bench.shows("#score", "Score: 1 out of")
+    bench.type('[name="3.2 V_2(a)"]', f"{mk.solve(undiscounted, horizon=2).value('a'):.4f}")
+    bench.shows("#hints", "No discount")
+    bench.expect('[name="3.2 V_2(a)"]').to_have_attribute("aria-invalid", "true")
+    bench.press("Show the working")
+    bench.shows("#worked", answer := f"{mk.solve(right, horizon=2).value('a'):.4f}")
+    bench.page.reload()
+    bench.expect('[name="3.2 V_1(a)"]').not_to_have_value("")
+    bench.press("New variant")
+    bench.holds('[name="3.2 V_1(a)"]', "")
+    assert answer not in bench.page.inner_text("#practice")

@@ -37,10 +37,18 @@ def _parts(message: str, lang: str) -> Iterator[tuple[str, bool]]:
         key, match = _fitting(message, _SENTENCE if cause_given else _PART)
         part, message = match[0].strip(), message[match.end() :]
         if key:
-            yield translate("workbench", key, lang).format(**match.groupdict()), True
+            yield translate("workbench", key, lang).format(**_fields(match, lang)), True
         elif not (cause_given and _NOT_FOR_THE_PAGE.search(part)):
             yield part, False
         cause_given = cause_given or not part.endswith(":")
+
+
+def _fields(match: re.Match[str], lang: str) -> dict[str, str]:
+    """In a list of names, commas stand in for the English "and" and "or"."""
+    fields = match.groupdict()
+    if "names" in fields and lang != "en":
+        fields["names"] = re.sub(r"('[^']*')| (?:and|or) ", lambda part: part[1] or ", ", fields["names"])
+    return fields
 
 
 def _fitting(message: str, otherwise: re.Pattern[str]) -> tuple[str | None, re.Match[str]]:

@@ -8,7 +8,7 @@ from mdpkit.kernels.table import NONE, Array, Number
 
 def unsigned(position: int) -> int:
     """The same position. Compiled code can tell that it is not negative, and so skips that check."""
-    return position & NONE
+    return int(position) & NONE  # NumPy's own integers have 32 bits in a browser
 
 
 class Tabular(NamedTuple):

@@ -83,4 +83,6 @@ function heading({ title, kind = "" }, column) {
 }
 
 search.oninput = draw;
-search.onkeydown = ({ key }) => key === "Enter" && find("#states tbody tr")?.click();
+search.onkeydown = ({ key }) => {
+  if (key === "Enter") find("#states tbody tr")?.click();
+};
