@@ -12,6 +12,10 @@ class ConvergenceError(RuntimeError):
     """A solve could not guarantee its tolerance."""
 
 
+class RoundingError(ConvergenceError):
+    """Floats cannot settle the question; fractions could."""
+
+
 def suggestion(name: object, known: Iterable[object]) -> str:
     """The sentence " Did you mean ...?" for the closest of the known names, or nothing if none is close."""
     from difflib import get_close_matches

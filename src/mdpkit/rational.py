@@ -69,6 +69,12 @@ def fraction(number: Any) -> Fraction:
     return Fraction(number)
 
 
+@lru_cache(maxsize=64, typed=True)
+def one_minus(discount: Any) -> Any:
+    """1 - discount, to full precision even for a float close to 1."""
+    return float(1 - fraction(discount)) if isinstance(discount, float) else 1 - discount
+
+
 def fractions(numbers: NDArray[Any]) -> NDArray[Any]:
     """An array of numbers as an array of fractions."""
     return np.array([fraction(number) for number in numbers.ravel().tolist()], object).reshape(numbers.shape)

@@ -14,11 +14,13 @@ from scipy import sparse
 import mdpkit as mk
 from mdpkit import distributed, engine, progress
 from mdpkit.distributed import Builder
+from mdpkit.kernels.pace import Pace
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 import workloads
 
 WORLD = MPI.COMM_WORLD
+TUNING = "mdpkit.planning.auto.tuning"
 LAST = WORLD.size - 1
 
 
@@ -110,7 +112,7 @@ def methods_and_tolerances():
 def krylov_spans_the_ranks():
     """Sweeps would need thousands of iterations here, and must not be what found the answer."""
     workload = workloads.tandem_queue(20)
-    with patch("mdpkit.distributed.bellman.BlockBellman._swept", side_effect=AssertionError):
+    with patch("mdpkit.distributed.operator.BlockOperator.relax", side_effect=AssertionError):
         found = agree(mk.MDP.from_sparse(*workload), builder_of(workload))
     assert found.iterations < 20
 
@@ -118,11 +120,9 @@ def krylov_spans_the_ranks():
 def fallbacks():
     workload = workloads.tandem_queue(5, discount=0.95)
     mdp, model = mk.MDP.from_sparse(*workload), builder_of(workload)
-    with patch("mdpkit.distributed.bellman.iterate", return_value=None):
-        assert "BiCGSTAB" in agree(mdp, model).note
-    for useless in (lambda system, constants, *_: 0 * constants, lambda system, constants, *_: -50 * constants):
-        with patch("mdpkit.distributed.bellman.iterate", useless):
-            assert "Gauss-Seidel" in agree(mdp, model).note
+    for useless in (lambda *_: None, lambda *given: 0 * given[2], lambda *given: -50 * given[2]):
+        with patch("mdpkit.linalg.krylov.matrix_free", useless), patch(f"{TUNING}.PATIENT_SWEEPS", Pace(0, 1)):
+            assert {"newton", "relaxed"} <= set(agree(mdp, model).route)
 
 
 def walk(state):

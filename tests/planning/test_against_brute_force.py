@@ -39,9 +39,8 @@ def check_every_way(mdp, criterion, tolerance, optimum, earned):
 def either_linear_solver(request, monkeypatch):
     """The paths that large models take must be right on small ones too."""
     if request.param == "iterative":
-        monkeypatch.setattr("mdpkit.planning.linear.DENSE_STATES", 0)
-        monkeypatch.setattr("mdpkit.planning.auto.SMALL", 0)
-        monkeypatch.setattr("mdpkit.planning.auto.DENSE_STATES", 0)
+        monkeypatch.setattr("mdpkit.linalg.solver.DENSE_STATES", 0)
+        monkeypatch.setattr("mdpkit.planning.auto.tuning.SMALL", 0)
 
 
 pytestmark = pytest.mark.usefixtures("either_linear_solver")

@@ -62,7 +62,8 @@ class TestTotal:
 
 def test_a_leak_too_slow_for_floats_is_settled_in_fractions():
     ladder = [row for k in range(70) for row in [(k, "go", k + 1, 0.5, int(k == 69)), (k, "go", 0, 0.5, 0)]]
-    solution = total(ladder)
+    assert (total(ladder).value(0), total(ladder).route) == (1, ["graph"])
+    solution = total([*ladder, (70, "go", 71, 1, 1), (71, "go", 72, 1, -1)])  # now the graph cannot tell
     assert solution.value(0) == 1
     assert 0 < solution.error_bound < 1e-15
 

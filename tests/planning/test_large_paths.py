@@ -82,7 +82,7 @@ def family(request):
 
 @pytest.fixture(autouse=True)
 def treated_as_large(monkeypatch):
-    monkeypatch.setattr("mdpkit.planning.auto.SMALL", 0)
+    monkeypatch.setattr("mdpkit.planning.auto.tuning.SMALL", 0)
 
 
 SLACK = 1e-8  # of the reference itself
@@ -98,7 +98,7 @@ def test_values_and_policy_are_within_the_bound(family, method):
 
 
 def test_in_one_call(family, monkeypatch):
-    monkeypatch.setattr("mdpkit.planning.auto.SMALL", 10**9)
+    monkeypatch.setattr("mdpkit.planning.auto.tuning.SMALL", 10**9)
     work, truth, _ = family
     solution = mk.solve(mk.MDP.from_sparse(*work))
     assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK
@@ -116,8 +116,7 @@ def test_threads_and_factors_change_nothing_beyond_the_bound(family, monkeypatch
     monkeypatch.setattr("mdpkit.engine.dispatch.WORTH_COMPILING", 0)
     monkeypatch.setattr("mdpkit.engine.threads.WORK_PER_THREAD", 500)
     monkeypatch.setattr("mdpkit.engine.threads.PIECE", 50)
-    monkeypatch.setattr("mdpkit.planning.linear.SLOW_STATES", 0)
-    monkeypatch.setattr("mdpkit.planning.linear.QUICK", 0.1)
+    monkeypatch.setattr("mdpkit.linalg.solver.QUICK", 0.1)
     work, truth, _ = family
     solution = mk.solve(mk.MDP.from_sparse(*work), threads=3)
     assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK

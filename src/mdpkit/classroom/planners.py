@@ -9,9 +9,10 @@ from mdpkit.classroom.maze import Action, Environment, State
 from mdpkit.errors import ConvergenceError, ModelError
 from mdpkit.kernels.table import NONE, Array
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.bellman import Bellman
-from mdpkit.planning.gauss_seidel import gauss_seidel
-from mdpkit.planning.policy_iteration import policy_iteration
+from mdpkit.planning.methods import Search
+from mdpkit.planning.methods.gauss_seidel import gauss_seidel
+from mdpkit.planning.methods.policy_iteration import policy_iteration
+from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.solve import solve
 
 Grid = list[list[float]]
@@ -67,7 +68,7 @@ class _SolvingPlanner(Planner):
             values, rows_taken = optimum.values, optimum.rows
             self.log.append(self._grid(mdp, values))
         else:
-            values, rows_taken = self._iterate(mdp, Bellman(mdp.table, float(gamma)), threshold)
+            values, rows_taken = self._iterate(mdp, StoredRows(mdp.table, float(gamma)), threshold)
         self.policy = {
             state: {
                 action: float(row == taken) for action, row in zip(mdp.actions(state), mdp.rows(state), strict=True)
@@ -77,7 +78,7 @@ class _SolvingPlanner(Planner):
         }
         return self._grid(mdp, values)
 
-    def _iterate(self, mdp: MDP, bellman: Bellman, threshold: float) -> tuple[Array, Array]:
+    def _iterate(self, mdp: MDP, operator: StoredRows, threshold: float) -> tuple[Array, Array]:
         """The last values, and the row that each state takes."""
         raise NotImplementedError
 
@@ -95,8 +96,9 @@ def _is_shortest_path(mdp: MDP) -> bool:
 class ValueIterationPlanner(_SolvingPlanner):
     """Sweeps in place from 0 until no value changes by `threshold`. Logs the values before each sweep."""
 
-    def _iterate(self, mdp: MDP, bellman: Bellman, threshold: float) -> tuple[Array, Array]:
-        for before, after in islice(pairwise(gauss_seidel(bellman, np.zeros(len(mdp.states)), stride=1)), MOST_SWEEPS):
+    def _iterate(self, mdp: MDP, operator: StoredRows, threshold: float) -> tuple[Array, Array]:
+        steps = gauss_seidel(operator, operator.zeros(), Search(stride=1))
+        for before, after in islice(pairwise(steps), MOST_SWEEPS):
             self.log.append(self._grid(mdp, before.values))
             if abs(after.values - before.values).max() < threshold:
                 return after.values, after.policy
@@ -106,8 +108,8 @@ class ValueIterationPlanner(_SolvingPlanner):
 class PolicyIterationPlanner(_SolvingPlanner):
     """Improves a policy until it no longer changes. Logs the values of each, which are exact whatever `threshold`."""
 
-    def _iterate(self, mdp: MDP, bellman: Bellman, threshold: float) -> tuple[Array, Array]:
-        for step in policy_iteration(bellman, np.zeros(len(mdp.states))):
+    def _iterate(self, mdp: MDP, operator: StoredRows, threshold: float) -> tuple[Array, Array]:
+        for step in policy_iteration(operator, operator.zeros(), Search()):
             self.log.append(self._grid(mdp, step.values))
             if not step.switched:
                 break

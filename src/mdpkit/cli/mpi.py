@@ -29,7 +29,7 @@ def solve_over_ranks(
         chosen = solution_format(format, output, model)
         solution = distributed.solve(model, **changes, **options)
         # A device or a pipe is rank 0's alone.
-        to_file = team.pooled(output is not None and not is_stream(output))[0]
+        to_file = team.all_gather(output is not None and not is_stream(output))[0]
         if output is not None and (chosen == "xlsx" or (chosen != "table" and to_file)):
             report.write_records(solution, chosen, output)
         else:

@@ -95,11 +95,11 @@ class Builder:
         first, last = even[team.rank : team.rank + 2]
         tables = (self._built(*span).numbers.table for span in pairwise(_even_cuts(first, last, SURVEY_PIECES)))
         counts = np.concatenate([np.diff(table.starts[table.offsets]) for table in tables])
-        totals = list(map(int, team.pooled(counts.sum(dtype=int))))
+        totals = list(map(int, team.all_gather(counts.sum(dtype=int))))
         before = sum(totals[: team.rank]) + counts.cumsum(dtype=int) - counts
         # A cut comes after all the states that begin below its share.
         below = np.searchsorted(before, _even_cuts(0, sum(totals), team.size)[:-1]).tolist()
-        return [*map(int, team.pooled(sum(team.swapped(below)))), self.n_states]
+        return [*map(int, team.all_gather(sum(team.swapped(below)))), self.n_states]
 
     def block(self, team: Team, first: int, last: int) -> Parts:
         parts = self._built(first, last)

@@ -46,7 +46,7 @@ class Checkpoint:
 
     def load(self) -> Saved | None:
         """This block's part of what was saved, if anything was."""
-        if not self.team.pooled(self.team.rank == 0 and self.path.exists())[0]:
+        if not self.team.all_gather(self.team.rank == 0 and self.path.exists())[0]:
             return None
         with naming(self.path), self.path.open("rb") as file:
             with refusing_damage():
@@ -60,7 +60,7 @@ class Checkpoint:
 
     def offer(self, saved: Saved) -> None:
         """Save, unless that would take more than a small share of the time."""
-        if self.team.pooled(monotonic() >= self._due)[0]:
+        if self.team.all_gather(monotonic() >= self._due)[0]:
             self.save(saved)
 
     def save(self, saved: Saved) -> None:

@@ -13,7 +13,7 @@ from mdpkit.formats.spreadsheets.workbook import MAX_ROWS
 from mdpkit.kernels.table import INDEX, NONE
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.problem import Answer
+from mdpkit.planning.operators import Answer
 from mdpkit.planning.results.solution import Solution
 from mdpkit.render import results, terminal
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def as_text(solution: "BlockSolution", digits: int | None, width: int) -> str:
     """The table for people to read, on rank 0."""
-    ends = sum(solution.block.halo.team.pooled(int(solution.block.table.terminal.sum())))
+    ends = sum(solution.block.halo.team.all_gather(int(solution.block.table.terminal.sum())))
     excerpt = _excerpt(solution)
     return terminal.as_text(excerpt, None, digits, width, (solution.n_states, int(ends))) if excerpt else ""
 

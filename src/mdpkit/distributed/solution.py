@@ -10,7 +10,7 @@ from mdpkit.formats.files import FilePath
 from mdpkit.kernels.table import Array
 from mdpkit.models.labels import Label
 from mdpkit.planning.criteria import Criterion
-from mdpkit.planning.problem import Answer
+from mdpkit.planning.operators import Answer
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
 
@@ -30,6 +30,7 @@ class BlockSolution:
         self.first, self.last = block.first, block.first + halo.own
         self.criterion, self.discount, self.horizon = criterion.name, criterion.discount, criterion.horizon
         self.method, self.iterations, self.history, self.note = run.method, run.iterations, run.history, self.local.note
+        self.route = self.local.route
         self.error_bound = float(answer.bound)
         self.start_value = self._start_value()
 

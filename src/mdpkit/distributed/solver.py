@@ -3,16 +3,14 @@
 import os
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, ClassVar, cast
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from mdpkit import engine
-from mdpkit.distributed.auto import auto
-from mdpkit.distributed.bellman import BlockBellman, BlockProblem
 from mdpkit.distributed.block import Block
 from mdpkit.distributed.builder import Builder
 from mdpkit.distributed.checkpoint import Checkpoint, Saved
+from mdpkit.distributed.operator import BlockOperator
 from mdpkit.distributed.solution import BlockSolution
 from mdpkit.distributed.stored import Stored
 from mdpkit.distributed.team import Team
@@ -21,14 +19,15 @@ from mdpkit.formats.files import FilePath
 from mdpkit.kernels.table import Array
 from mdpkit.models.checks import check_discount
 from mdpkit.models.mdp import MDP, Discount
-from mdpkit.planning.bellman import Bellman, Method, Step
 from mdpkit.planning.criteria import DISCOUNTED, FINITE, Criterion
+from mdpkit.planning.criteria.horizon import Stages
 from mdpkit.planning.driver import optimise
-from mdpkit.planning.horizon import Stages
-from mdpkit.planning.problem import Answer
+from mdpkit.planning.methods import Search
+from mdpkit.planning.operators import Answer, Operator, Step
 from mdpkit.planning.run import METHODS, Run
 from mdpkit.planning.tolerance import Tolerance
-from mdpkit.planning.value_iteration import value_iteration
+
+SERVED = ("auto", "value-iteration", "policy-iteration", "modified-policy-iteration")
 
 
 def solve(
@@ -79,19 +78,12 @@ def _threads(threads: int | None) -> int | None:
 
 @dataclass
 class _BlockRun(Run):
-    methods: ClassVar[dict[str, Method]] = {
-        "auto": auto,
-        "value-iteration": partial(value_iteration, stride=1),  # each sweep needs fresh ghosts
-        **{name: METHODS[name] for name in ("policy-iteration", "modified-policy-iteration")},
-    }
-    operator = BlockBellman
-
     checkpoint: Checkpoint | None = None
     refining: bool = False  # then a step holds only corrections to the values
 
-    def steps(self, bellman: Bellman, values: Array) -> Iterator[tuple[Step, bool]]:
+    def steps(self, operator: Operator, values: Array, search: Search) -> Iterator[tuple[Step, bool]]:
         checkpoint, self.refining = None if self.refining else self.checkpoint, True
-        for step, last in super().steps(bellman, values):
+        for step, last in super().steps(operator, values, search):
             if checkpoint:
                 checkpoint.offer(Saved(step.backed_up, self.iterations))
             yield step, last
@@ -121,35 +113,35 @@ def _criterion(source: Stored | Builder, name: str | None, horizon: int | None) 
 
 
 def _check_method(method: str, criterion: Criterion) -> None:
-    served = ("auto", "value-iteration") if criterion.name == FINITE else tuple(_BlockRun.methods)
+    served = SERVED[:2] if criterion.name == FINITE else SERVED
     if method in METHODS and method not in served:
         raise ModelError(f"Over MPI, method {method!r} cannot serve this criterion. Choose from: {', '.join(served)}.")
     check_choice("method", method, served)
 
 
 def _solve(block: Block, criterion: Criterion, run: _BlockRun) -> BlockSolution:
-    problem = BlockProblem(**vars(criterion.problem(block.mdp, exact=False).on(block.table)), halo=block.halo)
+    operator = BlockOperator(replace(criterion.operator(block.mdp, exact=False), table=block.table), block.halo)
     saved = run.checkpoint.load() if run.checkpoint else None
     if saved:
         run.iterations = saved.iterations
-        run.note(f"resumed after iteration {saved.iterations:,}")
+        run.route["resumed"] = f"resumed after iteration {saved.iterations:,}"
     if criterion.horizon is None:
-        answer, later = optimise(problem, run, saved.values if saved else None), None
+        answer, later = optimise(operator, run, saved.values if saved else None), None
         if run.checkpoint:
             run.checkpoint.save(Saved(answer.values, run.iterations))
     else:
-        answer, later = _induct(problem, criterion.horizon, run, saved or Saved(problem.zeros()))
-    run.tolerance.check(answer.bound, problem.largest(answer.values), problem.reward_scale)
-    run.note(f"on {block.halo.team.size:,} MPI rank{'s' * (block.halo.team.size > 1)}")
+        answer, later = _induct(operator, criterion.horizon, run, saved or Saved(operator.zeros()))
+    run.tolerance.check(answer.bound, operator.largest(answer.values), operator.reward_scale)
+    run.route["mpi"] = "on 1 MPI rank" if block.halo.team.size == 1 else f"on {block.halo.team.size:,} MPI ranks"
     return BlockSolution(block, criterion, run, answer, later)
 
 
-def _induct(problem: BlockProblem, horizon: int, run: _BlockRun, saved: Saved) -> tuple[Answer, Array]:
+def _induct(operator: BlockOperator, horizon: int, run: _BlockRun, saved: Saved) -> tuple[Answer, Array]:
     """The answer, and the values with one decision fewer."""
-    for done, stage in enumerate(Stages(problem, saved.values, horizon - saved.iterations, operator=BlockBellman)):
-        bound = max(problem.pooled(stage.bound + saved.bound * problem.discount**done))
+    for done, stage in enumerate(Stages(operator, saved.values, horizon - saved.iterations)):
+        bound = max(operator.all_gather(stage.bound + saved.bound * operator.discount**done))
         if run.checkpoint and saved.iterations + done < horizon:  # a rerun finds its policy by the last backup
             run.checkpoint.offer(Saved(stage.values, saved.iterations + done, bound))
     run.iterations = horizon
-    run.note("backward induction")
+    run.route["backward induction"] = "backward induction"
     return Answer(stage.values, stage.policy, bound), stage.later

@@ -82,7 +82,7 @@ class Team:
             raise _Stopped(int(table[:, 0].argmax()))
         return table.T[1 : 1 + len(figures)]
 
-    def pooled(self, figure: float) -> list[float]:
+    def all_gather(self, figure: float) -> list[float]:
         """A number from each rank."""
         return list(self.meet(figure)[0].tolist()) if self.size > 1 else [float(figure)]
 
@@ -107,7 +107,7 @@ class Team:
     def collected(self, thing: Any) -> Iterator[Any]:
         """On rank 0, each rank's object in turn, of any size. The others get nothing, but must iterate too."""
         pickled = np.frombuffer(pickle.dumps(thing) if self.rank else b"", np.uint8)
-        sizes = self.pooled(len(pickled))
+        sizes = self.all_gather(len(pickled))
         if self.rank == 0:
             yield thing
         for rank in range(1, self.size):

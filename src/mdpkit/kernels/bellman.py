@@ -1,80 +1,117 @@
-"""Bellman backups."""
+"""Bellman backups.
+
+`maximise` is the one loop over a state's actions. It asks for each Q from `rows`, one of the four named tuples below.
+"""
 
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mdpkit.kernels.hints import LEAD, any_order, read_ahead
-from mdpkit.kernels.primitives import onwards, prefetch, unsigned, weighted_sum
+from mdpkit.kernels.hints import any_order
+from mdpkit.kernels.parts import takes_parts
+from mdpkit.kernels.primitives import onwards, prefetch, weighted_sum
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
 AHEAD = 12  # states, for a row to arrive from memory
 
-Rows = tuple[int, int]  # a state's first row, and the one after its last
-Changes = tuple[Number, Number, Number, int]  # the least and greatest change, the largest value, the actions switched
 
-
-class Shortcuts(NamedTuple):
-    """What spares a backup some of its work. Empty arrays turn a shortcut off."""
-
-    ceilings: Array  # a row's Q is at most its ceiling plus `rise`, so rows that cannot win are skipped
-    rise: float
-    kinds: Array  # rows of one kind share a distribution
-    expected: Array  # the expected value under each kind
-    held: Array  # the Q of each state's present action
+@any_order
+def expectation(table: Table, values: Array, row: int) -> Number:
+    """E[V(s')]."""
+    return weighted_sum(table.probabilities, table.successors, table.starts[row], table.starts[row + 1], values)
 
 
 @any_order
 def action_value(table: Table, discount: Number, values: Array, row: int) -> Number:
     """Q(s, a) = R(s, a) + discount * E[V(s')]."""
-    expected = weighted_sum(table.probabilities, table.successors, table.starts[row], table.starts[row + 1], values)
-    return table.rewards[row] + discount * expected
+    return table.rewards[row] + discount * expectation(table, values, row)
 
 
 @any_order
-def action_values(first: int, last: int, table: Table, discount: Number, values: Array, result: Array) -> None:
-    for row in onwards(first, last):
-        result[row] = action_value(table, discount, values, row)
+def maximise(rows: Any, values: Array, state: int, held: int) -> tuple[Number, int, Number]:
+    """The best Q of a state, the first row that has it, and the Q of the row `held`."""
+    best, winner, kept = -inf, held, -inf
+    for row in range(rows.table.offsets[state], rows.table.offsets[state + 1]):
+        q = rows.q_value(values, state, row)
+        kept = q if row == held else kept
+        if q > best:
+            best, winner = q, row
+    return best, winner, kept
 
 
-@any_order
-def policy_values(
-    first: int, last: int, table: Table, discount: Number, values: Array, rows: Array, result: Array
-) -> None:
-    for state in onwards(first, last):
-        if state + AHEAD < len(rows) and rows[state + AHEAD] != NONE:
-            prefetch_row(table, rows[state + AHEAD])
-        result[state] = 0 if rows[state] == NONE else action_value(table, discount, values, rows[state])
+class Stored(NamedTuple):
+    table: Table
+    discount: Number
+
+    def q_value(self, values: Array, state: int, row: int) -> Number:
+        return action_value(self.table, self.discount, values, row)
 
 
+class Shared(NamedTuple):
+    """Rows of one kind share a distribution, whose expectation has been taken already."""
+
+    table: Table
+    discount: float
+    kinds: Array
+    expected: Array
+
+    def q_value(self, values: Array, state: int, row: int) -> Number:
+        return self.table.rewards[row] + self.discount * self.expected[self.kinds[row]]
+
+
+class Eliminating(NamedTuple):
+    """Action elimination: a row is skipped if the most that it can be worth is less than a known row is worth."""
+
+    table: Table
+    discount: float
+    ceilings: Array  # a row's Q is at most its ceiling plus `rise`
+    rise: float
+    known: Array  # a row of each state
+    floors: Array  # and its Q
+
+    def q_value(self, values: Array, state: int, row: int) -> Number:
+        if row == self.known[state]:
+            q = self.floors[state]
+        elif self.ceilings[row] + self.rise < self.floors[state]:
+            return -inf
+        else:
+            q = action_value(self.table, self.discount, values, row)
+        self.ceilings[row] = q - self.rise
+        return q
+
+
+class Leaving(NamedTuple):
+    """Each action is repeated until the state changes. A move to a state of value -inf, unknown yet, is no change."""
+
+    table: Table
+    discount: float
+    shortfall: float  # 1 - discount
+
+    def q_value(self, values: Array, state: int, row: int) -> Number:
+        table, expected, leaving = self.table, 0.0, 0.0
+        for entry in range(table.starts[row], table.starts[row + 1]):
+            value = values[table.successors[entry]]
+            if table.successors[entry] != state and value > -inf:
+                expected += table.probabilities[entry] * value
+                leaving += table.probabilities[entry]
+        weight = self.shortfall + self.discount * leaving
+        return (table.rewards[row] + self.discount * expected) / weight if weight > 0 else -inf
+
+
+@takes_parts
 @any_order
 def backup(
-    first: int,
-    last: int,
-    table: Table,
-    discount: Number,
-    values: Array,
-    margin: Number,
-    shortcuts: Shortcuts,
-    result: Array,
-    policy: Array,
-) -> Changes:
-    """Fill `result` with the best Q of each state. The policy changes only for a gain above `margin`."""
-    low, high, scale, switched, skipped = inf, -inf, 0, 0, 0
+    first: int, last: int, rows: Any, values: Array, margin: Number, result: Array, policy: Array
+) -> tuple[Number, Number, Number, int]:
+    """Fill `result` with the best Q of each state. The policy changes only for a gain above `margin`.
+
+    Gives the least and greatest change of a value, the largest new value, and the number of actions switched.
+    """
+    low, high, scale, switched = inf, -inf, 0, 0
     for state in onwards(first, last):
         best: Number = 0
-        rows = table.offsets[state], table.offsets[state + 1]
-        if rows[0] < rows[1]:
-            held = policy[state] if policy[state] != NONE else rows[0]
-            if len(shortcuts.kinds):
-                kept, best, winner = _best_shared(table, discount, shortcuts, rows, held)
-            elif len(shortcuts.ceilings):
-                if skipped < 2:  # the last state's rows were nearly all needed
-                    entry, end = table.starts[rows[0]], table.starts[rows[1]]
-                    read_ahead(table.successors, table.probabilities, entry, min(end + 0, entry + LEAD))
-                kept = shortcuts.held[state] if len(shortcuts.held) else action_value(table, discount, values, held)
-                best, winner, skipped = _best_screened(table, discount, values, margin, shortcuts, rows, held, kept)
-            else:
-                kept, best, winner = _best_row(table, discount, values, rows, held)
+        if rows.table.offsets[state] < rows.table.offsets[state + 1]:
+            held = policy[state] if policy[state] != NONE else rows.table.offsets[state]
+            best, winner, kept = maximise(rows, values, state, held)
             winner = winner if best > kept + margin else held
             switched += winner != policy[state]
             policy[state] = winner
@@ -85,54 +122,43 @@ def backup(
 
 
 @any_order
-def _best_row(table: Table, discount: Number, values: Array, rows: Rows, held: int) -> tuple[Number, Number, int]:
-    """The Q of the held row, the best Q, and the first row that has it."""
-    kept, best, winner = -inf, -inf, held
-    for row in range(*rows):
-        q = action_value(table, discount, values, row)
-        kept = q if row == held else kept
-        if q > best:
-            best, winner = q, row
-    return kept, best, winner
+def sweep(rows: Any, order: Array, first: int, last: int, values: Array, result: Array) -> Number:
+    """Back up the states `order[first:last]`, and give the largest change. With one array, this is Gauss-Seidel."""
+    change = 0
+    for position in onwards(first, last):
+        state = order[position]
+        if rows.table.offsets[state] < rows.table.offsets[state + 1]:
+            best = maximise(rows, values, state, rows.table.offsets[state])[0]
+            if best != values[state]:
+                change = max(change, abs(best - values[state]))
+            result[state] = best
+    return change
+
+
+@takes_parts
+@any_order
+def sweep_repeatedly(rows: Any, order: Array, values: Array, spare: Array, sweeps: int) -> None:
+    """Sweep back and forth between two arrays, which may be the same one."""
+    for _ in range(sweeps):
+        sweep(rows, order, 0, len(order), values, spare)
+        values, spare = spare, values
 
 
 @any_order
-def _best_shared(
-    table: Table, discount: float, shortcuts: Shortcuts, rows: Rows, held: int
-) -> tuple[float, float, int]:
-    kept = table.rewards[held] + discount * shortcuts.expected[shortcuts.kinds[held]]
-    best, winner = kept, held
-    for row in range(*rows):
-        q = table.rewards[row] + discount * shortcuts.expected[shortcuts.kinds[row]]
-        if q > best:
-            best, winner = q, row
-    return kept, best, winner
+def action_values(first: int, last: int, table: Table, discount: Number, values: Array, result: Array) -> None:
+    for row in onwards(first, last):
+        result[row] = action_value(table, discount, values, row)
 
 
 @any_order
-def _best_screened(
-    table: Table,
-    discount: float,
-    values: Array,
-    margin: float,
-    shortcuts: Shortcuts,
-    rows: Rows,
-    held: int,
-    kept: float,
-) -> tuple[float, int, int]:
-    """The best Q, its row, and the number of other rows that could not win."""
-    ceilings, rise = shortcuts.ceilings, shortcuts.rise
-    best, winner, skipped = kept, held, -1
-    for row in range(*rows):
-        if row == held or ceilings[row] + rise + margin < best:
-            skipped += 1
-            continue
-        q = action_value(table, discount, values, row)
-        ceilings[row] = q - rise
-        if q > best:
-            best, winner = q, row
-    ceilings[held] = kept - rise
-    return best, winner, skipped
+def row_values(
+    first: int, last: int, table: Table, discount: Number, values: Array, rows: Array, result: Array
+) -> None:
+    """The Q of some rows, and 0 for NONE."""
+    for place in onwards(first, last):
+        if place + AHEAD < len(rows) and rows[place + AHEAD] != NONE:
+            prefetch_row(table, rows[place + AHEAD])
+        result[place] = 0 if rows[place] == NONE else action_value(table, discount, values, rows[place])
 
 
 def prefetch_row(table: Table, row: int) -> None:
@@ -147,43 +173,24 @@ def prefetch_row(table: Table, row: int) -> None:
 
 def prefetch_coming(table: Table, rows: Array, copied: Array, state: int, last: int) -> None:
     """Ask for the row of a state a little further on, unless it is the one already `copied`."""
-    coming = unsigned(state + AHEAD)
-    if state + AHEAD < last and rows[coming] != copied[coming] and rows[coming] != NONE:
-        prefetch_row(table, rows[coming])
-
-
-@any_order
-def sweep(first: int, last: int, table: Table, discount: Number, values: Array, result: Array) -> None:
-    """Only the best Q of each state. This is Gauss-Seidel when `result` is `values`."""
-    for state in onwards(first, last):
-        if table.offsets[state] < table.offsets[state + 1]:
-            best = -inf
-            for row in range(table.offsets[state], table.offsets[state + 1]):
-                best = max(best, action_value(table, discount, values, row))
-            result[state] = best
-
-
-@any_order
-def sweep_repeatedly(table: Table, discount: Number, values: Array, spare: Array, sweeps: int) -> None:
-    """Sweep back and forth between two arrays, which may be the same one."""
-    for _ in range(sweeps):
-        sweep(0, len(values), table, discount, values, spare)
-        values, spare = spare, values
+    if state + AHEAD < last and rows[state + AHEAD] != copied[state + AHEAD] and rows[state + AHEAD] != NONE:
+        prefetch_row(table, rows[state + AHEAD])
 
 
 def advantages(
-    first: int, last: int, table: Table, discount: Number, leak: Number, values: Array, result: Array, sizes: Array
+    first: int, last: int, table: Table, discount: Number, shortfall: Number, values: Array, result: Array, sizes: Array
 ) -> None:
-    """Q(s, a) - V(s) for each row, and the sum of the sizes of its terms; `leak` is 1 - discount.
+    """Q(s, a) - V(s) for each row, and the sum of the sizes of its terms; `shortfall` is 1 - discount.
 
-    Working from differences of values keeps the digits that Q itself would round away.
+    Differences of values keep the digits that Q itself would round away. Kahan's summation keeps the error of a long
+    row as small as that of a short one.
     """
-    for state in range(first, last):
+    for state in onwards(first, last):
         for row in range(table.offsets[state], table.offsets[state + 1]):
-            expected, size = 0, leak * abs(values[state])
+            expected, lost, size = 0, 0, shortfall * abs(values[state])
             for entry in range(table.starts[row], table.starts[row + 1]):
                 term = table.probabilities[entry] * (values[table.successors[entry]] - values[state])
-                expected += term
-                size += abs(term)
-            result[row] = table.rewards[row] + discount * expected - leak * values[state]
+                total = expected + (term + lost)
+                expected, lost, size = total, (term + lost) - (total - expected), size + abs(term)
+            result[row] = table.rewards[row] + discount * expected - shortfall * values[state]
             sizes[row] = size

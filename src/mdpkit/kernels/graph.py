@@ -1,38 +1,75 @@
 """Passes over the graph of possible moves. None of them recurses."""
 
-from mdpkit.kernels.primitives import prefetch
+from typing import NamedTuple
+
+from mdpkit.kernels.primitives import onwards, prefetch
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
 FANOUT = 16  # successors whose own successors are fetched ahead
 
 
-def count_arrivals(table: Table, counts: Array) -> None:
+class Arrivals(NamedTuple):
+    """The graph backwards."""
+
+    starts: Array  # the rows that may lead to state s are rows[starts[s]:starts[s + 1]]
+    rows: Array
+    owners: Array  # the state of each row of the table
+    loops: Array  # and whether the row is sure to stay there
+
+
+def list_arrivals(table: Table, arrivals: Arrivals) -> None:
+    """A counting sort of the entries by successor. `arrivals.starts` begins as zeros."""
+    starts, rows, owners, loops = arrivals
     for entry in range(len(table.successors)):
-        counts[table.successors[entry]] += 1
+        starts[table.successors[entry]] += 1
+    for state in range(1, len(starts)):
+        starts[state] += starts[state - 1]
+    for state in onwards(0, len(starts) - 1):
+        for row in range(table.offsets[state], table.offsets[state + 1]):
+            stays = True
+            for entry in range(table.starts[row], table.starts[row + 1]):
+                starts[table.successors[entry]] -= 1
+                rows[starts[table.successors[entry]]] = row
+                stays &= table.successors[entry] == state
+            owners[row], loops[row] = state, stays
 
 
-def list_arrivals(table: Table, cursors: Array, arrivals: Array) -> None:
-    """Group the rows by the states that they may lead to."""
-    for row in range(len(table.rewards)):
-        for entry in range(table.starts[row], table.starts[row + 1]):
-            successor = table.successors[entry]
-            arrivals[cursors[successor]] = row
-            cursors[successor] += 1
-
-
-def search_backwards(starts: Array, arrivals: Array, owners: Array, order: Array, seeds: int, distance: Array) -> int:
-    """Breadth first from the first `seeds` states of `order`, to which it appends; gives the number found."""
-    head, found = 0, seeds
-    while head < found:
-        state = order[head]
-        head += 1
-        for arrival in range(starts[state], starts[state + 1]):
-            source = owners[arrivals[arrival]]
-            if distance[source] == NONE:
-                distance[source] = distance[state] + 1
-                order[found] = source
+def search_backwards(arrivals: Arrivals, live: Array, order: Array, found: int, distance: Array) -> int:
+    """Breadth first over the live rows from the `found` states of `order`, to which it appends. Gives their number."""
+    head = 0
+    while head < found < len(order):
+        state, head = order[head], head + 1
+        for arrival in range(arrivals.starts[state], arrivals.starts[state + 1]):
+            row = arrivals.rows[arrival]
+            source = arrivals.owners[row]
+            if distance[source] == NONE and live[row]:
+                distance[source], order[found] = distance[state] + 1, source
                 found += 1
     return found
+
+
+def prune(table: Table, arrivals: Arrivals, live: Array, spared: Array, left: Array, dead: Array) -> int:
+    """Strike out the live rows that may lead to a dead state, and count them.
+
+    A state that is not spared dies when it has no live row `left` apart from loops.
+    """
+    count = struck = head = 0
+    for state in onwards(0, len(left)):
+        left[state] = spared[state]
+        for row in range(table.offsets[state], table.offsets[state + 1]):
+            left[state] += live[row] and not arrivals.loops[row]
+        if left[state] == 0:
+            dead[count], count = state, count + 1
+    while head < count:
+        state, head = dead[head], head + 1
+        for arrival in range(arrivals.starts[state], arrivals.starts[state + 1]):
+            row = arrivals.rows[arrival]
+            if live[row] and not arrivals.loops[row]:
+                live[row], owner, struck = False, arrivals.owners[row], struck + 1
+                left[owner] -= 1
+                if left[owner] == 0:
+                    dead[count], count = owner, count + 1
+    return struck
 
 
 def search_forwards(table: Table, origin: int, seen: Array, order: Array) -> int:
@@ -57,22 +94,23 @@ def search_forwards(table: Table, origin: int, seen: Array, order: Array) -> int
     return layers
 
 
-def steer(first: int, last: int, table: Table, distance: Array, policy: Array) -> None:
-    """Among each state's rows that may shorten its distance, pick the one with the least expected distance."""
-    for state in range(first, last):
+def steer(first: int, last: int, table: Table, live: Array, distance: Array, policy: Array) -> None:
+    """Among each state's live rows that may shorten its distance, pick the one with the least expected distance."""
+    for state in onwards(first, last):
         least: Number = -1
         for row in range(table.offsets[state], table.offsets[state + 1]):
-            expected, closer = 0, False
-            for entry in range(table.starts[row], table.starts[row + 1]):
-                expected += table.probabilities[entry] * distance[table.successors[entry]]
-                closer |= distance[table.successors[entry]] < distance[state]
-            if closer and distance[state] != NONE and (least < 0 or expected < least):
-                least, policy[state] = expected, row
+            if live[row] and distance[state] != NONE:
+                expected, closer = 0, False
+                for entry in range(table.starts[row], table.starts[row + 1]):
+                    expected += table.probabilities[entry] * distance[table.successors[entry]]
+                    closer |= distance[table.successors[entry]] < distance[state]
+                if closer and (least < 0 or expected < least):
+                    least, policy[state] = expected, row
 
 
 def stays_within(first: int, last: int, table: Table, group: Array, result: Array) -> None:
     """Whether every successor of each row is in the group of the row's state."""
-    for state in range(first, last):
+    for state in onwards(first, last):
         for row in range(table.offsets[state], table.offsets[state + 1]):
             inside = True
             for entry in range(table.starts[row], table.starts[row + 1]):
@@ -80,85 +118,63 @@ def stays_within(first: int, last: int, table: Table, group: Array, result: Arra
             result[row] = inside
 
 
-def mark_absorbing(first: int, last: int, table: Table, result: Array) -> None:
-    """Whether no action leaves each state."""
-    for state in range(first, last):
-        entry, end = table.starts[table.offsets[state]] + 0, table.starts[table.offsets[state + 1]]
-        while entry < end and table.successors[entry] == state:
-            entry += 1
-        result[state] = entry == end
+class Search(NamedTuple):
+    """The stacks of a depth-first search."""
 
-
-def prune(starts: Array, arrivals: Array, owners: Array, exits: Array, live: Array, dead: Array, count: int) -> None:
-    """Strike out the rows that may lead from other states to the first `count` states of `dead`.
-
-    A state dies in turn when its number of `exits` falls to 0.
-    """
-    head = 0
-    while head < count:
-        state = dead[head]
-        head += 1
-        for arrival in range(starts[state], starts[state + 1]):
-            row = arrivals[arrival]
-            if live[row] and owners[row] != state:
-                live[row] = False
-                exits[owners[row]] -= 1
-                if exits[owners[row]] == 0:
-                    dead[count] = owners[row]
-                    count += 1
+    path: Array  # the states being searched from
+    cursors: Array  # and the next entry of each
+    roots: Array  # the place of the first state of each component that is still open
+    finished: Array  # the states of open components that have been searched
 
 
 def strong_components(
     starts: Array,
     successors: Array,
+    backwards: bool,
     limit: int,
-    component: Array,
+    search: Search,
+    label: Array,
     order: Array,
-    stack: Array,
-    roots: Array,
-    path: Array,
-    cursors: Array,
+    bounds: Array,
 ) -> int:
-    """Gabow's path-based search. Numbers the components so that none leads to a later one, and lists their states.
+    """Gabow's path-based search. Lists the components so that none leads to a later one, each in postorder.
 
-    Gives their number, or -1 on meeting one with more than `limit` states. `component` starts as NONE; while a state
-    is on the stack it holds its place there, and afterwards its component plus the number of states.
+    Gives their number, or -1 on meeting one with more than `limit` states. `label` starts as NONE. While a state's
+    component is open it holds the state's place among the open ones, and then the component plus the number of states.
     """
-    n_states = len(component)
-    count = listed = height = n_roots = 0
-    for origin in range(n_states):
-        state = origin if component[origin] == NONE else NONE
-        depth = -1
+    path, cursors, roots, finished = search
+    n_states = len(label)
+    count = listed = n_open = n_roots = n_finished = bounds[0] = 0
+    for turn in range(n_states):
+        origin = n_states - 1 - turn if backwards else turn
+        state, depth = origin if label[origin] == NONE else NONE, -1
         while state != NONE or depth >= 0:
             if state != NONE:
                 depth += 1
-                path[depth], cursors[depth] = state, starts[state]
+                path[depth], cursors[depth], label[state], roots[n_roots] = state, starts[state], n_open, n_open
+                n_open, n_roots = n_open + 1, n_roots + 1
                 for entry in range(starts[state], min(starts[state + 1] + 0, starts[state] + FANOUT)):
-                    if component[successors[entry]] == NONE:
+                    if label[successors[entry]] == NONE:
                         prefetch(successors, starts[successors[entry]])
-                stack[height], component[state], roots[n_roots] = state, height, height
-                height += 1
-                n_roots += 1
             here, state = path[depth], NONE
             for entry in range(cursors[depth], starts[here + 1]):
-                place = component[successors[entry]]
+                place = label[successors[entry]]
                 if place == NONE:
                     state, cursors[depth] = successors[entry], entry + 1
                     break
                 while roots[n_roots - 1] > place:
                     n_roots -= 1
-            if height - roots[n_roots - 1] > limit:
+            size = n_open - roots[n_roots - 1]
+            if size > limit:
                 return -1
             if state != NONE:
                 continue
-            depth -= 1
-            if roots[n_roots - 1] == component[here]:
-                n_roots -= 1
-                while height > roots[n_roots]:
-                    height -= 1
-                    order[listed], component[stack[height]] = stack[height], n_states + count
-                    listed += 1
-                count += 1
+            finished[n_finished], n_finished, depth = here, n_finished + 1, depth - 1
+            if roots[n_roots - 1] == label[here]:
+                for place in onwards(n_finished - size, n_finished):
+                    order[listed], label[finished[place]], listed = finished[place], n_states + count, listed + 1
+                n_open, n_roots, n_finished, count = n_open - size, n_roots - 1, n_finished - size, count + 1
+                bounds[count] = listed
     return count
 
 
@@ -166,7 +182,7 @@ def copy_rows(
     first: int, last: int, table: Table, rows: Array, node: Array, starts: Array, successors: Array, weights: Array
 ) -> None:
     """Copy the given rows, renaming each successor to its `node`. NONE stands for a sure move to the last node."""
-    for position in range(first, last):
+    for position in onwards(first, last):
         target, row = starts[position] + 0, rows[position]
         if row == NONE:
             successors[target], weights[target] = node[len(node) - 1], 1

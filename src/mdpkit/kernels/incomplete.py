@@ -1,13 +1,13 @@
-"""Gaussian elimination that drops its small entries, as a preconditioner for BiCGSTAB.
+"""Modified incomplete LU (ILU): Gaussian elimination that drops its small entries, to precondition BiCGSTAB.
 
-The factors are a `System` that stands for (D - L) D^-1 (D - U). What a row drops is taken to stay where it is, so the
-factors lose value as slowly as the chain does, which is what Gauss-Seidel gets wrong about a slow one.
+The factors are a `System` that stands for (D - L) D^-1 (D - U). A dropped move counts as staying in place. So the
+factors end as rarely as the chain does, which is what Gauss-Seidel gets wrong about a slow chain.
 """
 
 from typing import NamedTuple
 
 from mdpkit.kernels.hints import any_order
-from mdpkit.kernels.linear import System, apply, solve_lower, solve_upper
+from mdpkit.kernels.linear import System
 from mdpkit.kernels.table import Array
 
 LOST = 1e-6  # the share of what is dropped that does not stay, or dropping a rare way out could close a cycle
@@ -117,19 +117,3 @@ def _take_least(columns: Array, count: int) -> int:
             place, least = other, columns[other]
     columns[place] = columns[count - 1]
     return int(least)
-
-
-class Factored(NamedTuple):
-    """Preconditions BiCGSTAB from the right."""
-
-    factors: System
-
-    def pooled_sum(self, term: float) -> float:
-        return term
-
-    def multiply(
-        self, system: System, inverses: Array, vector: Array, upper: Array, lower: Array, result: Array
-    ) -> None:
-        solve_lower(self.factors, inverses, vector, upper)
-        solve_upper(self.factors, inverses, upper, upper)
-        apply(0, len(vector), system, upper, result)

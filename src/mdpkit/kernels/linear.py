@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from mdpkit.kernels.bellman import prefetch_coming
 from mdpkit.kernels.hints import any_order
-from mdpkit.kernels.parts import takes_parts
+from mdpkit.kernels.parts import Callback, call, takes_parts
 from mdpkit.kernels.primitives import onwards, unsigned, weighted_sum
 from mdpkit.kernels.table import NONE, Array, Number, Table
 
@@ -35,13 +35,12 @@ def fill_system(
     last: int,
     table: Table,
     discount: Number,
-    leak: Number,
+    shortfall: Number,
     rows: Array,
-    rank: Array,
     filled: Array,
     system: System,
 ) -> None:
-    """Write I - discount * P for the `rows` not yet `filled`. Any `rank` renumbers states; `leak` is 1 - discount."""
+    """Write I - discount * P for the `rows` not yet `filled`. `shortfall` is 1 - discount."""
     starts, lows, highs, columns, weights, diagonal = system
     for i in onwards(first, last):
         prefetch_coming(table, rows, filled, i, last)
@@ -52,13 +51,12 @@ def fill_system(
         if row != NONE:
             leaving = 0  # summed rather than taken from 1, which would lose a tiny chance to leave
             for entry in range(table.starts[row], table.starts[row + 1]):
-                j = rank[table.successors[entry]] if len(rank) else table.successors[entry]
-                weight = discount * table.probabilities[entry]
+                j, weight = table.successors[entry], discount * table.probabilities[entry]
                 # Written at both ends and kept at one, which spares the processor a branch that it cannot predict.
                 columns[low], weights[low], columns[high - 1], weights[high - 1] = j, weight, j, weight
                 low, high = low + (j < i), high - (j > i)
                 leaving += weight * (j != i)
-            diagonal[i] = leak + leaving
+            diagonal[i] = shortfall + leaving
         for gap in range(low, high):
             columns[gap], weights[gap] = i, 0
         lows[i], highs[i] = low, high
@@ -105,25 +103,61 @@ def solve_upper(system: System, inverses: Array, vector: Array, result: Array) -
         result[i] = vector[i] + inverses[i] * dot(system, system.highs[i], system.starts[i + 1], result)
 
 
-@any_order
-def multiply(system: System, inverses: Array, vector: Array, upper: Array, lower: Array, result: Array) -> None:
-    """Apply (D - L)^-1 A (D - U)^-1 D, symmetric Gauss-Seidel, for the price of its two sweeps (Eisenstat's trick)."""
-    solve_upper(system, inverses, vector, upper)
-    for i in range(len(vector)):
-        lower[i] = vector[i] - upper[i] + inverses[i] * dot(system, system.starts[i], system.lows[i], lower)
-        result[i] = upper[i] + lower[i]
+class GaussSeidel(NamedTuple):
+    """(D - L)^-1 A (D - U)^-1 D: symmetric Gauss-Seidel, for the price of its two sweeps (Eisenstat's trick)."""
 
+    system: System
+    inverses: Array  # of the diagonal
+    upper: Array
+    lower: Array
 
-class Alone(NamedTuple):
-    """The peers of a process that holds the whole system: none. Compare `kernels.blocks.Peers`."""
+    def multiply(self, vector: Array, result: Array) -> None:
+        system, inverses, upper, lower = self
+        solve_upper(system, inverses, vector, upper)
+        for i in range(len(vector)):
+            lower[i] = vector[i] - upper[i] + inverses[i] * dot(system, system.starts[i], system.lows[i], lower)
+            result[i] = upper[i] + lower[i]
 
-    def pooled_sum(self, term: float) -> float:
+    def add_up(self, term: float) -> float:
         return term
 
-    def multiply(
-        self, system: System, inverses: Array, vector: Array, upper: Array, lower: Array, result: Array
-    ) -> None:
-        multiply(system, inverses, vector, upper, lower, result)
+
+class Factored(NamedTuple):
+    """A, preconditioned from the right by factors that stand for (D - L) D^-1 (D - U)."""
+
+    system: System
+    factors: System
+    inverses: Array  # of the factors' diagonal
+    spare: Array
+
+    def multiply(self, vector: Array, result: Array) -> None:
+        solve_lower(self.factors, self.inverses, vector, self.spare)
+        solve_upper(self.factors, self.inverses, self.spare, self.spare)
+        apply(0, len(vector), self.system, self.spare, result)
+
+    def add_up(self, term: float) -> float:
+        return term
+
+
+class MatrixFree(NamedTuple):
+    """A matrix that Python applies, and that may be split over processes."""
+
+    product: Callback  # replaces `vector` by its product with the matrix
+    vector: Array
+    all_reduce: Callback  # replaces `term` by its sum over all processes
+    term: Array
+
+    def multiply(self, vector: Array, result: Array) -> None:
+        for i in range(len(vector)):
+            self.vector[i] = vector[i]
+        call(self.product, 0)
+        for i in range(len(vector)):
+            result[i] = self.vector[i]
+
+    def add_up(self, term: float) -> float:
+        self.term[0] = term
+        call(self.all_reduce, 0)
+        return float(self.term[0])
 
 
 class Vectors(NamedTuple):
@@ -136,8 +170,6 @@ class Vectors(NamedTuple):
     direction: Array
     image: Array
     smoothed: Array
-    upper: Array
-    lower: Array
 
 
 @any_order
@@ -162,32 +194,30 @@ def advance(solution: Array, residual: Array, length: float, direction: Array, i
 
 @takes_parts
 @any_order
-def bicgstab(
-    system: System, inverses: Array, vectors: Vectors, peers: Any, goal: float, iterations: int
-) -> tuple[float, int]:
-    """Iterate until the preconditioned residual is down to `goal`; gives its norm, or -1 at a breakdown."""
-    scalars, solution, residual, shadow, direction, image, smoothed, upper, lower = vectors
+def bicgstab(matrix: Any, vectors: Vectors, goal: float, iterations: int) -> tuple[float, int]:
+    """Iterate until the preconditioned residual is down to `goal`. Gives its norm, or -1 at a breakdown."""
+    scalars, solution, residual, shadow, direction, image, smoothed = vectors
     norm, done = 0.0, 0
     while done < iterations:
         done += 1
-        rho = peers.pooled_sum(inner(shadow, residual))
+        rho = matrix.add_up(inner(shadow, residual))
         beta, omega = rho / scalars[0] * scalars[1] / scalars[2], scalars[2]
         for i in range(len(solution)):
             direction[i] = residual[i] + beta * (direction[i] - omega * image[i])
-        peers.multiply(system, inverses, direction, upper, lower, image)
-        slope = peers.pooled_sum(inner(shadow, image))
+        matrix.multiply(direction, image)
+        slope = matrix.add_up(inner(shadow, image))
         if rho == 0 or not abs(slope) > 0:
             return -1.0, done
         alpha = rho / slope
-        norm = sqrt(peers.pooled_sum(advance(solution, residual, alpha, direction, image)))
+        norm = sqrt(matrix.add_up(advance(solution, residual, alpha, direction, image)))
         if norm <= goal:
             break
-        peers.multiply(system, inverses, residual, upper, lower, smoothed)
-        along = peers.pooled_sum(inner(smoothed, residual))
+        matrix.multiply(residual, smoothed)
+        along = matrix.add_up(inner(smoothed, residual))
         if not abs(along) > 0:
             return -1.0, done
-        omega = along / peers.pooled_sum(inner(smoothed, smoothed))
-        norm = sqrt(peers.pooled_sum(advance(solution, residual, omega, residual, smoothed)))
+        omega = along / matrix.add_up(inner(smoothed, smoothed))
+        norm = sqrt(matrix.add_up(advance(solution, residual, omega, residual, smoothed)))
         scalars[0], scalars[1], scalars[2] = rho, alpha, omega
         if norm <= goal:
             break

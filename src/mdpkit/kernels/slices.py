@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from mdpkit.kernels.bellman import policy_values, prefetch_coming
+from mdpkit.kernels.bellman import expectation, prefetch_coming
 from mdpkit.kernels.crew import Crew, finish_piece, next_piece
 from mdpkit.kernels.hints import any_order, read_ahead
 from mdpkit.kernels.primitives import LANES, onwards, unsigned, weighted_sums
@@ -21,22 +21,20 @@ class Slices(NamedTuple):
     starts: Array  # entry k of state s is at starts[s // LANES] + LANES * k + s % LANES
     successors: Array
     weights: Array  # the discounted probabilities; 0 where a row is shorter than its slice
-    rewards: Array  # of each state, and of those that fill up the last slice
 
 
 @any_order
 def pack(first: int, last: int, policy: Array, slices: Slices) -> None:
     """Bring the slices `first:last` up to date with the policy."""
-    table, discount, rows, starts, successors, weights, rewards = slices
+    table, discount, rows, starts, successors, weights = slices
     end = min(LANES * last, len(rows))
     for state in onwards(LANES * first, end):
         prefetch_coming(table, policy, rows, state, end)
         if policy[state] == rows[state]:
             continue
         row, index = policy[state], unsigned(state) // unsigned(LANES)
-        place, rows[state], rewards[state] = starts[index] + (state - LANES * index), row, 0
+        place, rows[state] = starts[index] + (state - LANES * index), row
         if row != NONE and place < starts[index + 1]:
-            rewards[state] = table.rewards[row]
             for entry in range(table.starts[row], table.starts[row + 1]):
                 successors[unsigned(place)] = table.successors[entry]
                 weights[unsigned(place)] = discount * table.probabilities[entry]
@@ -46,14 +44,16 @@ def pack(first: int, last: int, policy: Array, slices: Slices) -> None:
             place += LANES
 
 
-def follow(thread: int, crew: Crew, slices: Slices, values: Array, even: Array, odd: Array) -> tuple[float, float]:
-    """Back up the policy once a round, into `even` and `odd` by turns. Gives the last's least and greatest change."""
+def follow(
+    thread: int, crew: Crew, slices: Slices, constants: Array, values: Array, even: Array, odd: Array
+) -> tuple[float, float]:
+    """x = constants + discount * P x once a round, into `even` and `odd` by turns. Gives the last's extreme changes."""
     low, high = inf, -inf
     turn, piece = next_piece(crew, thread)
     while turn >= 0:
         first, last = crew.cuts[piece], crew.cuts[piece + 1]
         before, after = (even, odd) if turn % 2 else (odd if turn else values, even)
-        _back_up(first, last, slices, before, after)
+        _sweep(first, last, slices, constants, before, after)
         if turn == crew.rounds - 1:
             for state in onwards(LANES * first, min(LANES * last, len(slices.rows))):
                 change = after[state] - before[state]
@@ -63,13 +63,15 @@ def follow(thread: int, crew: Crew, slices: Slices, values: Array, even: Array, 
     return low, high
 
 
-def _back_up(first: int, last: int, slices: Slices, values: Array, result: Array) -> None:
-    table, discount, rows, starts, successors, weights, rewards = slices
+def _sweep(first: int, last: int, slices: Slices, constants: Array, values: Array, result: Array) -> None:
+    table, discount, rows, starts, successors, weights = slices
     for index in onwards(first, last):
         entry, end, state = starts[index], starts[unsigned(index + 1)], LANES * index
         if end > entry + LANES * WIDE:
             read_ahead(successors, weights, entry, end)
         if entry < end:
-            weighted_sums(weights, successors, entry, end, values, rewards, result, state)
+            weighted_sums(weights, successors, entry, end, values, constants, result, state)
         else:
-            policy_values(state, min(state + LANES, len(rows)), table, discount, values, rows, result)
+            for each in onwards(state, min(state + LANES, len(rows))):
+                moved = 0.0 if rows[each] == NONE else expectation(table, values, rows[each])
+                result[each] = constants[each] + discount * moved

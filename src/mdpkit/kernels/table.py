@@ -78,6 +78,21 @@ def spans(bounds: Array, items: Array) -> Array:
     return np.asarray(np.repeat(firsts - ends[:-1], counts) + np.arange(ends[-1], dtype=INDEX))
 
 
+def pick(array: Array, positions: Array, default: object) -> Array:
+    """`array[positions]`, with the default wherever the position is NONE."""
+    if not len(array):
+        return np.full(len(positions), default, array.dtype)
+    result = array.take(positions, mode="clip")
+    result[positions == NONE] = default
+    return result
+
+
+def largest(numbers: Array) -> Number:
+    """The greatest size among the numbers."""
+    size = max(numbers.max(initial=0), -numbers.min(initial=0))
+    return size if numbers.dtype.hasobject else float(size)
+
+
 def ranks(order: Array) -> Array:
     """The inverse of a permutation."""
     rank = np.empty(len(order), INDEX)

@@ -93,7 +93,7 @@ def _over_reward(
     mdp: MDP, varied: Parameter, slopes: Any, span: tuple[Number, Number], criterion: str | None, most: int
 ) -> Sensitivity:
     exact, asked = slopes.dtype.hasobject, Criterion.of(mdp, criterion, None)
-    kind, problem = fraction if exact else float, asked.problem(mdp, exact)
+    kind, problem = fraction if exact else float, asked.operator(mdp, exact)
     low, high = (end if abs(end) == math.inf else kind(end) for end in span)
     origin = kind(min(max(varied.current, low), high))
     problem = problem.paying(problem.table.rewards + (origin - varied.current) * slopes)

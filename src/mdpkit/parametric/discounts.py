@@ -12,12 +12,12 @@ import numpy as np
 
 from mdpkit.errors import ConvergenceError
 from mdpkit.kernels.linear import System
-from mdpkit.kernels.table import Array, Table
+from mdpkit.kernels.table import Array, Table, largest
+from mdpkit.linalg.solver import ROUNDING, LinearSolver
+from mdpkit.linalg.systems import residual, system_of
 from mdpkit.parametric.result import Interval
 from mdpkit.parametric.rewards import MOST_IMPROVEMENTS, switched
-from mdpkit.planning.linear import ROUNDING, LinearSolver
-from mdpkit.planning.problem import Problem, expectations, largest
-from mdpkit.planning.systems import residual, system_of
+from mdpkit.planning.operators.stored import expectations
 
 DEGREE = 20
 REACH = 0.2  # of 1 - discount: each term of the series is then at most this share of the one before
@@ -67,7 +67,7 @@ class Walk:
     def _advantages(self, discount: float, step: float) -> tuple[Array, float]:
         """Each row's advantage at discount + t * step, by powers of t; and the size of its rounding."""
         table, owners = self.table, self.table.owners()
-        system, acting = system_of(Problem(table, discount), self.policy), ~table.terminal
+        system, acting = system_of(table, discount, self.policy), ~table.terminal
         ratio = abs(step) / (1 - discount)  # no term is more than this share of the one before
         degree = min(math.ceil(DEGREE * math.log(REACH) / math.log(ratio)), DEGREE) if step else 0
         series, paid, constants = np.empty((degree + 1, len(owners))), table.rewards, np.zeros(table.n_states)

@@ -9,13 +9,12 @@ from copy import copy
 from itertools import tee
 from typing import NamedTuple
 
-from mdpkit.kernels.table import Array, Number
-from mdpkit.planning import graph
-from mdpkit.planning.chains import Chain
-from mdpkit.planning.linear import LinearSolver
-from mdpkit.planning.problem import Problem, expectations, largest
-from mdpkit.planning.subtables import chain_of, pick
-from mdpkit.planning.systems import system_of
+from mdpkit.graphs.subtables import chain_of
+from mdpkit.kernels.table import Array, Number, largest, pick
+from mdpkit.linalg.chains import Chain
+from mdpkit.linalg.solver import LinearSolver
+from mdpkit.linalg.systems import system_of
+from mdpkit.planning.operators.stored import StoredRows, expectations
 
 
 class Term(NamedTuple):
@@ -31,11 +30,11 @@ class Term(NamedTuple):
 class Expansion:
     """One policy's terms, for the problem's rewards plus any multiple of the `slopes`."""
 
-    def __init__(self, problem: Problem, slopes: Array, policy: Array, solver: LinearSolver) -> None:
+    def __init__(self, problem: StoredRows, slopes: Array, policy: Array, solver: LinearSolver) -> None:
         self.problem, self.slopes, self.policy, self.solver = problem, slopes, policy, solver
-        ends = problem.discount < 1 or not graph.never_ending(problem.table, policy).any()
+        ends = problem.discount < 1 or problem.may_end(policy).all()
         self.chain = None if ends else Chain(chain_of(problem.table, policy))
-        self.system = system_of(problem, policy)
+        self.system = system_of(problem.table, problem.discount, policy)
         self._trends = _remembered(self._terms(slopes))
         self._known: tuple[Number, Iterator[Term]] | None = None  # in fractions, the terms at one multiple
 

@@ -14,12 +14,13 @@ import numpy as np
 
 from mdpkit.algebra.lines import Line
 from mdpkit.errors import ConvergenceError
-from mdpkit.kernels.table import NONE, Array, Number, Table
+from mdpkit.graphs.end_components import end_components
+from mdpkit.graphs.graph import Graph
+from mdpkit.kernels.table import NONE, Array, Number, Table, largest
+from mdpkit.linalg.solver import LinearSolver
 from mdpkit.parametric.expansion import Expansion, Term
 from mdpkit.parametric.result import Interval
-from mdpkit.planning import graph
-from mdpkit.planning.linear import LinearSolver
-from mdpkit.planning.problem import Problem, largest
+from mdpkit.planning.operators.stored import StoredRows
 
 NOISE = 1e-11  # in floats, an advantage below this share of the values is a tie
 RESOLUTION = 1e-10  # in floats, thresholds closer than this share of the rewards are one
@@ -50,7 +51,7 @@ class Walk:
     Neighbouring ranges may have the same best actions.
     """
 
-    def __init__(self, problem: Problem, slopes: Array, policy: Array, criterion: str, starts: Array) -> None:
+    def __init__(self, problem: StoredRows, slopes: Array, policy: Array, criterion: str, starts: Array) -> None:
         self.problem, self.slopes, self.policy, self.criterion, self.starts = problem, slopes, policy, criterion, starts
         self.solver = LinearSolver()
         self.expansion: Expansion | None = None  # of the last policy judged
@@ -84,10 +85,10 @@ class Walk:
         """
         table = self.problem.table
         paid = _just_past(Line(table.rewards + at * self.slopes, self.slopes))
-        loops = graph.end_components(table, np.flatnonzero((paid >= 0) & (self.slopes >= 0))).rows
+        loops = end_components(Graph(table), np.flatnonzero((paid >= 0) & (self.slopes >= 0))).rows
         paying = np.zeros(table.n_states, bool)
         paying[table.owners()[loops[paid[loops] > 0]]] = True
-        return graph.reach(table, paying).found
+        return Graph(table).reach(paying).found
 
     def _judge(self, at: Number, thorough: bool) -> Verdict:
         """Compare every row with the policy, in the first term that tells them apart."""
@@ -111,7 +112,7 @@ class Walk:
                 sides = np.where(values.slope < 0, -1, 1)
                 rises.append(_first_rise(Line(sides * here.values, sides * values.slope), noise.intercept))
             if order == 1:  # going round for ever among ties can pay only where some bias is negative
-                loops = graph.end_components(table, np.flatnonzero(tied))
+                loops = end_components(Graph(table), np.flatnonzero(tied))
                 inside = loops.label != NONE
                 rises.append(_first_rise(Line(-here.values[inside], -values.slope[inside]), noise.intercept))
                 tempting = np.isin(loops.label, loops.label[inside & (_just_past(values) < 0)])
@@ -174,6 +175,6 @@ def _earning(table: Table, policy: Array, best: Array, values: Line) -> Array:
     """The best rows, less those that tie only by going round in a circle for free while there is more to earn."""
     owed = (values.intercept != 0) | (values.slope != 0)
     earning = best.copy()
-    earning[graph.end_components(table, np.flatnonzero(best & owed[table.owners()])).rows] = False
+    earning[end_components(Graph(table), np.flatnonzero(best & owed[table.owners()])).rows] = False
     earning[policy[policy != NONE]] = True
     return earning

@@ -1,105 +1,128 @@
 """Drives a method until its error is guaranteed small enough.
 
-The problem is discounted, or else has a policy that ends while every policy that may not earns minus infinity.
+The operator is discounted, or else has a policy that ends while every policy that may not earns minus infinity.
 """
 
 import math
 from collections import deque
 from contextlib import suppress
-from typing import NamedTuple
 
-from mdpkit.errors import ConvergenceError, ModelError
+from mdpkit import engine
+from mdpkit.errors import ConvergenceError, ModelError, RoundingError
 from mdpkit.kernels.table import Array
 from mdpkit.models.checks import UNIT
-from mdpkit.planning.bellman import Bellman
-from mdpkit.planning.bounds import DiscountedBound, TotalBound
-from mdpkit.planning.policy_iteration import policy_iteration
-from mdpkit.planning.problem import Answer, Problem, RoundingError
+from mdpkit.planning.auto import auto
+from mdpkit.planning.bounds.brackets import below_the_prize, between_roundings
+from mdpkit.planning.bounds.discounted import DiscountedBound
+from mdpkit.planning.bounds.total import TotalBound
+from mdpkit.planning.methods import Search
+from mdpkit.planning.methods.policy_iteration import policy_iteration
+from mdpkit.planning.operators import Answer, Operator
+from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.run import SWEEPING, Run
-from mdpkit.planning.squeeze import between_roundings, squeeze
-from mdpkit.planning.tolerance import ABSOLUTE
+from mdpkit.planning.tolerance import ABSOLUTE, Tolerance
 
 REFINEMENTS = 3
+PASSES = 30  # over the model, which even a quick solve makes
 
 
-class _Attempt(NamedTuple):
-    answer: Answer
-    met: bool
-
-
-def optimise(problem: Problem, run: Run, start: Array | None = None) -> Answer:
+def optimise(operator: Operator, run: Run, start: Array | None = None) -> Answer:
     """The optimum, to the run's tolerance or as near as floats allow. `start` holds values close to it."""
-    if problem.table.exact:
-        return _optimise_exactly(problem, run)
-    if problem.discount < 1:
-        return _refined(problem, run, start)
-    answer = Answer(problem.zeros(), problem.table.offsets[:-1], math.inf)
-    with suppress(RoundingError):
-        answer = _refined(problem, run, start)
-    target = run.tolerance.target(problem.largest(answer.values), problem.reward_scale)
-    if 100 * target < answer.bound < math.inf:
-        with suppress(RoundingError):
-            answer = min(answer, between_roundings(problem, run, answer, _refined), key=lambda each: each.bound)
-    if answer.bound > 100 * target and (squeezed := squeeze(problem, run, _refined)) and squeezed.bound < answer.bound:
-        run.note("then squeezed between two problems that end sooner")
-        return squeezed
+    if operator.exact:
+        return _optimise_exactly(_stored(operator), run)
+    engine.expect(PASSES * operator.work)
+    answer = _refined(operator, run, start)
+    target = _target(operator, run, answer)
+    # With no tolerance given, a bound a little over the target is not worth several more solves.
+    if answer.bound > max(
+        target if run.tolerance.requested else 100 * target, 8 * UNIT * operator.largest(answer.values)
+    ):
+        answer = _bracketed(operator, run, answer, target)
     if answer.bound == math.inf:
         raise RoundingError("Policies that are all but optimal take too long to end for floats to bound the error.")
     return answer
 
 
-def _refined(problem: Problem, run: Run, start: Array | None = None) -> Answer:
-    best = _converge(problem, run, start)
+def _target(operator: Operator, run: Run, answer: Answer) -> float:
+    return run.tolerance.target(operator.largest(answer.values) - answer.bound, operator.reward_scale)
+
+
+def _refined(operator: Operator, run: Run, start: Array | None = None, policy: Array | None = None) -> Answer:
+    """Iterative refinement: what is left to find is far smaller than the values, so it rounds far less."""
+    search = Search(policy, warm=start is not None or policy is not None)
+    best = _converge(operator, run, search, start)
+    run.route |= search.route
     for _ in range(REFINEMENTS):
-        if best.met or best.answer.bound == math.inf:
+        if best.bound <= _target(operator, run, best) or not (remainder := operator.remainder(best.values)):
             break
-        # What is left to find is far smaller than the values, so it rounds far less.
-        again = _converge(problem, run, base=best.answer)
-        if not again.answer.bound < best.answer.bound / 2:
+        try:
+            again = _converge(remainder, run, Search(best.policy, warm=True), operator.zeros(), (operator, best.values))
+        except RoundingError:
             break
-        run.note("then refined, as rounding held the bound up")
+        if not again.bound <= best.bound / 2:
+            break
+        run.route["refined"] = "then refined, as rounding held the bound up"
         best = again
-    return best.answer
+    return best
 
 
-def _converge(problem: Problem, run: Run, start: Array | None = None, base: Answer | None = None) -> _Attempt:
-    """Run the method on the problem, or on what remains of it once the values of `base` are taken off."""
-    remainder = problem.relative_to(base.values) if base else problem
-    bellman = run.operator(remainder, policy=base.policy if base else None)
-    bellman.warm |= start is not None
-    certifier = DiscountedBound(remainder) if problem.discount < 1 else TotalBound(remainder)
-    scale = problem.largest(base.values) if base else 0.0
-    for step, last in run.steps(bellman, _first_values(bellman, run) if start is None else start):
-        target = run.tolerance.target(scale or step.scale, problem.reward_scale)
+def _converge(
+    operator: Operator, run: Run, search: Search, start: Array | None, base: tuple[Operator, Array] | None = None
+) -> Answer:
+    """Run the method. With a `base`, the operator is what remains of that operator once those values are taken off."""
+    whole, taken = base or (operator, 0.0)
+    certifier = DiscountedBound(operator) if operator.discount < 1 else TotalBound(_stored(operator), auto)
+    scale = whole.largest(base[1]) if base else 0.0
+    for step, last in run.steps(operator, _first_values(operator, run) if start is None else start, search):
+        target = run.tolerance.target(scale or step.scale, whole.reward_scale)
         bound = certifier.bound(step, target, last)
         run.record(bound)
         if last or bound <= (run.tolerance.requested or ABSOLUTE):
-            values = certifier.estimate(step) + (base.values if base else 0.0)
-            scale = problem.largest(values)
+            values = certifier.estimate(step) + taken
+            scale = whole.largest(values)
             bound += 2 * UNIT * scale
-            target = run.tolerance.target(scale - bound, problem.reward_scale)
+            target = run.tolerance.target(scale - bound, whole.reward_scale)
             if last or bound <= target:
                 break
-        bellman.goal = 0.9 * target / certifier.horizon - step.noise
-    run.note(*([] if base else bellman.notes))
-    return _Attempt(Answer(values, step.policy, bound), bound <= target)
+        search.goal = 0.9 * target / certifier.horizon - step.rounding
+    return Answer(values, step.policy, bound)
 
 
-def _first_values(bellman: Bellman, run: Run) -> Array:
+def _first_values(operator: Operator, run: Run) -> Array:
     """At discount 1, sweeps are sure to rise to the optimum from the values of a policy that ends."""
-    if bellman.discount < 1 or run.method not in SWEEPING:
-        return bellman.problem.zeros()
-    bellman.policy = bellman.ending_policy
-    return bellman.evaluate(bellman.policy)
+    if operator.discount < 1 or run.method not in SWEEPING:
+        return operator.zeros()
+    policy = _stored(operator).ending_policy
+    return operator.policy_operator().solve(policy, operator.rewards(policy))
 
 
-def _optimise_exactly(problem: Problem, run: Run) -> Answer:
+def _bracketed(operator: Operator, run: Run, answer: Answer, target: float) -> Answer:
+    def solve(problem: Operator, policy: Array | None) -> Answer:
+        return _refined(problem, Run(tolerance=Tolerance(target / 4)), None, policy)
+
+    found = [answer]
+    with suppress(RoundingError):
+        found.append(between_roundings(operator, answer, solve))
+    if operator.discount == 1 and not found[-1].bound <= 100 * target:
+        found.append(below_the_prize(_stored(operator), solve, Run().approach) or answer)
+    if (best := min(found, key=lambda each: each.bound)) is not answer:
+        run.route["bracketed"] = "then bracketed between a worse problem and a better one"
+    return best
+
+
+def _stored(operator: Operator) -> StoredRows:
+    if not (stored := operator.stored()):
+        raise ModelError("Discount 1 and exact solving need a model that is small enough to write out in rows.")
+    return stored
+
+
+def _optimise_exactly(operator: StoredRows, run: Run) -> Answer:
     """Policy iteration in fractions, from the policy that floats find best."""
-    policy = None
+    search = Search()
     with suppress(ConvergenceError, ModelError):  # the floats only save time
-        if (rough := problem.in_floats()).discount < 1 or problem.discount == 1:
-            policy = _converge(rough, Run(run.method, max_iterations=1000)).answer.policy
-    run.note("policy iteration in fractions, from the best policy in floats")
-    (count, step), *_ = deque(enumerate(policy_iteration(Bellman(problem), problem.zeros(), policy), 1), maxlen=1)
+        if (rough := operator.in_floats()).discount < 1 or operator.discount == 1:
+            search.policy = _converge(rough, Run(run.method, max_iterations=1000), Search(), None).policy
+    run.route["exact"] = "policy iteration in fractions, from the best policy in floats"
+    (count, step), *_ = deque(enumerate(policy_iteration(operator, operator.zeros(), search), 1), maxlen=1)
     run.iterations += count
     return Answer(step.values, step.policy, 0)

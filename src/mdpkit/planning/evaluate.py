@@ -7,15 +7,15 @@ import numpy as np
 
 from mdpkit import engine
 from mdpkit.errors import ModelError
+from mdpkit.graphs.subtables import chain_of
 from mdpkit.models.checks import check_numbers
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import Criterion
+from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.policies import likeliest_rows, mixed, policy_weights
-from mdpkit.planning.problem import Problem
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
 from mdpkit.planning.solve import answered, check_model
-from mdpkit.planning.subtables import chain_of
 from mdpkit.planning.tolerance import Tolerance
 
 __all__ = ["evaluate", "policy_weights"]
@@ -44,21 +44,21 @@ def evaluate(
         if isinstance(policy, Solution) and policy.stages and policy.weights is None and criterion is None:
             asked = Criterion.of(mdp, None, policy.horizon if horizon is None else horizon)
             plan = _plan(mdp, policy, asked)
-            return answered(mdp, asked, lambda exact: asked.problem(mdp, exact), run, exact, final_values, plan=plan)
+            return answered(mdp, asked, lambda exact: asked.operator(mdp, exact), run, exact, final_values, plan=plan)
         asked, weights = Criterion.of(mdp, criterion, horizon), policy_weights(mdp, policy)
         rows = likeliest_rows(mdp.table, weights)
         deterministic = np.count_nonzero(weights) == np.count_nonzero(~mdp.table.terminal)
 
-        def source(exact: bool) -> Problem:
-            problem = asked.problem(mdp, exact)
+        def source(exact: bool) -> StoredRows:
+            operator = asked.operator(mdp, exact)
             if deterministic:
-                return problem.on(chain_of(problem.table, rows))
+                return operator.on(chain_of(operator.table, rows))
             chain = mixed(mdp.numbers(exact), policy_weights(mdp, policy, exact) if exact else weights)
             if exact:
-                return problem.on(chain.table)
+                return operator.on(chain.table)
             checked = check_numbers(chain, mdp.place, mdp.sign)
-            roundoff, error = checked.roundoff + problem.roundoff, 2 * checked.reward_error + problem.reward_error
-            return Problem(checked.numbers.table, problem.discount, roundoff, error)
+            roundoff, error = checked.roundoff + operator.roundoff, 2 * checked.reward_error + operator.reward_error
+            return StoredRows(checked.numbers.table, operator.discount, roundoff, error)
 
         solution = answered(mdp, asked, source, run, exact, final_values)
     weights = policy_weights(mdp, policy, exact) if exact else weights

@@ -9,7 +9,7 @@ from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import FINITE, Criterion, Source, check_answer
-from mdpkit.planning.problem import Answer
+from mdpkit.planning.operators import Answer
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import METHODS, Run
 from mdpkit.planning.tolerance import Tolerance
@@ -55,7 +55,7 @@ def solve(
         raise ModelError(f"Method {method!r} cannot serve a finite horizon. Use 'value-iteration' or 'auto'.")
     start = None if warm_start is None or exact else _starting_values(mdp, warm_start)
     with engine.using_threads(threads):
-        return answered(mdp, asked, lambda exact: asked.problem(mdp, exact), run, exact, final_values, start)
+        return answered(mdp, asked, lambda exact: asked.operator(mdp, exact), run, exact, final_values, start)
 
 
 def answered(
@@ -76,9 +76,9 @@ def answered(
     stages = criterion.stages(mdp, source(exact), final_values, plan)
     stage = stages.last()
     answer = Answer(stage.values, stage.policy, stage.bound)
-    check_answer(answer, stages.problem, run)
+    check_answer(answer, stages.operator, run)
     run.iterations = criterion.horizon
-    run.note("backward induction")
+    run.route["backward induction"] = "backward induction"
     return Solution(mdp, criterion, run, answer, stages, stage.later)
 
 
@@ -91,7 +91,7 @@ def check_model(mdp: Any) -> None:
 
 
 def _starting_values(mdp: MDP, warm_start: Any) -> Array:
-    values = np.array(warm_start.values if isinstance(warm_start, Solution) else warm_start, float)
+    values = np.array(warm_start.values if isinstance(warm_start, Solution) else warm_start, float).view(float)
     if values.shape != (len(mdp.states),):
         raise ModelError(f"warm_start must have a value for each of the {len(mdp.states)} states, not {values.size}.")
     return np.where(np.isfinite(values) & ~mdp.table.terminal, mdp.sign * values, 0.0)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from mdpkit.errors import ModelError
-from mdpkit.planning.problem import RoundingError
+from mdpkit.errors import ModelError, RoundingError
 
 ABSOLUTE, RELATIVE = 1e-6, 1e-8  # the default asks for both
 LAST_RESORT = 1e-4  # of the scale, where rounding forbids the default

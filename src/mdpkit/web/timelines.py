@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpkit.errors import ConvergenceError, ModelError
-from mdpkit.kernels.table import INDEX, NONE, Array, Table
+from mdpkit.graphs.subtables import chain_of
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, largest
 from mdpkit.learning.agent import Agent
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.bellman import Bellman
 from mdpkit.planning.evaluate import evaluate
-from mdpkit.planning.policy_iteration import policy_iteration
-from mdpkit.planning.problem import Problem, largest
+from mdpkit.planning.methods import Search
+from mdpkit.planning.methods.policy_iteration import policy_iteration
+from mdpkit.planning.methods.value_iteration import value_iteration
+from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
 from mdpkit.planning.solve import answered, solve
-from mdpkit.planning.subtables import chain_of
-from mdpkit.planning.value_iteration import value_iteration
 from mdpkit.render.figures.snapshots import Snapshot, live_span, of_q, snapshot_of
 from mdpkit.web.limits import LIMITS
 from mdpkit.web.messages import refusal
@@ -58,7 +58,7 @@ class Timeline:
 
     def __post_init__(self) -> None:
         self.mdp = self.optimum.mdp
-        self.problem = self.optimum.question.problem(self.mdp, exact=False)
+        self.problem = self.optimum.question.operator(self.mdp, exact=False)
         self.finite = np.isfinite(self.optimum.values)
         self.lowest, self.highest = self.optimum.values.copy(), self.optimum.values.copy()  # in any frame
 
@@ -84,7 +84,7 @@ class Timeline:
         settled = max(SETTLED * min(1, largest(self.optimum.values)), 2 * self.optimum.error_bound) if ends else 0
         start = Frame("start", 0, partial(self._following, zeros, np.empty(0, INDEX)), None)
         self._add(start, zeros, error=self._error(zeros), change=np.nan)
-        sweeps = islice(value_iteration(Bellman(self.problem), zeros, stride=1), most)
+        sweeps = islice(value_iteration(self.problem, zeros, Search(stride=1)), most)
         for number, step in enumerate(counted(sweeps, most), 1):
             error, change = self._error(step.backed_up), max(step.high, -step.low)
             frame = Frame("sweep", number, partial(self._backed_up, step.values), self._shown(step.values))
@@ -95,17 +95,17 @@ class Timeline:
 
     def improve(self) -> None:
         """Policy iteration from each state's first action. A policy is evaluated in one frame, improved in the next."""
-        bellman, table = Bellman(self.problem), self.problem.table
-        if bellman.discount == 1 and not (self.finite & (table.terminal | (bellman.ending_policy != NONE))).all():
+        operator, table = self.problem, self.problem.table
+        if operator.discount == 1 and not (self.finite & (table.terminal | (operator.ending_policy != NONE))).all():
             raise refusal("endless")
         first = np.where(table.terminal, NONE, table.offsets[:-1]).astype(INDEX)
-        if not np.array_equal(bellman.proper(first), first):
-            first = self._improve_uniform(bellman.proper)
+        if not np.array_equal(operator.proper(first), first):
+            first = self._improve_uniform(operator.proper)
         most, done = self._room(2 * table.n_states) // 2, len(self.frames) // 2
-        steps = islice(policy_iteration(bellman, self.problem.zeros(), first), most)
+        steps = islice(policy_iteration(operator, self.problem.zeros(), Search(first)), most)
         for number, step in enumerate(counted(steps, most), done):
             assert step.evaluated is not None
-            improved = bellman.proper(step.policy, step.evaluated)
+            improved = operator.proper(step.policy, step.evaluated)
             changed, values = improved != step.evaluated, self._shown(step.values)
             for kind, policy, marked in (("evaluation", step.evaluated, None), ("improvement", improved, changed)):
                 frame = Frame(kind, number, partial(self._following, step.values, policy), values, marked)
@@ -172,8 +172,8 @@ class Timeline:
         policy[acting] = rows
         policy[~_reachable(chain_of(self.mdp.table, policy), self.mdp.start_weights())] = NONE
 
-        def followed(exact: bool) -> Problem:
-            problem = self.optimum.question.problem(self.mdp, exact)
+        def followed(exact: bool) -> StoredRows:
+            problem = self.optimum.question.operator(self.mdp, exact)
             return problem.on(chain_of(problem.table, policy))
 
         try:

@@ -18,12 +18,13 @@ from mdpkit.kernels.table import Array, Number, Table
 from mdpkit.models.effort import is_quick_in_fractions
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.bellman import Bellman, Step
-from mdpkit.planning.gauss_seidel import gauss_seidel
-from mdpkit.planning.problem import Problem
+from mdpkit.planning.methods import Search
+from mdpkit.planning.methods.gauss_seidel import gauss_seidel
+from mdpkit.planning.methods.value_iteration import value_iteration
+from mdpkit.planning.operators import Step
+from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.solve import solve
-from mdpkit.planning.value_iteration import value_iteration
 from mdpkit.rational import fraction
 
 MOST_STATES, MOST_PAIRS = 100, 600  # the most that a document shows
@@ -185,10 +186,11 @@ class Model:
     def sweeps(self, values: Array, in_place: bool = False, table: Table | None = None) -> Iterator[Step]:
         """The solver's own value iteration, from sweep 0 on."""
         method, table = gauss_seidel if in_place else value_iteration, table or self.table
-        steps = method(Bellman(table, self.discount), values, 1)
+        steps = method(StoredRows(table, self.discount), values, Search(stride=1))
         for step in steps:
             if table.exact and max(fraction(value).denominator for value in step.values) > LONGEST_DENOMINATOR:
-                yield from method(Bellman(Problem(table, self.discount).in_floats()), step.values.astype(float), 1)
+                rough = StoredRows(table, self.discount).in_floats()
+                yield from method(rough, step.values.astype(float), Search(stride=1))
             yield step
 
 

@@ -10,17 +10,18 @@ from itertools import count
 
 import numpy as np
 
-from mdpkit.errors import ModelError
+from mdpkit.errors import ModelError, RoundingError
+from mdpkit.graphs.graph import Graph
+from mdpkit.graphs.subtables import chain_of
 from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, spans
+from mdpkit.linalg.chains import Chain
+from mdpkit.models.absorbing import absorbing_states
 from mdpkit.models.checks import Numbers
 from mdpkit.models.mdp import MDP
-from mdpkit.planning import graph
-from mdpkit.planning.chains import Chain
 from mdpkit.planning.criteria import TOTAL, Criterion
+from mdpkit.planning.operators.stored import StoredRows, expectations
 from mdpkit.planning.policies import mixed
-from mdpkit.planning.problem import Problem, RoundingError, expectations
 from mdpkit.planning.run import Run
-from mdpkit.planning.subtables import chain_of
 from mdpkit.rational import fraction
 
 Node = tuple[int, int]  # a state, and the decisions made so far where there is a horizon
@@ -89,9 +90,9 @@ class Behaviour:
 
     @cached_property
     def _steps(self) -> Array:
-        def counting(exact: bool) -> Problem:
+        def counting(exact: bool) -> StoredRows:
             table = self._chain_table(exact)
-            return Problem(table.paying(0 * table.rewards - 1), 1 if exact else 1.0, 4 * self.mdp.checked.roundoff)
+            return StoredRows(table.paying(0 * table.rewards - 1), 1 if exact else 1.0, 4 * self.mdp.checked.roundoff)
 
         try:
             return np.asarray(0 - Criterion(TOTAL, None).answer(self.mdp, counting, Run(), self.exact).values)
@@ -118,7 +119,7 @@ class Behaviour:
     def likeliest_path(self, origin: int) -> list[int]:
         """Dijkstra's search, with -log(probability) as the length of a move."""
         (table, _), policies = self.moves(exact=False)
-        horizon, absorbing = self.criterion.horizon, graph.absorbing(table)
+        horizon, absorbing = self.criterion.horizon, absorbing_states(Numbers(table.paying(0 * table.rewards)))
 
         def onward(node: Node) -> dict[int, float]:
             row = policies[min(node[1], len(policies) - 1), node[0]]
@@ -130,7 +131,7 @@ class Behaviour:
                 chances[state] = chances.get(state, 0.0) + chance
             return chances
 
-        if horizon is None and not graph.reach(chain_of(table, policies[0]), absorbing).found[origin]:
+        if horizon is None and not Graph(chain_of(table, policies[0])).reach(absorbing).found[origin]:
             path = {origin: None}
             while (state := max(chances := onward((next(reversed(path)), 0)), key=chances.__getitem__)) not in path:
                 path[state] = None

@@ -9,12 +9,13 @@ import numpy as np
 
 from mdpkit.display import Displayable
 from mdpkit.errors import ModelError, check_count
-from mdpkit.kernels.table import NONE, Array, Number, frozen
+from mdpkit.kernels.table import NONE, Array, Number, frozen, largest
 from mdpkit.models.labels import Label, tupled
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import AVERAGE, Criterion
-from mdpkit.planning.horizon import Stages
-from mdpkit.planning.problem import Answer, expectations, largest
+from mdpkit.planning.criteria.horizon import Stages
+from mdpkit.planning.operators import Answer
+from mdpkit.planning.operators.stored import expectations
 from mdpkit.planning.run import Run
 from mdpkit.rational import fraction
 
@@ -102,10 +103,15 @@ class Solution(Displayable):
         return self.run.history
 
     @property
+    def route(self) -> list[str]:
+        """The name of each thing that the solver did, in order."""
+        return list(self.run.route)
+
+    @property
     def note(self) -> str:
         """What was done and why, in a line."""
         ignored = self.discount is None and self.mdp.discount not in (None, 1)
-        notes = [*([] if self.method == "auto" else [self.method.replace("-", " ")]), *self.run.notes]
+        notes = [*([] if self.method == "auto" else [self.method.replace("-", " ")]), *self.run.route.values()]
         return "; ".join([*notes, *([f"the {self.criterion} criterion ignores the discount"] if ignored else [])])
 
     @property
@@ -161,12 +167,12 @@ class Solution(Displayable):
         """The Q of each row of the model's table."""
         if self.horizon == 0:
             raise ModelError("With no decision left, actions have no values.")
-        problem, values = self.question.problem(self.mdp, self.exact), self.answer.values
+        operator, values = self.question.operator(self.mdp, self.exact), self.answer.values
         if self.bias is None:
-            return self._reported(problem.action_values(values if self.later is None else self.later))
-        gain = values[problem.table.owners()]
-        change = expectations(problem.table, values) - gain
-        q = problem.action_values(self.mdp.sign * self.bias) - gain
+            return self._reported(operator.action_values(values if self.later is None else self.later))
+        gain = values[operator.table.owners()]
+        change = expectations(operator.table, values) - gain
+        q = operator.action_values(self.mdp.sign * self.bias) - gain
         # An action that changes the gain changes the total without limit.
         return self._reported(np.where(abs(change) > 3 * self.error_bound, np.where(change > 0, np.inf, -np.inf), q))
 

@@ -104,9 +104,9 @@ def of_q(mdp: MDP, q: Array, weights: Array | None = None, slack: float = 0) -> 
 def backed_up(solution: Solution, values: Array, weights: Array | None = None) -> Snapshot:
     """One backup of some values under the solution's criterion: greedy, or else by the policy with these `weights`."""
     mdp = solution.mdp
-    problem = solution.question.problem(mdp, exact=False)
+    problem = solution.question.operator(mdp, exact=False)
     q = mdp.sign * problem.action_values(mdp.sign * values)
-    return of_q(mdp, q, weights, slack=4 * problem.noise(np.abs(values).max()))
+    return of_q(mdp, q, weights, slack=4 * problem.rounding(np.abs(values).max()))
 
 
 def greedy_for(solution: Solution, values: Array) -> Snapshot:

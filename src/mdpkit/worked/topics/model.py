@@ -10,8 +10,8 @@ import numpy as np
 
 from mdpkit.algebra.given import listed
 from mdpkit.errors import ModelError
+from mdpkit.graphs.graph import Graph
 from mdpkit.kernels.table import NONE
-from mdpkit.planning.graph import reach
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Equations, Formulas, Only, Paragraph
 from mdpkit.worked.facts import Facts, Working, given_facts
@@ -39,7 +39,8 @@ def facts(model: Model) -> Facts:
         return say("word.none")
 
     def distance(state: str, target: str) -> Inline:
-        moves = reach(mdp.table, np.arange(len(mdp.states)) == model.position(target)).distance[model.position(state)]
+        targets = np.arange(len(mdp.states)) == model.position(target)
+        moves = Graph(mdp.table).reach(targets).distance[model.position(state)]
         return "∞" if moves == NONE else str(moves)
 
     return given_facts({"discount": mdp.discount, **mdp.parameters}) | {

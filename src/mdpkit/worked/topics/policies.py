@@ -9,13 +9,15 @@ import numpy as np
 
 from mdpkit.algebra.given import number
 from mdpkit.errors import ModelError, check_count
+from mdpkit.graphs.graph import Graph
 from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table
 from mdpkit.models.mdp import MDP
-from mdpkit.planning import graph
-from mdpkit.planning.bellman import Bellman, Step
 from mdpkit.planning.evaluate import evaluate
+from mdpkit.planning.methods import Search
+from mdpkit.planning.methods.policy_iteration import policy_iteration as improve_repeatedly
+from mdpkit.planning.operators import Step
+from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.policies import mixed, policy_weights
-from mdpkit.planning.policy_iteration import policy_iteration as improve_repeatedly
 from mdpkit.planning.results.solution import Solution
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Block, Equation, Equations, Only, Paragraph, stated
@@ -123,10 +125,10 @@ def _first_rows(model: Model, policy: Any) -> Array:
 
 def _until_stable(model: Model, first: Array) -> list[tuple[Array, Step]]:
     """Each policy, with its values and their backup."""
-    if model.discount == 1 and not graph.reach(model.mdp.table, model.mdp.table.terminal).found.all():
+    if model.discount == 1 and not Graph(model.mdp.table).all_may_end():
         raise ModelError("At discount 1, policy iteration needs a policy that ends, and some state here has none.")
     rounds: list[tuple[Array, Step]] = []
-    for step in improve_repeatedly(Bellman(model.table, model.discount), model.values(), first):
+    for step in improve_repeatedly(StoredRows(model.table, model.discount), model.values(), Search(first)):
         assert step.evaluated is not None
         if not rounds or not np.array_equal(step.evaluated, rounds[-1][0]):  # in floats the last policy is solved again
             rounds.append((step.evaluated, step))

@@ -12,7 +12,7 @@ from mdpkit import progress
 from mdpkit.algebra.given import listed, number
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.kernels.table import Array, Number
-from mdpkit.planning.problem import Problem
+from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.worked import formulas, tables
 from mdpkit.worked.document import Paragraph, Table
 from mdpkit.worked.facts import Found, Working
@@ -133,7 +133,7 @@ def _tables(model: Model, stops: dict[tuple[str, bool], Progress], places: int) 
 
 def _first_optimal_policy(model: Model, in_place: bool, most: int) -> int | None:
     """The first sweep after which every greedy action is optimal, however ties are broken."""
-    problem, owners = Problem(model.mdp.table, float(model.discount)), model.mdp.table.owners()
+    problem, owners = StoredRows(model.mdp.table, float(model.discount)), model.mdp.table.owners()
     for count, step in enumerate(islice(model.sweeps(model.values(), in_place), most + 1)):
         best = step.backed_up.astype(float)[owners]
         greedy = problem.action_values(step.values.astype(float)) >= best - TIE * (abs(best) + float(step.scale))

@@ -1,0 +1,155 @@
+"""Reachability and strongly connected components. A set of states or of rows is an array of booleans."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mdpkit import engine
+from mdpkit.kernels import graph as kernels
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, spans
+
+SAMPLE = 256  # states, to judge their numbering by
+
+
+class Components(NamedTuple):
+    """Strongly connected components, numbered so that none leads to a later one."""
+
+    label: Array  # of each state
+    order: Array  # the states, by component
+    bounds: Array  # component k is order[bounds[k]:bounds[k + 1]]
+
+
+class Reach(NamedTuple):
+    """The states that may reach some targets."""
+
+    order: Array  # nearest first
+    distance: Array  # the fewest moves from each state, or NONE
+
+    @property
+    def found(self) -> Array:
+        return np.not_equal(self.distance, NONE)
+
+
+class Graph:
+    """The possible moves of a table. What one search has found out serves the next."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.known_components: Components | None = None
+
+    def all_rows(self) -> Array:
+        return np.ones(len(self.table.rewards), bool)
+
+    @cached_property
+    def arrivals(self) -> kernels.Arrivals:
+        table, n_rows = self.table, len(self.table.rewards)
+        lists = np.zeros(table.n_states + 1, INDEX), np.empty(len(table.successors), INDEX)
+        arrivals = kernels.Arrivals(*lists, np.empty(n_rows, INDEX), np.empty(n_rows, bool))
+        engine.run(kernels.list_arrivals, table, arrivals, work=2 * table.size)
+        return arrivals
+
+    def rows_into(self, states: Array) -> Array:
+        """The rows that may lead to some states, some of them several times."""
+        return np.asarray(self.arrivals.rows[spans(self.arrivals.starts, np.flatnonzero(states))])
+
+    def reach(self, targets: Array, live: Array | None = None) -> Reach:
+        """Search backwards from the targets, over the live rows."""
+        order, seeds = np.empty(len(targets), INDEX), np.flatnonzero(targets)
+        distance = np.full(len(targets), NONE, INDEX)
+        order[: len(seeds)], distance[seeds] = seeds, 0
+        arguments = self.arrivals, self.all_rows() if live is None else live, order, len(seeds), distance
+        return Reach(order[: engine.run(kernels.search_backwards, *arguments, work=self.table.size)], distance)
+
+    def towards(self, reach: Reach, live: Array | None = None) -> Array:
+        """A policy of live rows that may reach the targets from wherever that is possible; NONE elsewhere."""
+        table, policy = self.table, np.full(self.table.n_states, NONE, INDEX)
+        live = self.all_rows() if live is None else live
+        engine.run_split(kernels.steer, table.offsets, table, live, reach.distance, policy, work=table.size)
+        return policy
+
+    def prune(self, live: Array, spared: Array, loops_count: bool = False) -> int:
+        """Strike out of `live` the rows that risk a dead state, which has no live row and is not spared. Counts them.
+
+        Unless `loops_count`, a row that only stays in place keeps no state alive.
+        """
+        arrivals = self.arrivals._replace(loops=np.zeros_like(live)) if loops_count else self.arrivals
+        scratch = np.empty(len(spared), INDEX), np.empty(len(spared), INDEX)
+        return engine.run(kernels.prune, self.table, arrivals, live, spared, *scratch, work=self.table.size)
+
+    def surely_reach(self, targets: Array, live: Array, first: Reach | None = None) -> Reach:
+        """Where some policy is sure to reach the targets. Strikes out of `live` the rows that would put that at risk.
+
+        `first` is the plain search for the same targets and rows, if that has been made.
+        """
+        reach = first or self.reach(targets, live)
+        while len(reach.order) < len(targets):
+            live &= reach.found[self.arrivals.owners]
+            if not self.prune(live, targets):
+                break
+            reach = self.reach(targets, live)
+        return reach
+
+    def components_up_to(self, limit: int) -> Components | None:
+        """The components; or nothing, if they are not known yet and one of them proves larger than `limit`."""
+        if self.known_components:
+            return self.known_components
+        table, n = self.table, self.table.n_states
+        label, order, bounds = np.full(n, NONE, INDEX), np.empty(n, INDEX), np.empty(n + 1, INDEX)
+        search = kernels.Search._make(np.empty(n, INDEX) for _ in range(4))
+        # Starting where the moves lead keeps the search shallow, and its reads of memory close together.
+        backwards = bool(np.sign(self._sampled_moves()).sum() > 0)
+        arguments = table.starts[table.offsets], table.successors, backwards, limit, search, label, order, bounds
+        if (count := engine.run(kernels.strong_components, *arguments, work=2 * table.size)) >= 0:
+            label -= n
+            self.known_components = Components(label, order, bounds[: count + 1])
+        return self.known_components
+
+    @property
+    def components(self) -> Components:
+        found = self.components_up_to(NONE)
+        assert found
+        return found
+
+    @cached_property
+    def inner_rows(self) -> Array:
+        """Whether each row is sure to stay in the component of its state."""
+        table, result = self.table, np.empty(len(self.table.rewards), bool)
+        engine.run_split(kernels.stays_within, table.offsets, table, self.components.label, result, work=table.size)
+        return result
+
+    def closed_components(self) -> Array:
+        """Whether no row leaves the component of each state."""
+        label, left = self.components.label, np.zeros(self.table.n_states, bool)
+        left[label[self.table.owners()[~self.inner_rows]]] = True
+        return np.asarray(~left[label])
+
+    def all_may_end(self) -> bool:
+        """Whether every state has a way to a terminal one."""
+        if self.known_components:
+            return bool(np.array_equal(self.closed_components(), self.table.terminal))
+        return len(self.reach(self.table.terminal).order) == self.table.n_states
+
+    def local_order(self) -> Array | None:
+        """An order in which neighbours are close, if the states' own order seems shuffled."""
+        n, moves = self.table.n_states, self._sampled_moves()
+        if len(moves) < SAMPLE / 4 or np.median(abs(moves)) < n / 8:
+            return None
+        corner = int(self._breadth_first(0, n)[0][-1])  # from there, the layers are thin
+        return self._breadth_first(corner, n)[0]
+
+    def moves_to_cover(self, count: int) -> int:
+        """How many moves it takes a state in the middle to have so many others within reach."""
+        return self._breadth_first(self.table.n_states // 2, count)[1]
+
+    def _sampled_moves(self) -> Array:
+        """How far some moves go in the numbering. Those to one common state, such as a restart, count once."""
+        table = self.table
+        entries = np.arange(0, len(table.successors), len(table.successors) // SAMPLE | 1, dtype=INDEX)
+        successors, firsts = np.unique(table.successors[entries], return_index=True)
+        rows = np.searchsorted(table.starts, entries[firsts], side="right") - 1
+        return np.asarray(successors - (np.searchsorted(table.offsets, rows.astype(INDEX), side="right") - 1))
+
+    def _breadth_first(self, origin: int, count: int) -> tuple[Array, int]:
+        order, seen = np.empty(count, INDEX), np.zeros(self.table.n_states, bool)
+        return order, engine.run(kernels.search_forwards, self.table, origin, seen, order, work=self.table.size)

@@ -1,0 +1,79 @@
+"""Carries values outwards from a goal, in the order of distance from it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mdpkit import engine, progress
+from mdpkit.graphs.graph import Reach
+from mdpkit.kernels.bellman import Stored
+from mdpkit.kernels.ordered import renumber, sweep_wave
+from mdpkit.kernels.table import INDEX, Array, Table, boundaries, ranks
+from mdpkit.planning.auto import tuning
+from mdpkit.planning.auto.newton import newton_in_order
+from mdpkit.planning.methods import Search
+from mdpkit.planning.operators import Operator, Step
+from mdpkit.planning.operators.stored import StoredRows
+
+
+def from_goal(operator: Operator, step: Step, search: Search) -> Iterator[Step]:
+    """If some states are far from a goal, sweep outwards from it, and finish by Newton's method in that order."""
+    if search.warm or not (stored := operator.stored()) or (goals := _goals(stored, step)) is None:
+        return
+    # A search backwards costs many sweeps, so look first whether anything is far from anything.
+    if stored.table.size > tuning.SMALL and stored.graph.moves_to_cover(len(goals) // 16) < tuning.FAR / 4:
+        return
+    reach = stored.graph.reach(goals)
+    if (distance := int(reach.distance[reach.order[-1]])) < tuning.FAR:
+        return
+    search.route["from goal"] = f"Gauss-Seidel outwards from the best states, as some are {distance:,} moves away"
+    # The states that cannot reach the goal depend on no other, so they come first.
+    order = np.append(np.flatnonzero(~reach.found), reach.order).astype(INDEX)
+    yield (step := operator.backup(_swept_outwards(stored, reach, order, step, search.goal), step.policy, step.memo))
+    yield from newton_in_order(operator, step, search, order)
+
+
+def _goals(stored: StoredRows, step: Step) -> Array | None:
+    """Where all costs end; or else the few states that the first sweeps find far better than the usual one."""
+    values = step.backed_up
+    if 0 < np.count_nonzero(free := values == 0) <= len(values) / 2 and values.max() == 0:
+        return np.asarray(free)
+    acting = values[~stored.terminal]
+    usual, best = np.median(acting[:: max(1, len(acting) // 1000)]), acting.max()
+    goals = (values > (usual + best) / 2) & ~stored.terminal
+    return goals if 0 < np.count_nonzero(goals) <= tuning.FEW_GOALS * len(acting) else None
+
+
+def _swept_outwards(stored: StoredRows, reach: Reach, order: Array, step: Step, goal: float) -> Array:
+    """Values close to the optimum, if the best moves mostly lead towards the goal."""
+    table, rank = stored.table, ranks(order)
+    copy = Table._make([*map(np.zeros_like, table[:2]), *map(np.empty_like, table[2:])])
+    engine.run(renumber, stored.leaving, order, rank, copy, work=table.size)
+    layers = boundaries(np.append(len(order) - len(reach.order), np.bincount(reach.distance[reach.order])))
+    # From below, one good move corrects a value at once; from above, it would sink a step at a time.
+    steps = min(1 / stored.shortfall if stored.shortfall else np.inf, 10 * len(layers))
+    free = stored.terminal | ((reach.distance == 0) & (step.backed_up == 0))
+    values = np.where(free[order], 0.0, min(table.rewards.min(), 0) * steps)
+    # At discount 1 the error is the residual times the steps to the end, which only the layers reveal so far.
+    goal = max(goal / (2 if stored.shortfall else 2 * len(layers)), stored.rounding(-values.min()))
+    _send_wave(Stored(copy, 1.0), layers, goal, max(stored.reward_scale, -values.min()), values)
+    return np.asarray(values[rank])
+
+
+def _send_wave(rows: Stored, layers: Array, goal: float, scale: float, values: Array) -> None:
+    """Sweep the layers until their changes fall from `scale` to `goal`, or fall too slowly."""
+    n_layers, n, near = len(layers) - 1, len(values), tuning.NEAR
+    order, changes, wave = np.arange(n, dtype=INDEX), np.zeros(n_layers + 2), np.zeros(3, np.int64)
+    passes, most = 0.0, np.inf
+    while wave[0] < n_layers and passes < most:
+        progress.report(f"sweeping outwards from the goal: {layers[wave[1]]:,} of {n:,} states reached")
+        passes += engine.run(sweep_wave, rows, order, layers, changes, wave, goal, n, values, work=rows.table.size) / n
+        tail, front, sweeps = wave.tolist()
+        on_course = max(goal, scale * (goal / scale) ** (sweeps / tuning.WAVE_PASSES))
+        hopeless = sweeps >= 3 * near and np.median(changes[2 : 2 + near]) > on_course
+        stuck = passes > tuning.WAVE_PASSES * (0.5 if tail < front / 4 else 2)
+        if hopeless or stuck:  # no time to wait for the front
+            changes[front + 1 : -1], wave[1] = np.inf, n_layers
+        nearly = front == n_layers and np.diff(layers)[changes[1:-1] > goal].sum() < tuning.FEW_RESTLESS * n
+        if hopeless or stuck or nearly:
+            most = min(most, passes + tuning.LAST_PASSES)

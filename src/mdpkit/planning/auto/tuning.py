@@ -1,0 +1,39 @@
+"""Every tuned number of `auto`. None of them can change an answer: they decide only how soon it comes.
+
+A `Pace(grace, allowance)` lets a stage do `grace` work, and `allowance` more for each tenfold fall of the residual.
+"""
+
+from mdpkit.kernels.pace import Pace
+
+# In one call
+SMALL = 100_000  # transitions; up to here, calls from Python cost more than the arithmetic
+SMALL_ITERATIONS = 100  # of BiCGSTAB in all; a model that needs more needs the other stages
+
+# By components
+PARTS = 16  # the search stops at a component with more than one in so many states, since ordering would gain little
+COMPONENT_SWEEPS = Pace(8, 6)  # a slower component costs less by Newton's method
+WORK_APART = 200_000  # transitions that cost as much as setting some components apart
+MOST_APART = 50  # times, however small the model; the rest is then solved as a whole
+
+# Sweeps of one policy
+QUICK_SWEEPS = Pace(4, 10)  # no ordering and no linear solve beats this
+PATIENT_SWEEPS = Pace(150, 100)  # a residual often stays level for a while, and then falls at once
+
+# Outwards from a goal
+FEW_GOALS = 0.02  # the share of the states that may count as the goal
+FAR = 30  # moves from the goal, beyond which the order of the sweeps matters
+WAVE_PASSES = 200  # over each state: if it needs more, sweeps are the wrong tool
+FEW_RESTLESS = 0.2  # once only this share of the states still changes,
+LAST_PASSES = 10  # it gets so many passes' worth of sweeps, and then a linear solve is quicker
+NEAR = 10  # layers, whose changes tell early whether the values will settle
+
+# Newton's method
+CHEAP_ITERATIONS = 4  # of BiCGSTAB; it is tried before patient sweeps if so many cost no more than a few backups
+LOOSEST = 0.03  # the share of its residual that an evaluation may leave
+TIGHTENING = 0.7  # of that share after each round without progress, since rough evaluations can make policies cycle
+GROWTH = 1000  # the most that values may grow in a round, so that a poor policy cannot make them overflow
+ROUNDS = Pace(3, 4)  # when it is slower, the sweeps between its rounds double
+MOST_SWEEPS = 64  # between two rounds
+FRUITLESS = 6  # rounds that neither change the policy nor halve the residual, before it gives up
+LAST_SWEEPS = Pace(200, 10_000)  # go on alone from there, as they cannot fail,
+NEAR_ROUNDING = 1000  # unless the residual is within this factor of the rounding, where refinement does better

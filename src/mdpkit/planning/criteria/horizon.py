@@ -1,0 +1,76 @@
+"""A finite horizon, by backward induction."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mdpkit import progress
+from mdpkit.errors import ModelError
+from mdpkit.kernels.table import INDEX, NONE, Array, Number
+from mdpkit.models.checks import UNIT
+from mdpkit.planning.bounds import SAFETY
+from mdpkit.planning.operators import Operator
+
+MAX_KEPT = 10**9  # states times stages, when all stages are needed at once
+KEPT_FOR_LOOKUP = 2 * 10**7  # beyond this, one stage is worked out again instead
+
+
+class Stage(NamedTuple):
+    """The answer with some number of decisions left."""
+
+    values: Array
+    policy: Array
+    bound: Number
+    later: Array  # the values with one decision fewer
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The stages of a problem, kept only once they are asked for."""
+
+    operator: Operator
+    final: Array
+    horizon: int
+    plan: Array | None = None  # the policy to follow with 1, 2, ... decisions left, instead of the best
+
+    def __iter__(self) -> Iterator[Stage]:
+        """With 0, 1, ... decisions left."""
+        operator, memo = self.operator, None
+        bound = 0 if operator.exact else 32 * UNIT * operator.largest(self.final)
+        yield (stage := Stage(self.final, np.full(len(self.final), NONE, INDEX), bound, self.final))
+        for left in range(self.horizon):
+            progress.report(f"stage {left + 1:,} of {self.horizon:,}")
+            step = operator.backup(stage.values, memo=memo)  # no policy is held, so ties go to the first action
+            values, policy, rounding, memo = step.backed_up, step.policy, step.rounding, step.memo
+            if self.plan is not None:
+                policy = self.plan[left]
+                values = operator.follow(policy, stage.values)
+                rounding = 2 * operator.rounding(max(step.scale, operator.largest(values)))
+            bound = 0 if operator.exact else SAFETY * rounding + operator.discount * stage.bound
+            yield (stage := Stage(values, policy, bound, stage.values))
+
+    def last(self) -> Stage:
+        return deque(self, maxlen=1)[0]
+
+    def at(self, left: int) -> Stage:
+        if len(self.final) * self.horizon <= KEPT_FOR_LOOKUP:
+            return self._all[left]
+        return Stages(self.operator, self.final, left, self.plan).last()
+
+    @cached_property
+    def policies(self) -> Array:
+        """The policy with 1, 2, ... decisions left."""
+        if len(self.final) * self.horizon > MAX_KEPT:
+            raise ModelError(f"Following a policy needs all its stages; states times stages may be up to {MAX_KEPT:,}.")
+        policies = np.empty((self.horizon + 1, len(self.final)), INDEX)
+        for left, stage in enumerate(self):
+            policies[left] = stage.policy
+        return policies[1:]
+
+    @cached_property
+    def _all(self) -> list[Stage]:
+        return list(self)
