@@ -55,7 +55,7 @@ def test_results_replace_results(name):
 
 
 def test_every_result_names_the_columns_that_were_not_used(tmp_path, capsys, caplog):
-    (tmp_path / "model.csv").write_text("1,a,sp,p,r,weight\ns,go,t,1,2,7\n")
+    (tmp_path / "model.csv").write_text("1,a,sp,p,r,weight\ns,go,t,1,2,heavy\n")
     printed = {}
     for format in ("table", "json", "csv"):
         assert main(["solve", "model.csv", "--discount", "1", "--set", "columns.state=1", "--format", format]) == 0

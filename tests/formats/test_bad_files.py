@@ -87,7 +87,7 @@ def test_toml_with_parameters_costs_and_a_start():
         ("[gird]\nmap = 'a'", "Did you mean 'grid'"),
         ("[grid]\nmap = 'a'\ndiscount = 1", "top of the file"),
         ("[grid]\nmap = 'a'\nsuccess = 0,8", "line 3"),
-        ("version = 2\n" + LISTED, "version 2"),
+        ("version = 3\n" + LISTED, "version 3"),
         (LISTED.replace("0.5", "9" * 400), "discount: .* range of a float"),
         ("[decision]", "mdpkit explain"),
         (LISTED.replace('"t"', '"S"'), "only by letter case"),
@@ -169,7 +169,7 @@ def test_truncated_archives(samples, suffix):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"mdpkit_version": np.array(2)}, "version 2"),
+        ({"mdpkit_version": np.array(3)}, "version 3"),
         ({"probabilities": np.array([print], object)}, "not a flat array of numbers"),
         ({"successors": np.full(48, 2**32)}, "out of range"),
         ({"offsets": np.array([0, 8, 4, 8, 12, 16, 16])}, "does not rise"),

@@ -279,7 +279,7 @@ def test_columns_by_the_users_own_headings(load):
     text = "Wo,Was,Wohin,p,Profit,Cost (EUR),Cost (USD)\ns,go,t,1,100,10,11\n"
     mdp = load(text, columns={"state": "wo", "action": "Was", "next_state": "Wohin", "cost": "Cost (USD)"})
     assert (list(mdp.transitions()), mdp.minimize) == ([("s", "go", "t", 1, 11)], True)
-    assert mdp.with_discount(0.5).notes == ("Columns not used: Profit, Cost (EUR)",)
+    assert mdp.with_discount(0.5).notes[0].endswith("only where you name them: Profit, Cost (EUR)")
     with pytest.raises(mk.ModelError, match=r"no column 'Profits', which was named for reward. Did you mean 'Profit'"):
         load(CLEAN.replace("reward", "Profit"), columns={"reward": "Profits"})
     with pytest.raises(mk.ModelError, match="Unknown column 'stat'"):

@@ -25,6 +25,8 @@ class Stored:
                 raise ModelError('MPI reads only .npz files. Write one with mk.save(mdp, "model.npz").')
             self._archive = _SlicedArchive(path)
             self._file = file = ModelFile(self._archive)
+            if file.measures and not file.weights:
+                raise ModelError("The model has measures but no objective. Save `mdp.with_objective(...)` instead.")
             self.n_states, self.discount, self.minimize = file.n_states, file.discount, file.minimize
             self.start, self.layout, self.time_limit = file.start or None, file.layout, file.time_limit
 

@@ -117,6 +117,6 @@ def naming(place: object) -> Iterator[None]:
 
 
 def check_version(found: object, known: int) -> None:
-    """Refuse a file in another version of its format."""
-    if found != known:
-        raise ModelError(f"The file has version {shortened(found)}; this mdpkit reads version {known}.")
+    """Refuse a file in a version of its format that is not among the `known` first ones."""
+    if found not in range(1, known + 1):
+        raise ModelError(f"The file has version {shortened(found)}; this mdpkit reads up to version {known}.")

@@ -33,11 +33,13 @@ def read_matlab(path: FilePath, columns: Any = None, layout: str | None = None, 
         P = [P]
     elif layout is None and _is_ssa(P):
         layout = "ssa"
+    if R.dtype.names:  # a struct, with a field for each measure
+        R = {name: R[name].flat[0] for name in R.dtype.names}
     discount = variables[factor].item() if factor else None
     mdp = MDP.from_arrays(P, R, discount, layout=layout, minimize=kind == "cost", terminal=terminal)
     if unused := [name for name in variables if name not in (moves, amounts, factor)]:
         parts = mdp.as_given()._replace(notes=(f"Variables not used: {', '.join(unused)}",))
-        return MDP(parts, discount, minimize=mdp.minimize)
+        return MDP(parts, discount, minimize=mdp.objective or kind == "cost")
     return mdp
 
 

@@ -15,20 +15,24 @@ from mdpkit.formats.files import FilePath
 from mdpkit.formats.numerals import format_number, parse_number
 from mdpkit.formats.stored_labels import restored, stored
 from mdpkit.kernels.table import INDEX, Array, Table, frozen
-from mdpkit.models.builders.packing import Parts, compact
+from mdpkit.models.builders.packing import Parts, by_name, compact
 from mdpkit.models.checks import MAX_ENTRIES, Numbers, check_discount
 from mdpkit.models.grids.layout import Layout
 from mdpkit.models.grids.maps import CellLabels
 from mdpkit.models.labels import Label, Labels
 from mdpkit.models.mdp import MDP
+from mdpkit.models.measures import Objective
 
-VERSION = 1
+VERSION = 2  # adds measures; a model without them is written as version 1
 
 
 def write_npz(mdp: MDP, path: Path) -> None:
     parts = mdp.as_given()
-    table, payoffs = parts.numbers
+    numbers = mdp.numbers(exact=parts.numbers.table.exact)
+    table, payoffs = numbers.negated() if mdp.minimize else numbers
     given = table._asdict() | {"outcome_rewards": payoffs, "action_codes": parts.action_codes}
+    paid = parts.numbers.table.rewards if payoffs is None else parts.numbers.payoffs
+    given |= {f"measure_{number}": np.asarray(paid)[name] for number, name in enumerate(mdp.measures)}
     arrays: dict[str, Any] = {name: array for name, array in given.items() if array is not None}
     start = {mdp.states.index(state): weight for state, weight in (mdp.start or {}).items()}
     header: dict[str, Any] = {
@@ -39,6 +43,9 @@ def write_npz(mdp: MDP, path: Path) -> None:
         "actions": [stored(action) for action in mdp.action_labels],
         "fractions": {name: _beyond_floats(array) for name, array in arrays.items() if array.dtype.hasobject},
     }
+    if mdp.measures:
+        header["measures"] = list(mdp.measures)
+        header["objective"] = mdp.objective and {name: format_number(w) for name, w in mdp.objective.weights.items()}
     arrays = {name: array.astype(float) if array.dtype.hasobject else array for name, array in arrays.items()}
     if layout := mdp.layout:
         arrays["walls"] = layout.walls.ravel().astype(np.uint8)
@@ -53,7 +60,9 @@ def write_npz(mdp: MDP, path: Path) -> None:
         arrays["label_starts"] = np.flatnonzero(np.concatenate([[True], arrays["labels"] == ord("\n")]))
     header["arrays"] = list(arrays)  # so that the reader notices if an optional array is lost
     with path.open("wb") as file:
-        np.savez(file, mdpkit_version=np.array(VERSION), header=_bytes(json.dumps(header)), **arrays)
+        np.savez(
+            file, mdpkit_version=np.array(VERSION if mdp.measures else 1), header=_bytes(json.dumps(header)), **arrays
+        )
 
 
 def _bytes(text: str) -> Array:
@@ -84,6 +93,8 @@ class ModelFile:
                 archive.length(name)
             self.discount = check_discount(header["discount"] and parse_number(header["discount"]))
             self.minimize = bool(header["minimize"])
+            self.measures = [str(name) for name in header.get("measures", ())]
+            self.weights = {name: parse_number(text) for name, text in dict(header.get("objective") or {}).items()}
             self.time_limit = header["time_limit"] and int(header["time_limit"])
             self.actions = Labels.of(map(restored, header["actions"]), "action")
             self.start = {range(self.n_states).index(state): parse_number(p) for state, p in header["start"]}
@@ -92,7 +103,19 @@ class ModelFile:
         """The whole model, checked."""
         parts = self.block(0, self.n_states)
         start = {parts.states[s]: p for s, p in self.start.items()} or None
-        return MDP(parts, self.discount, start, self.minimize, self.layout, self.time_limit)
+        minimize: bool | Objective = self.minimize
+        if self.measures:
+            parts = parts._replace(numbers=self._with_measures(parts.numbers))
+            minimize = Objective(self.weights, self.minimize) if self.weights else False
+        return MDP(parts, self.discount, start, minimize, self.layout, self.time_limit)
+
+    def _with_measures(self, numbers: Numbers) -> Numbers:
+        table, payoffs = numbers
+        size = len(table.rewards if payoffs is None else payoffs)
+        paid = by_name({name: self._numbers(f"measure_{at}", 0, size) for at, name in enumerate(self.measures)})
+        if payoffs is None:
+            return Numbers(table.paying(paid))
+        return Numbers(table.paying(np.zeros(len(table.rewards), paid.dtype)), paid)
 
     def cuts(self, blocks: int) -> list[int]:
         """The states at which to cut the model into blocks with equal numbers of transitions, from 0 to `n_states`."""

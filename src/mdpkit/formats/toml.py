@@ -14,18 +14,23 @@ from mdpkit.models.builders.histories import histories
 from mdpkit.models.builders.packing import COLUMNS, check_flag, check_number
 from mdpkit.models.grids.grid import build_grid, grid
 from mdpkit.models.mdp import MDP
+from mdpkit.models.measures import SENSES, chosen_objective
 from mdpkit.models.recipe import Recipe
 
-VERSION = 1
+VERSION = 2  # adds measures; a model without them is written as version 1
 
 _COMMON = ("version", "description", "discount", "start", "exercise", "vary")
-_KINDS = {"grid": ("minimize",), "transitions": ("minimize", "states", "parameters"), "histories": ()}
+_KINDS = {"grid": SENSES, "transitions": (*SENSES, "states", "parameters"), "histories": ()}
 
 
 def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> MDP:
     """The model in a parsed document, with the changes that `MDP.with_parameters` takes."""
     kind = _kind(document)
-    check_flag("minimize", document.get("minimize", False))
+    named = chosen_objective(document)
+    check_flag("minimize", "minimize" in named or document.get("minimize", False))
+    if "maximize" in document and "maximize" not in named:
+        raise ModelError("maximize names a measure. Plain rewards are maximised unless minimize = true.")
+    document = {key: value for key, value in document.items() if key not in named}
     recipe = {"grid": _grid, "transitions": _transitions, "histories": _histories}[kind](document)
     start = document.get("start", document["grid"].get("start") if kind == "grid" else None)
     with naming("discount"):
@@ -33,7 +38,14 @@ def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] 
     with naming("start"):
         start = None if start is None else _start(start)
     given = {name: value for name, value in (changes or {}).items() if value is not None}
-    return recipe.make({"discount": discount, "start": start, **given})
+    objective = {sense: _amount(value) if isinstance(value, dict) else value for sense, value in named.items()}
+    objective = {} if chosen_objective(given) else objective
+    return recipe.make({"discount": discount, "start": start, **objective, **given})
+
+
+def _amount(value: Any, read: Callable[[Any], Any] = number) -> Any:
+    """A number, or a table with a number for each measure."""
+    return {name: read(each) for name, each in value.items()} if isinstance(value, Mapping) else read(value)
 
 
 def _kind(document: Mapping[str, Any]) -> str:
@@ -41,7 +53,7 @@ def _kind(document: Mapping[str, Any]) -> str:
     if others := {"decision", "descent"} & set(document):
         raise ModelError(f"This is a {min(others)} problem, not a Markov decision process. Use `mdpkit explain`.")
     for table in ("grid", "histories", "parameters"):
-        for key in ("discount", "minimize", "transitions"):
+        for key in ("discount", *SENSES, "transitions"):
             if isinstance(document.get(table), Mapping) and key in document[table]:
                 raise ModelError(f"{key} belongs at the top of the file, above [{table}].")
     kinds = [kind for kind in _KINDS if kind in document]
@@ -65,7 +77,7 @@ def _grid(document: Mapping[str, Any]) -> Recipe[MDP]:
     for key in ("success", "step_reward", "terminal", "rewards"):
         with naming(key):
             if isinstance(value := parameters[key], Mapping):
-                parameters[key] = {cell: number(reward) for cell, reward in value.items()}
+                parameters[key] = {cell: _amount(reward) for cell, reward in value.items()}
             elif key in ("success", "step_reward"):
                 parameters[key] = number(value)
     return Recipe(build_grid, parameters)
@@ -94,22 +106,26 @@ def _build_listed(document: Mapping[str, Any], /, **parameters: Any) -> MDP:
     minimize = document.get("minimize", any(isinstance(row, dict) and "cost" in row for row in listed))
     columns = (*COLUMNS[:4], "cost" if minimize else "reward")
     formula = cache(partial(number, parameters=parameters))  # most rows repeat the same few formulas
+
+    def read(cell: Any) -> Any:
+        return formula(cell) if isinstance(cell, str) else number(cell)
+
     rows: list[tuple[Any, ...]] = []
     try:
-        rows.extend(_row(row, columns, formula) for row in listed)
+        rows.extend(_row(row, columns, read) for row in listed)
     except ModelError as error:
         raise ModelError(f"Transition {len(rows) + 1}: {error}") from None
     declared = [restored(state) for state in document.get("states", [])]
     return MDP.from_transitions(rows, minimize=minimize, states=declared)
 
 
-def _row(row: Any, columns: tuple[str, ...], formula: Callable[[str], Any]) -> tuple[Any, ...]:
+def _row(row: Any, columns: tuple[str, ...], read: Callable[[Any], Any]) -> tuple[Any, ...]:
     if isinstance(row, dict):
         check_keys(row, columns, columns, "a transition")
         row = [row[column] for column in columns]
     if not isinstance(row, list) or len(row) != len(columns):
         raise ModelError(f"Expected [{', '.join(columns)}], not {shortened(row)}.")
-    return *map(restored, row[:3]), *[formula(cell) if isinstance(cell, str) else number(cell) for cell in row[3:]]
+    return *map(restored, row[:3]), read(row[3]), _amount(row[4], read)
 
 
 def _start(start: Any) -> Any:

@@ -29,12 +29,14 @@ def model_to_toml(mdp: MDP, description: str | None = None) -> str:
 
 
 def _settings(mdp: MDP, description: str | None) -> Iterator[str]:
-    yield f"version = {VERSION}"
+    yield f"version = {VERSION if mdp.measures else 1}"
     if description:
         yield f"description = {_value(description)}"
     if mdp.discount is not None:
         yield f"discount = {_number(mdp.discount)}"
-    if mdp.minimize:
+    if objective := mdp.objective:
+        yield f"{'minimize' if objective.minimize else 'maximize'} = {_number(objective.weights)}"
+    elif mdp.minimize and not mdp.measures:
         yield "minimize = true"
     start = [(_value(stored(state)), _number(weight)) for state, weight in (mdp.start or {}).items()]
     if len(start) == 1 and "fraction" not in start[0][0]:
@@ -49,11 +51,30 @@ def _settings(mdp: MDP, description: str | None) -> Iterator[str]:
 def _transitions(mdp: MDP) -> Iterator[str]:
     yield f"states = {_value([stored(state) for state in mdp.states])}"
     yield "transitions = ["
-    yield f"    # state, action, next state, probability, {'cost' if mdp.minimize else 'reward'}"
+    paid = "cost" if mdp.minimize else "reward"
+    yield f"    # state, action, next state, probability, {'measures' if mdp.measures else paid}"
     states, actions = ({label: _value(stored(label)) for label in labels} for labels in (mdp.states, mdp.action_labels))
-    for state, action, target, probability, reward in mdp.transitions(exact=mdp.checked.given is not None):
+    for state, action, target, probability, reward in _rows(mdp):
         yield f"    [{states[state]}, {actions[action]}, {states[target]}, {_number(probability)}, {_number(reward)}],"
     yield "]"
+
+
+def _rows(mdp: MDP) -> Iterator[tuple[Any, ...]]:
+    if not mdp.measures:
+        yield from mdp.transitions(exact=mdp.checked.given is not None)
+        return
+    table, payoffs = mdp.as_given().numbers
+    rows, owners, codes = (
+        np.repeat(np.arange(len(table.rewards)), np.diff(table.starts)),
+        table.owners(),
+        mdp.action_codes(),
+    )
+    for entry, row in enumerate(rows.tolist()):
+        paid = table.rewards.item(row) if payoffs is None else payoffs.item(entry)
+        # The first row lists every measure, which keeps their order.
+        amounts = {name: amount for name, amount in zip(mdp.measures, paid, strict=True) if amount or not entry}
+        pair = mdp.states[owners.item(row)], mdp.action_labels[codes.item(row)]
+        yield *pair, mdp.states[table.successors.item(entry)], table.probabilities.item(entry), amounts
 
 
 def _grid(parameters: Mapping[str, Any]) -> Iterator[str]:
@@ -88,6 +109,8 @@ def _drawn(plan: Any) -> Any:
 
 
 def _number(number: Any) -> str:
+    if isinstance(number, Mapping):
+        return f"{{ {', '.join(f'{_key(name)} = {_number(each)}' for name, each in number.items())} }}"
     text = format_number(number)
     return _value(text) if "/" in text else text
 

@@ -45,6 +45,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
     def __init__(self, mdp: MDP, render_mode: str | None = None) -> None:
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
+        mdp.check_objective()
         self.mdp, self.render_mode = mdp, render_mode
         self.observation_space = Discrete(len(mdp.states))
         self._n_actions = max(1, len(mdp.action_labels))

@@ -19,7 +19,7 @@ from mdpkit.models.builders.tables import pack_table, read_table
 from mdpkit.models.checks import Checked, Numbers, check_discount, check_numbers, check_start, with_checked_rewards
 from mdpkit.models.grids.layout import Layout
 from mdpkit.models.labels import Label, Labels, tupled
-from mdpkit.models.measures import Measures, Objective
+from mdpkit.models.measures import Measures, Objective, chosen_objective
 from mdpkit.models.recipe import Recipe
 from mdpkit.models.spelling import find_slips
 from mdpkit.rational import fractions
@@ -211,6 +211,8 @@ class MDP(Displayable):
     @property
     def notes(self) -> tuple[str, ...]:
         """What a result should say about how the model's file was read, such as which columns were not used."""
+        if self.measures and not self.objective:
+            return *self._parts.notes, f"No objective is chosen, so values are of {self.measures.stand_in.formula}"
         return self._parts.notes
 
     @property
@@ -384,6 +386,14 @@ class MDP(Displayable):
         twin._pursue(twin.measures.objective(minimize, maximize))
         return twin
 
+    def check_objective(self) -> None:
+        """Refuse a model that has several measures, until an objective is chosen."""
+        if self.measures and not self.objective:
+            raise ModelError(
+                f"The model has the measures {', '.join(map(repr, self.measures))}. Which is the objective? Choose with"
+                " --set minimize=NAME or --set maximize=NAME (in Python, mdp.with_objective(minimize=NAME))."
+            )
+
     def _pursue(self, objective: Objective | None) -> None:
         """Only while the model is being made, as is `_pay`."""
         self._objective, paid = objective, objective or self.measures.stand_in
@@ -423,15 +433,18 @@ class MDP(Displayable):
         return deepcopy(dict(self.recipe.parameters)) if self.recipe else {}
 
     def with_parameters(self, /, **changes: Any) -> "MDP":
-        """The model with some of its `parameters`, its `discount` or its `start` changed, as `--set` changes them.
+        """The model with some of its `parameters`, its `discount`, `start` or objective changed, as by `--set`.
 
         A dotted name changes one entry of a table: `with_parameters(**{"terminal.M": 2})`.
         """
         discount, start = changes.pop("discount", None), changes.pop("start", None)
+        objective = {sense: changes.pop(sense) for sense in chosen_objective(changes)}
         if changes and not self.recipe:
             raise ModelError(f"The model has no parameter {next(iter(changes))!r}: only discount and start can be set.")
         mdp = self.recipe.make(changes) if self.recipe and changes else self
-        if self.objective and mdp.objective != self.objective:
+        if objective:
+            mdp = mdp.with_objective(**objective)
+        elif self.objective and mdp.objective != self.objective:
             mdp = mdp.with_objective(**{"minimize" if self.minimize else "maximize": self.objective.weights})
         mdp = mdp.with_discount(self.discount if discount is None else discount).with_axes(*(self.axes or mdp.axes))
         if (start := self._chosen_start if start is None else start) is None:

@@ -1,5 +1,6 @@
 """Several named numbers for each transition, such as cost and risk, and the objective that is made of them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -10,6 +11,13 @@ from mdpkit.kernels.table import Array, Number, frozen
 from mdpkit.models.builders.packing import by_name, check_number
 from mdpkit.models.checks import Checked, Numbers, Place, check_numbers
 from mdpkit.rational import fraction
+
+SENSES = "minimize", "maximize"
+
+
+def chosen_objective(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of some settings that name an objective, as `MDP.with_objective` takes them."""
+    return {sense: settings[sense] for sense in SENSES if isinstance(settings.get(sense), str | Mapping)}
 
 
 class Objective(NamedTuple):
@@ -76,9 +84,18 @@ class Measures(Mapping[str, Checked]):
         """Check {measure: number}."""
         if not isinstance(given, Mapping) or not given:
             raise ModelError(f"Expected {{measure: {kind}}}, not {given!r}. The measures are {', '.join(self)}.")
-        for name in given:
-            check_choice("measure", name, list(self))
-        return {name: check_number(f"The {kind} of {name}", number) for name, number in given.items()}
+        found = {self.find(name): check_number(f"The {kind} of {name}", number) for name, number in given.items()}
+        if len(found) < len(given):
+            raise ModelError(f"{given!r} names one measure twice.")
+        return found
+
+    def find(self, name: Any) -> str:
+        """A measure's full name. Letter case and a unit in brackets may be left out: "cost" finds "Cost (EUR)"."""
+        like = [known for known in self if plain_name(known) == plain_name(name)]
+        if name not in self and len(like) == 1:
+            return like[0]
+        check_choice("measure", name, list(self))
+        return str(name)
 
     def usual_objective(self, minimize: Any) -> Objective | None:
         """What a builder's `minimize` stands for. With several measures, a flag may not be enough."""
@@ -86,15 +103,16 @@ class Measures(Mapping[str, Checked]):
             return Objective(self.amounts(minimize.weights, "weight"), minimize.minimize)
         if isinstance(minimize, str | Mapping):
             return self.objective(minimize)
+        costs = [name for name in self if plain_name(name) == "cost"]
         if len(self) == 1:
-            return Objective(dict.fromkeys(self, 1), bool(minimize) or "cost" in self)
-        return Objective({"cost": 1}, True) if minimize and "cost" in self else None
+            return Objective(dict.fromkeys(self, 1), bool(minimize or costs))
+        return Objective({costs[0]: 1}, True) if minimize and len(costs) == 1 else None
 
     @property
     def stand_in(self) -> Objective:
         """What a model pays until an objective is chosen: its first measure."""
         name = next(iter(self))
-        return Objective({name: 1}, name == "cost")
+        return Objective({name: 1}, plain_name(name) == "cost")
 
     def weighted(self, weights: Mapping[str, Number]) -> Checked:
         """The numbers of a model that pays this sum."""
@@ -126,6 +144,10 @@ class Measures(Mapping[str, Checked]):
         payoffs = {name: each.payoffs for name, each in numbers.items() if each.payoffs is not None}
         rewards = by_name({name: each.table.rewards for name, each in numbers.items()})
         return Numbers(table.paying(rewards), frozen(by_name(payoffs)) if payoffs else None)
+
+
+def plain_name(name: Any) -> str:
+    return re.sub(r"[(\[].*", "", str(name)).strip().casefold()
 
 
 def _naming(place: Place, name: str) -> Place:

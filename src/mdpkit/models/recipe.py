@@ -7,6 +7,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 from mdpkit.errors import check_choice
 from mdpkit.models.builders.packing import check_flag
+from mdpkit.models.measures import chosen_objective
 
 
 class Rebuildable(Protocol):
@@ -34,7 +35,7 @@ class Recipe(Generic[Model]):
         parameters, common = dict(self.parameters), {}
         for name, value in (changes or {}).items():
             table, dot, entry = name.partition(".")
-            if name in ("discount", "start"):
+            if name in ("discount", "start") or chosen_objective({name: value}):
                 common[name] = value
             elif dot and isinstance(parameters.get(table), Mapping):
                 parameters[table] = {**parameters[table], entry: value}

@@ -48,6 +48,7 @@ def solve(
         ConvergenceError: The tolerance could not be guaranteed.
     """
     check_model(mdp)
+    mdp.check_objective()
     check_choice("method", method, tuple(METHODS))
     limit = None if max_iterations is None else check_count("max_iterations", max_iterations, least=1)
     run, asked = Run(method, Tolerance.of(tolerance), limit), Criterion.of(mdp, criterion, horizon)

@@ -40,6 +40,7 @@ class Model:
     """Inside, as in the solver, rewards are maximised. `shown` turns a value into the user's reward or cost."""
 
     def __init__(self, mdp: MDP, criterion: str | None = None, horizon: int | None = None, exact: bool = False) -> None:
+        mdp.check_objective()
         if criterion is not None:
             check_choice("criterion", criterion, ("discounted", "total", "average"))
         horizon = None if horizon is None else check_count("The horizon", horizon, 1)

@@ -49,7 +49,8 @@ def read_delimited(path: FilePath, wanted: Wanted, encoding: str) -> Sheet:
         splitter.add(_under_header(head, separator, header.row))
         while block := _read_lines(file, BLOCK):
             splitter.add(block)
-    return Sheet(splitter.columns(), range(header.row + 1, splitter.row + 1), separator, unused=header.unused)
+    rows = range(header.row + 1, splitter.row + 1)
+    return Sheet(splitter.columns(), rows, separator, unused=header.unused, headings=header.headings)
 
 
 def _read_head(file: TextIO) -> str:
@@ -90,7 +91,7 @@ class _Splitter:
         self.file, self.header, self.separator, self.with_arrow = file, header, separator, with_arrow
         self.quoted = _quoted_cell(separator)
         self.row = header.row  # the number of the last row that was read
-        self.pieces: dict[str, list[Any]] = {name: [] for name in header.positions}
+        self.pieces: dict[str, list[Any]] = {name: [] for name in header.read}
 
     def add(self, block: str) -> None:
         table = self._split_with_arrow(block) if self.with_arrow else None
@@ -98,7 +99,7 @@ class _Splitter:
             rows = list(self._split(block))
             self._check_split_thousands(rows)
             rows = [row + [""] * missing if (missing := len(self.header.cells) - len(row)) else row for row in rows]
-            for name, position in self.header.positions.items():
+            for name, position in self.header.read.items():
                 self.pieces[name] += self._stored([row[position] for row in rows])
         else:
             for name in self.pieces:
@@ -172,7 +173,7 @@ class _Splitter:
         data, has_quotes = block.encode(), '"' in block
         if has_quotes and not _quotes_are_strict(data, self.separator):
             return None
-        names = {position: name for name, position in self.header.positions.items()}
+        names = {position: name for name, position in self.header.read.items()}
         reading = arrow.ReadOptions(
             column_names=[names.get(position, str(position)) for position in range(len(self.header.cells))],
             use_threads=engine.thread_count() > 1,

@@ -1,6 +1,7 @@
 """Reads the columns of a Parquet file, a data frame, or a mapping from headings to columns."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -47,10 +48,13 @@ def read_frame(frame: Any, wanted: Wanted) -> Sheet:
 def _sheet(headings: Sequence[Any], column: Callable[[int], Cells], wanted: Wanted) -> Sheet:
     header = settled(find_headers({"": [headings]}, wanted, first=0)[""], wanted)
     cells = {name: column(position) for name, position in header.positions.items()}
+    for name, position in header.measures.items():
+        with suppress(ModelError):  # it holds something else
+            cells[name] = column(position)
     if len(lengths := set(map(len, cells.values()))) > 1:
         raise ModelError(f"The columns differ in length, from {min(lengths):,} to {max(lengths):,} rows.")
     unused = tuple(heading for heading in header.unused if not heading.startswith("__index_level_"))
-    return Sheet(cells, range(1, lengths.pop() + 1), typed=True, unused=unused)
+    return Sheet(cells, range(1, lengths.pop() + 1), typed=True, unused=unused, headings=header.headings)
 
 
 def _from_python(column: Any) -> Cells:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from mdpkit.errors import ModelError, check_choice, suggestion
 from mdpkit.formats.numerals import shortened
+from mdpkit.models.builders.packing import MAX_MEASURES
 
 HEADER_ROWS = 100  # the header must stand among this many first rows
 
@@ -34,6 +35,7 @@ RIVALS = {
     "reward": "reward|profit|revenue|gains?$|earnings|amount",
     "cost": "cost(?!cent|code|type|categ|id$)|penalt|loss(?:es)?$|price",
 }
+COUNTER = re.compile(r"(?i)id|index|row|line|no\.?|#|unnamed: \d+|__index_level_.*")  # numbers that measure nothing
 
 
 class Wanted(NamedTuple):
@@ -44,6 +46,7 @@ class Wanted(NamedTuple):
     one_of: tuple[str, ...] = ()  # such as reward and cost: exactly one heading must be one of these, or mention one
     headings: Mapping[str, str] = {}  # more usual headings, in the form of `HEADINGS`
     named: Mapping[str, str] = {}  # the headings that the user gave with `columns=`
+    measures: bool = False  # whether further columns are read too. Then `one_of` need not be settled
 
     def naming(self, columns: Any) -> "Wanted":
         """With the user's own headings for some columns."""
@@ -70,6 +73,15 @@ class Header(NamedTuple):
     row: int  # counted from 1, as a spreadsheet does; 0 where the headings are not a row
     cells: Sequence[str]
     positions: Mapping[str, int]
+    measures: Mapping[str, int] = {}  # the positions of the further columns to read, named by `further`
+
+    @property
+    def read(self) -> dict[str, int]:
+        return {**self.positions, **self.measures}
+
+    @property
+    def headings(self) -> dict[str, str]:
+        return {name: self.cells[position] for name, position in self.positions.items()}
 
     @property
     def place(self) -> str:
@@ -83,6 +95,11 @@ class Header(NamedTuple):
 
 class NoHeaderError(ModelError):
     """No row names the required columns."""
+
+
+def further(heading: str) -> str:
+    """The name under which a column is read that is not one of the wanted ones."""
+    return f"{heading!r} cell"
 
 
 def simplified(heading: Any) -> str:
@@ -162,10 +179,24 @@ def settled(header: Header, wanted: Wanted) -> Header:
             raise ModelError(f"{header.place} has more than one column {name}. Rename all but one.")
     if len(set(header.positions.values())) < len(header.positions):
         raise ModelError("One column is named for two things.")
-    if not wanted.one_of or not set(wanted.one_of).isdisjoint(header.positions):
+    is_open = wanted.one_of and set(wanted.one_of).isdisjoint(header.positions)
+    if is_open and (amount := find_amount(header.unused, wanted, header.place)):
+        header = header._replace(positions={**header.positions, amount[0]: header.cells.index(amount[1])})
+    if not wanted.measures:
         return header
-    name, heading = only_amount(header.unused, wanted, header.place)
-    return header._replace(positions={**header.positions, name: header.cells.index(heading)})
+    names = [cell.casefold() for cell in header.cells]
+    single = [cell for cell in header.unused if names.count(cell.casefold()) == 1 and not COUNTER.fullmatch(cell)]
+    return header._replace(measures={further(cell): header.cells.index(cell) for cell in single[: MAX_MEASURES - 1]})
+
+
+def find_amount(headings: Sequence[str], wanted: Wanted, place: str) -> tuple[str, str] | None:
+    """As `only_amount`, but `None` where the columns may be several measures instead."""
+    try:
+        return only_amount(headings, wanted, place)
+    except ModelError:
+        if wanted.measures and len(headings) > 1:
+            return None
+        raise
 
 
 def only_amount(headings: Sequence[str], wanted: Wanted, place: str) -> tuple[str, str]:

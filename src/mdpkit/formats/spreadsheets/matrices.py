@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.formats.numerals import format_number
 from mdpkit.formats.spreadsheets.columns import Unreadable, tidy_text
-from mdpkit.formats.spreadsheets.headings import Wanted, only_amount, simplified
+from mdpkit.formats.spreadsheets.headings import Wanted, find_amount, further, simplified
 from mdpkit.formats.spreadsheets.sheets import Sheet
 from mdpkit.formats.spreadsheets.workbook import Worksheet
 
@@ -56,7 +56,8 @@ def sheet_from_matrices(worksheets: Mapping[str, Worksheet], wanted: Wanted) -> 
         if not cells.keys().isdisjoint(amounts.setdefault(name, {})):
             raise ModelError(f"The workbook gives {name!r} twice for one state and action. Rename one of them.")
         amounts[name].update(cells)
-    kind, chosen = _chosen(list(amounts), wanted)
+    chosen = dict(filter(None, [_chosen(list(amounts), wanted)]))
+    unused = tuple(name for name in amounts if name not in chosen.values())
 
     places, rows = [], []
     for state in sources:
@@ -66,11 +67,15 @@ def sheet_from_matrices(worksheets: Mapping[str, Worksheet], wanted: Wanted) -> 
             for target, cell in zip(matrix.headings, matrix.rows[state][1], strict=True):
                 if target not in amounts and cell not in ("", "-", "–"):
                     places.append(matrix.place(state))
-                    rows.append((state, action, target, cell, _amount(amounts[chosen], chosen, matrix, state, action)))
-    columns = {name: [row[at] for row in rows] for at, name in enumerate((*wanted.required, kind))}
+                    paid = [_amount(amounts[name], name, matrix, state, action) for name in chosen.values()]
+                    rows.append((state, action, target, cell, *paid))
+    columns = {name: [row[at] for row in rows] for at, name in enumerate((*wanted.required, *chosen))}
+    for name in unused:
+        if all((row[0], row[1]) in amounts[name] for row in rows):
+            columns[further(name)] = [amounts[name][row[0], row[1]] for row in rows]
     read = {matrix.sheet for matrix in matrices.values()}
     hidden = tuple(number for name in read for number in worksheets[name].hidden)
-    return Sheet(columns, places, unused=tuple(name for name in amounts if name != chosen), hidden=hidden)
+    return Sheet(columns, places, unused=unused, hidden=hidden, headings=chosen)
 
 
 def _amount(amounts: Amounts, name: str, matrix: Block, state: str, action: str) -> Any:
@@ -194,10 +199,10 @@ def _amounts_apart(
             yield name, {(state, each): block.cell(state, heading) for state in block.rows for each in among}
 
 
-def _chosen(names: list[str], wanted: Wanted) -> tuple[str, str]:
+def _chosen(names: list[str], wanted: Wanted) -> tuple[str, str] | None:
     """Whether the amounts are rewards or costs, and which of the named ones they are."""
     for kind, name in wanted.named.items():
         if kind in wanted.one_of:
             check_choice("column or table", name, names)
             return kind, name
-    return only_amount(names, wanted, "The workbook of matrices")
+    return find_amount(names, wanted, "The workbook of matrices")

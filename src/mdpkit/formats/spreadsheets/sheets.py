@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
 
@@ -36,6 +36,7 @@ class Sheet:
     typed: bool = False  # whether labels keep their types, as in Parquet and frames; elsewhere they are text
     unused: tuple[str, ...] = ()  # the headings of the other columns
     hidden: tuple[int, ...] = ()  # the numbers of a workbook's hidden rows, which are read like the rest
+    headings: Mapping[str, str] = field(default_factory=dict)  # of the wanted columns, as the file has them
 
     def __contains__(self, name: str) -> bool:
         return name in self.cells
@@ -53,7 +54,10 @@ class Sheet:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a result should say about how the table was read."""
-        notes = [f"Columns not used: {', '.join(self.unused)}"] if self.unused else []
+        return self.notes_without(self.unused)
+
+    def notes_without(self, unused: Sequence[str]) -> tuple[str, ...]:
+        notes = [f"Columns not used: {', '.join(unused)}"] if unused else []
         return (*notes, f"Hidden rows, which count: {_listing(self.hidden)}") if self.hidden else tuple(notes)
 
     def labels(self, *names: str) -> list[Column]:

@@ -10,6 +10,7 @@ from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath
 from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted
 from mdpkit.formats.spreadsheets.matrices import has_matrices, sheet_from_matrices
+from mdpkit.formats.spreadsheets.measures import read_amounts
 from mdpkit.formats.spreadsheets.reader import read_sheet
 from mdpkit.formats.spreadsheets.sheets import Sheet
 from mdpkit.formats.spreadsheets.workbook import find_table, read_worksheets
@@ -20,7 +21,7 @@ from mdpkit.models.mdp import MDP
 from mdpkit.models.spelling import find_slips
 
 SETTINGS = ("discount_factor", "start_probability", "step_limit")  # about the whole model, so mostly empty
-TRANSITIONS = Wanted(COLUMNS[:4], ("done", *SETTINGS), one_of=("reward", "cost"))
+TRANSITIONS = Wanted(COLUMNS[:4], ("done", *SETTINGS), one_of=("reward", "cost"), measures=True)
 
 
 def read_table_model(path: FilePath, encoding: str, sheet: str | None, columns: Any) -> MDP:
@@ -39,15 +40,14 @@ def read_table_model(path: FilePath, encoding: str, sheet: str | None, columns: 
 
 
 def model_from_sheet(sheet: Sheet) -> MDP:
-    payoff = "cost" if "cost" in sheet else "reward"
-    numeric = [name for name in ("probability", payoff, *SETTINGS) if name in sheet]
+    numeric = [name for name in ("probability", *TRANSITIONS.one_of, *SETTINGS) if name in sheet]
     with sheet.numbers_meanwhile(*numeric) as read_numbers:
         (state, target), (action,) = sheet.labels("state", "next_state"), sheet.labels("action")
         numbers = dict(zip(numeric, read_numbers(), strict=True))
     done = sheet.flags("done") if "done" in sheet else np.zeros(len(sheet), bool)
 
     filled = {"action": action.filled(), "next_state": target.filled() | done}
-    filled |= {name: numbers[name] == numbers[name] for name in ("probability", payoff)}
+    filled |= {name: numbers[name] == numbers[name] for name in numeric if name not in SETTINGS}
     alone = state.filled() & ~np.logical_or.reduce(list(filled.values()))  # a row with just a state declares it
     is_transition = sheet.complete({"state": state.filled() & ~alone, **filled}, _advice)
     if not state.filled().any():
@@ -73,10 +73,11 @@ def model_from_sheet(sheet: Sheet) -> MDP:
         return sheet.place(*np.flatnonzero(is_transition)[matches])
 
     labels = Labels(tuple(compress(states, is_state))), Labels(action.labels, "action")
-    parts = pack_outcomes(*labels, sources, actions, targets, numbers["probability"][kept], numbers[payoff][kept])
-    parts = parts._replace(origin=lambda s, a: place((sources == s) & (actions == a)), notes=sheet.notes)
+    amounts = read_amounts(sheet, TRANSITIONS, numbers, kept, (sources, actions))
+    parts = pack_outcomes(*labels, sources, actions, targets, numbers["probability"][kept], amounts.payoffs)
+    parts = parts._replace(origin=lambda s, a: place((sources == s) & (actions == a)), notes=amounts.notes)
     discount, steps = _setting(sheet, numbers, "discount_factor"), _step_limit(_setting(sheet, numbers, "step_limit"))
-    mdp = MDP(parts, discount, start, minimize=payoff == "cost", time_limit=steps)
+    mdp = MDP(parts, discount, start, amounts.minimize, time_limit=steps)
     for slip in find_slips(mdp, declared):
         row = place(np.flatnonzero((sources == slip.position) | (targets == slip.position))[:1])
         raise ModelError(f"{row}: the {slip}. Correct it or, if it is meant, add a row with just that state filled in.")

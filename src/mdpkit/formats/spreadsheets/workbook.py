@@ -51,10 +51,10 @@ def find_table(worksheets: Mapping[str, Worksheet], wanted: Wanted) -> Sheet:
         raise ModelError(f"The sheets {', '.join(map(repr, headers))} all hold a table. Choose one: --set sheet=NAME.")
     name, header = headers.popitem()
     header, (rows, hidden) = settled(header, wanted), worksheets[name]
-    cells = {name: [row[position] for row in rows[header.row :]] for name, position in header.positions.items()}
+    cells = {name: [row[position] for row in rows[header.row :]] for name, position in header.read.items()}
     numbers = range(header.row + 1, len(rows) + 1)
     hidden = [number for number in hidden if number in numbers and set(rows[number - 1]) != {""}]
-    return Sheet(cells, numbers, unused=header.unused, hidden=tuple(hidden))
+    return Sheet(cells, numbers, unused=header.unused, hidden=tuple(hidden), headings=header.headings)
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:

@@ -15,6 +15,8 @@ from mdpkit.formats.numerals import MANY, format_floats, format_number, shortene
 from mdpkit.formats.spreadsheets import workbook
 from mdpkit.formats.spreadsheets.cells import CHUNK, csv_cells, csv_lines
 from mdpkit.formats.spreadsheets.columns import tidy_text
+from mdpkit.formats.spreadsheets.headings import simplified
+from mdpkit.formats.spreadsheets.measures import is_measure_heading, weight_heading
 from mdpkit.formats.spreadsheets.sheets import ERRORS
 from mdpkit.formats.spreadsheets.transitions import TRANSITIONS
 from mdpkit.kernels.table import INDEX, Array
@@ -35,7 +37,7 @@ class Block(NamedTuple):
 
 def write_spreadsheet(mdp: MDP, path: Path) -> None:
     declared, settings = _declared(mdp), _settings(mdp)
-    header = [*TRANSITIONS.required, "cost" if mdp.minimize else "reward", *settings]
+    header = [*TRANSITIONS.required, *_amount_headings(mdp), *settings]
     blocks = _with_settings(_blocks(mdp, declared), list(settings.values()))
     in_floats = not _has_fractions(mdp) and not any(column.dtype.hasobject for column in settings.values())
     match path.suffix.lower():
@@ -53,13 +55,21 @@ def write_spreadsheet(mdp: MDP, path: Path) -> None:
             _write_text(path, mdp, header, blocks, in_floats)
 
 
+def _amount_headings(mdp: MDP) -> list[str]:
+    taken = {*map(simplified, TRANSITIONS.required), *chain.from_iterable(map(TRANSITIONS.usual, TRANSITIONS.optional))}
+    for name in mdp.measures:
+        if simplified(name) in taken or not is_measure_heading(name) or csv_cells([name])[0].startswith(("'", "\"'")):
+            raise ModelError(f"A column {name!r} would not be read as a measure. Save this model as .toml or .npz.")
+    return list(mdp.measures) or ["cost" if mdp.minimize else "reward"]
+
+
 def _write_text(path: Path, mdp: MDP, header: list[str], blocks: Iterator[Block], in_floats: bool) -> None:
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     states, actions = ([*csv_cells(_texts(labels), separator)] for labels in (mdp.states, mdp.action_labels))
     # Excel takes a file for UTF-8 only if it begins with a byte order mark.
-    encoding = "utf-8" if all(map(str.isascii, chain(states, actions))) else "utf-8-sig"
+    encoding = "utf-8" if all(map(str.isascii, chain(header, states, actions))) else "utf-8-sig"
     with path.open("wb") as file:
-        file.write((separator.join(header) + "\n").encode(encoding))
+        file.write((separator.join(csv_cells(header, separator)) + "\n").encode(encoding))
         if len(mdp.table.successors) >= LONG and in_floats and find_spec("pyarrow"):
             from mdpkit.formats.spreadsheets.arrow_writer import csv_blocks
 
@@ -93,6 +103,8 @@ def _settings(mdp: MDP) -> dict[str, Array]:
     """The columns for what the model has besides transitions. Each has a cell for the first row of each state."""
     start = {mdp.states.index(state): weight for state, weight in (mdp.start or {}).items()}
     given = {"discount_factor": {0: mdp.discount}, "start_probability": start, "step_limit": {0: mdp.time_limit}}
+    if objective := mdp.objective:
+        given |= {weight_heading(objective, name): {0: weight} for name, weight in objective.weights.items()}
     columns = {}
     for name, cells in given.items():
         if cells and None not in cells.values():
@@ -151,7 +163,8 @@ def _blocks(mdp: MDP, declared: Array) -> Iterator[Block]:
             np.insert(codes[rows].astype(int), at, len(mdp.action_labels)),
             np.insert(table.successors[entries], at, table.n_states),
         ]
-        numbers = table.probabilities[entries], table.rewards[rows] if payoffs is None else payoffs[entries]
+        paid = table.rewards[rows] if payoffs is None else payoffs[entries]
+        numbers = table.probabilities[entries], *([paid[name] for name in mdp.measures] or [paid])
         yield Block(labels, [np.insert(column, at, np.nan) for column in numbers])
 
 
