@@ -36,7 +36,7 @@ def test_every_format_keeps_measures_and_the_objective(tmp_path, suffix, objecti
     mk.save(mdp, tmp_path / f"model.{suffix}")
     back = mk.load(tmp_path / f"model.{suffix}")
     assert list(paid(back).items()) == list(paid(mdp).items())
-    assert (back.objective, back.notes) == (mdp.objective, ())
+    assert (back.objective, back.notes) == (mdp.objective, mdp.notes)
 
 
 @pytest.mark.parametrize("suffix", ["toml", "npz", "csv"])

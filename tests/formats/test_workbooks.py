@@ -140,7 +140,7 @@ def test_a_matrix_for_each_action(path, sheets):
 
 def test_matrices_with_two_kinds_of_amount(path):
     sheets = BARE | {"Costs": COSTS, "Health": [["State", "Utility"], ["Well", 1], ["Sick", 0.6]]}
-    with pytest.raises(mk.ModelError, match="'Costs', 'Utility'. Which is the objective"):
+    with pytest.raises(mk.ModelError, match="the measures 'Costs', 'Utility'"):
         mk.solve(matrices(path, sheets), criterion="total")
     mdp = matrices(path, sheets, columns={"reward": "Utility"})
     assert ([row[4] for row in rows_of(mdp)], list(mdp.measures)) == ([1, 1, *[0.6] * 5], ["Utility", "Costs"])
