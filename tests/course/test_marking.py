@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import mdpkit as mk
 from mdpkit.course import Assignment, feedback, mark
+from mdpkit.engine import dispatch
 
 EXERCISES = st.sampled_from([(SWEEPS, sweeps), (LEARNING, learning)])
 
@@ -113,6 +114,13 @@ def courier():
 def test_responses_are_read_as_students_type_them(courier, item, response, verdict):
     marks = mark(courier, {("1", item): response})
     assert [each.verdict for each in marks.items if each.answer.item.name == item] == [verdict]
+
+
+def test_marking_many_small_sheets_never_adds_up_to_compiling(monkeypatch):
+    monkeypatch.setattr(dispatch, "_work_done", 0)
+    sheet = variant()
+    assert mark(sheet, sweeps(sheet.draw, "no-slip")).mistakes == ["no-slip"]
+    assert dispatch._work_done == 0
 
 
 def test_more_decimals_can_be_required(courier):

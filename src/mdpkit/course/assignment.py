@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mdpkit import examples, progress
+from mdpkit import engine, examples, progress
 from mdpkit.course.requirements import Requirements
 from mdpkit.course.vary import Draw, Space
 from mdpkit.errors import ModelError, check_count, suggestion
@@ -165,7 +165,7 @@ class _Dealer:
             return False
         self.tried.add(index)
         variant = Variant(self.assignment, student, self.assignment.space.draw(index))
-        with naming(variant.settings or "The exercise"):
+        with naming(variant.settings or "The exercise"), engine.small_job():
             unmet = self.assignment.requirements.unmet(variant.exercise, lambda: variant.document)
         if unmet:
             self.failures[unmet[0]] += 1
@@ -193,13 +193,13 @@ class Variant:
 
     @cached_property
     def document(self) -> Document:
-        with naming(self.settings or "The exercise"):
+        with naming(self.settings or "The exercise"), engine.small_job():
             return self.exercise.document()
 
     @cached_property
     def scheme(self) -> Document:
         """A key with the same answers, which is made sooner since nobody reads it."""
-        with naming(self.settings or "The exercise"):
+        with naming(self.settings or "The exercise"), engine.small_job():
             return self.exercise.bare().document()
 
     @property

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from mdpkit import engine
 from mdpkit.course.assignment import Variant
 from mdpkit.course.mistakes import MISTAKES
 from mdpkit.course.typed import Numeral, Vocabulary, read_numerals, tolerance
@@ -100,9 +101,10 @@ def mark(
     marker, marks = _Marker(variant, decimals), []
     for number, asked in groupby(answers, lambda answer: answer.question):
         typed = [(answer, responses.get((number, answer.item.name))) for answer in asked]
-        marks += marker.question(
-            number, [(answer, "" if text is None else str(text).strip()) for answer, text in typed]
-        )
+        with engine.small_job():
+            marks += marker.question(
+                number, [(answer, "" if text is None else str(text).strip()) for answer, text in typed]
+            )
     for each in marks:
         each.score = each.answer.points * {"right": 1, "carried": carried}.get(each.verdict, 0)
     return Marks(variant, marks)

@@ -1,6 +1,7 @@
 """Picks interpreted or compiled code for each call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from time import perf_counter
 from typing import Any, TypeVar, cast
@@ -33,6 +34,16 @@ def expect(work: int) -> None:
     global _work_done
     if _work_done + work >= WORTH_COMPILING:
         _work_done += work
+
+
+@contextmanager
+def small_job() -> Iterator[None]:
+    """One of many jobs that are mostly Python. Their work does not add up, since compiled code would not repay it."""
+    global _work_done
+    before = _work_done
+    yield
+    if _work_done < WORTH_COMPILING:
+        _work_done = before
 
 
 def compiled_if_worthwhile(
