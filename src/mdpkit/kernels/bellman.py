@@ -194,3 +194,22 @@ def advantages(
                 expected, lost, size = total, (term + lost) - (total - expected), size + abs(term)
             result[row] = table.rewards[row] + discount * expected - shortfall * values[state]
             sizes[row] = size
+
+
+def pay_for_steps(
+    first: int,
+    last: int,
+    table: Table,
+    values: Array,
+    policy: Array,
+    shrink: float,
+    rounding: float,
+    slack: float,
+    extra: float,
+    result: Array,
+) -> None:
+    """Pay each row its advantage at discount 1, rounded up and in units of `slack`; 1 if the policy takes it."""
+    for state in onwards(first, last):
+        for row in range(table.offsets[state], table.offsets[state + 1]):
+            advantage = shrink * (action_value(table, 1.0, values, row) - values[state]) + rounding
+            result[row] = extra + (1.0 if row == policy[state] else max(-1e100, min(advantage / slack, 1.0)))

@@ -37,7 +37,8 @@ def list_arrivals(table: Table, arrivals: Arrivals) -> None:
 def search_backwards(arrivals: Arrivals, live: Array, order: Array, found: int, distance: Array) -> int:
     """Breadth first over the live rows from the `found` states of `order`, to which it appends. Gives their number."""
     head = 0
-    while head < found < len(order):
+    while head < found and found < len(order):
+        _prefetch_arrivals(arrivals, order, head, found)
         state, head = order[head], head + 1
         for arrival in range(arrivals.starts[state], arrivals.starts[state + 1]):
             row = arrivals.rows[arrival]
@@ -46,6 +47,15 @@ def search_backwards(arrivals: Arrivals, live: Array, order: Array, found: int, 
                 distance[source], order[found] = distance[state] + 1, source
                 found += 1
     return found
+
+
+def _prefetch_arrivals(arrivals: Arrivals, queue: Array, head: int, end: int) -> None:
+    """Each address comes from the one before, so ask for them in stages."""
+    if head + 12 < end:
+        prefetch(arrivals.starts, queue[head + 12])
+        prefetch(arrivals.rows, arrivals.starts[queue[head + 8]])
+        for arrival in range(arrivals.starts[queue[head + 4]], arrivals.starts[queue[head + 4] + 1]):
+            prefetch(arrivals.owners, arrivals.rows[arrival])
 
 
 def prune(table: Table, arrivals: Arrivals, live: Array, spared: Array, left: Array, dead: Array) -> int:
@@ -61,6 +71,7 @@ def prune(table: Table, arrivals: Arrivals, live: Array, spared: Array, left: Ar
         if left[state] == 0:
             dead[count], count = state, count + 1
     while head < count:
+        _prefetch_arrivals(arrivals, dead, head, count)
         state, head = dead[head], head + 1
         for arrival in range(arrivals.starts[state], arrivals.starts[state + 1]):
             row = arrivals.rows[arrival]

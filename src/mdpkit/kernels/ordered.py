@@ -9,6 +9,9 @@ from mdpkit.kernels.parts import takes_parts
 from mdpkit.kernels.primitives import onwards, prefetch
 from mdpkit.kernels.table import Array, Table
 
+ULPS = 2e-15  # of a value: a smaller change is rounding
+STEADY = 0.1  # how much a ratio may vary, compared with its distance from 0 and 1
+
 
 @takes_parts
 @any_order
@@ -29,32 +32,50 @@ def settle_components(
     that lead to it, which must wait. Stops once `spare` more states wait than are slow.
     """
     for component in onwards(begin, len(bounds) - 1):
-        first, last = bounds[component], bounds[component + 1]
+        first, last = bounds[component] + 0, bounds[component + 1] + 0
         if values[order[first]] > -inf:
             continue
         _prefetch_ahead(rows.table, order, first)
-        settled = _settle(rows, order, first, last, goal, pace, values)
+        settled = True
+        if last == first + 1:
+            sweep(rows, order, first, last, values, values)
+        else:
+            settled = _settle(rows, order, first, last, goal, pace, values, slow)
         waits = values[order[last - 1]] == inf
         if waits or not settled:
             for position in range(first, last):
-                if not waits:
-                    slow[order[position]] = values[order[position]] if values[order[position]] > -inf else 0
-                values[order[position]] = inf
-            spare += first - (last + 0) if waits else last - (first + 0)
+                state = order[position]
+                guess = values[state] if values[state] > -inf else 0.0
+                slow[state] = inf if waits else guess
+                values[state] = inf
+            spare += (last - first) * (-1 if waits else 1)
             if spare < 0:
                 return
 
 
 @any_order
-def _settle(rows: Leaving, order: Array, first: int, last: int, goal: float, pace: Pace, values: Array) -> bool:
-    done, largest = 0, 0.0
+def _settle(
+    rows: Leaving, order: Array, first: int, last: int, goal: float, pace: Pace, values: Array, before: Array
+) -> bool:
+    """Sweep one component. Where the changes shrink by a steady ratio, Aitken's rule jumps to their limit."""
+    done, largest, change, ratio, steady = 0, 0.0, inf, 0.0, False
     while True:
-        change, done = sweep(rows, order, first, last, values, values), done + 1
-        if last == first + 1 or change <= goal or values[order[last - 1]] == inf:
+        if steady:
+            for position in onwards(first, last):
+                before[order[position]] = values[order[position]]
+        earlier, change, done = change, sweep(rows, order, first, last, values, values), done + 1
+        root = values[order[last - 1]]
+        if root == inf or change <= max(goal, ULPS * abs(root) if root > -inf else 0.0):
             return True
         largest = max(largest, change) if change < inf else largest
         if not keeps_pace(pace, done, largest, change):
             return False
+        last_ratio, ratio = ratio, change / earlier if earlier < inf else 0.0
+        if steady and abs(ratio - last_ratio) < STEADY * ratio * (1 - ratio):
+            for position in onwards(first, last):
+                values[order[position]] += (values[order[position]] - before[order[position]]) * ratio / (1 - ratio)
+            change, ratio = inf, 0.0
+        steady = ratio > 0.1 and ratio < 1
 
 
 def _prefetch_ahead(table: Table, order: Array, position: int) -> None:

@@ -73,6 +73,7 @@ def _converge(
     whole, taken = base or (operator, 0.0)
     certifier = DiscountedBound(operator) if operator.discount < 1 else TotalBound(_stored(operator), auto)
     scale = whole.largest(base[1]) if base else 0.0
+    search.goal = 0.9 * run.tolerance.target(scale or whole.reward_scale, whole.reward_scale) / certifier.horizon
     for step, last in run.steps(operator, _first_values(operator, run) if start is None else start, search):
         target = run.tolerance.target(scale or step.scale, whole.reward_scale)
         bound = certifier.bound(step, target, last)

@@ -1,6 +1,6 @@
 """The method that picks its course from the model's structure and from its own progress."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from mdpkit.kernels.table import Array
@@ -17,19 +17,25 @@ from mdpkit.planning.operators import Operator, Step
 Stage = Callable[[Operator, Step, Search], Iterator[Step]]
 
 
-def auto(operator: Operator, values: Array, search: Search, stages: Sequence[Stage] = ()) -> Iterator[Step]:
-    """Go through the stages, cheapest first. Each yields steps if it suits the model, and while it keeps its pace."""
-    yield (step := in_one_call(operator, values, search) or operator.backup(values, search.policy))
-    search.route.pop("small", None)
-    for stage in stages or (STAGES if operator.n_states > solver.DENSE_STATES else [newton]):
+def auto(operator: Operator, values: Array, search: Search, in_parts: bool = True) -> Iterator[Step]:
+    """Take any head start. Then go through the stages, cheapest first: each lasts as long as it keeps its pace."""
+    tiny = operator.n_states <= solver.DENSE_STATES
+    if step := in_one_call(operator, values, search):
+        yield step
+        del search.route["small"]
+    if (
+        in_parts
+        and not tiny
+        and (settled := by_components(operator, search, partial(auto, in_parts=False))) is not None
+    ):
+        yield (step := operator.backup(settled, search.policy))
+    elif not step:
+        yield (step := operator.backup(values, search.policy))
+    for stage in [newton] if tiny else STAGES:
         for step in stage(operator, step, search):  # noqa: B020
             yield step
         if "newton" in search.route:  # it ends only when nothing more can be gained
             return
-
-
-def _components(operator: Operator, step: Step, search: Search) -> Iterator[Step]:
-    return by_components(operator, step, search, partial(auto, stages=STAGES[1:]))
 
 
 def _quick_sweeps(operator: Operator, step: Step, search: Search) -> Iterator[Step]:
@@ -46,4 +52,4 @@ def _patient_sweeps(operator: Operator, step: Step, search: Search) -> Iterator[
     del search.route["patient sweeps"]
 
 
-STAGES: tuple[Stage, ...] = (_components, _quick_sweeps, from_goal, cheap_newton, _patient_sweeps, newton_in_order)
+STAGES: tuple[Stage, ...] = (_quick_sweeps, from_goal, cheap_newton, _patient_sweeps, newton_in_order)

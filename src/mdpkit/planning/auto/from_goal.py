@@ -54,8 +54,7 @@ def _swept_outwards(stored: StoredRows, reach: Reach, order: Array, step: Step, 
     steps = min(1 / stored.shortfall if stored.shortfall else np.inf, 10 * len(layers))
     free = stored.terminal | ((reach.distance == 0) & (step.backed_up == 0))
     values = np.where(free[order], 0.0, min(table.rewards.min(), 0) * steps)
-    # At discount 1 the error is the residual times the steps to the end, which only the layers reveal so far.
-    goal = max(goal / (2 if stored.shortfall else 2 * len(layers)), stored.rounding(-values.min()))
+    goal = max(goal / 2, stored.rounding(-values.min()))
     _send_wave(Stored(copy, 1.0), layers, goal, max(stored.reward_scale, -values.min()), values)
     return np.asarray(values[rank])
 

@@ -6,15 +6,18 @@ from itertools import islice
 
 import numpy as np
 
+from mdpkit import engine
 from mdpkit.errors import RoundingError
-from mdpkit.kernels.table import INDEX, NONE, Array, largest
+from mdpkit.kernels.bellman import pay_for_steps
+from mdpkit.kernels.table import INDEX, Array, largest
 from mdpkit.planning.bounds import SAFETY
 from mdpkit.planning.methods import Method, Search
 from mdpkit.planning.operators import Step
 from mdpkit.planning.operators.stored import StoredRows
 
-FIRST_GUESS = 1e3  # at the number of steps to the end
+FIRST_GUESS = 1e4  # at the number of steps to the end
 DURATION_STEPS = 300  # allowed to the search for it
+FEW_FREE = 0.1  # the share of the rows that may pay a prize, for a simple w to be worth looking for
 ROUGHNESS = 0.25  # the residual at which that search may stop
 
 
@@ -28,15 +31,19 @@ class TotalBound:
     def __init__(self, operator: StoredRows, method: Method) -> None:
         self.operator, self.method, self.horizon = operator, method, FIRST_GUESS
         rewards = operator.table.rewards
-        gains = 2 * np.count_nonzero(rewards > 0) > len(rewards)
-        self.cost, self.prize = least_cost(operator.paying(-rewards) if gains else operator)
+        self.cost = self.prize = 0.0
+        for sign in 1, -1:
+            # Unless a sample shows that many steps are free.
+            if np.count_nonzero(sign * rewards[:: len(rewards) // 1000 + 1] >= 0) <= min(1000, len(rewards)) * FEW_FREE:
+                self.cost, self.prize = least_cost(operator.paying(sign * rewards) if sign < 0 else operator)
+                break
 
     def bound(self, step: Step, target: float, last: bool) -> float:
         slack = step.residual + step.rounding
         duration = math.inf if self.operator.reward_scale or slack else 0.0
         if self.cost > 0:  # every step costs something, or every step gains something, so |prize - v| / cost is a w
-            self.horizon = (self.prize + step.scale + self.cost) / self.cost
-            duration = self.horizon * self.cost / (self.cost - slack) if slack < self.cost else math.inf
+            self.horizon = max(FIRST_GUESS, (self.prize + step.scale + self.cost) / self.cost)
+            duration = (self.prize + step.scale + self.cost) / (self.cost - slack) if slack < self.cost else math.inf
         if not slack * duration <= target and (last or slack * self.horizon <= target):
             duration = self.horizon = min(duration, self._duration(step, slack))
         return float(SAFETY * slack * duration) if duration < math.inf else math.inf
@@ -46,15 +53,10 @@ class TotalBound:
 
     def _duration(self, step: Step, slack: float) -> float:
         """The largest w, from a rough solve of the problem that it is the value of."""
-        operator = self.operator
-        rewards = operator.action_values(step.values)
-        rewards -= np.repeat(step.values, np.diff(operator.table.offsets))
-        rewards *= 1 - 2 * operator.roundoff  # each advantage is rounded up
-        rewards += 2 * step.rounding
-        np.clip(rewards, -1e100 * slack, slack, out=rewards)
-        rewards /= slack or 1
-        rewards += ROUGHNESS
-        rewards[step.policy[step.policy != NONE]] = 1 + ROUGHNESS
+        operator, table = self.operator, self.operator.table
+        rewards = np.empty(len(table.rewards))
+        terms = step.values, step.policy, 1 - 2 * operator.roundoff, 2 * step.rounding, slack or 1.0, ROUGHNESS
+        engine.run_split(pay_for_steps, table.offsets, table, *terms, rewards, work=table.size)
         durations, search = operator.paying(rewards, reward_error=0.0), Search(step.policy, True, goal=ROUGHNESS / 2)
         with suppress(RoundingError):
             for attempt in islice(self.method(durations, operator.zeros(), search), DURATION_STEPS):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpkit.errors import ModelError, RoundingError
-from mdpkit.graphs.end_components import EndComponents, end_components
+from mdpkit.graphs.end_components import FEW, EndComponents, end_components
 from mdpkit.graphs.graph import Graph
 from mdpkit.graphs.quotient import quotient
 from mdpkit.kernels.table import INDEX, NONE, Array, pick
@@ -49,10 +49,12 @@ def solve_total(operator: StoredRows, run: Run, start: Array | None = None) -> A
 def _solve_cycles(operator: StoredRows, run: Run, start: Array | None) -> Answer:
     """Free cycles are merged first, each with a way to stay that is worth 0."""
     graph, rewards = operator.graph, operator.table.rewards
-    cycles = end_components(graph) if (rewards > 0).any() else None
-    if cycles and not cycles.number:  # every policy ends
-        return optimise(operator, run, start)
-    free = end_components(graph, cycles.rows[rewards[cycles.rows] == 0] if cycles else np.flatnonzero(rewards == 0))
+    rows = np.flatnonzero(rewards >= 0) if np.count_nonzero(rewards >= 0) <= FEW * len(rewards) else None
+    if rows is None:
+        rows = end_components(graph).rows
+        if not len(rows):
+            return optimise(operator.paying(rewards, always_ends=True), run, start)
+    free = end_components(graph, rows[rewards[rows] == 0])
     stay = np.zeros(free.number, rewards.dtype)
     return solve_merged(operator, free, lambda merged, guess: _solve_without_free(merged, run, guess), start, stay=stay)
 
@@ -99,8 +101,10 @@ def _solve_without_free(operator: StoredRows, run: Run, start: Array | None) -> 
 def _cycles(operator: StoredRows) -> _Cycles:
     table, graph = operator.table, operator.graph
     nothing = end_components(graph, np.empty(0, INDEX))
-    if not (table.rewards > 0).any() or not (ends := end_components(graph)).number:
+    paying = np.flatnonzero(table.rewards > 0).astype(INDEX)
+    if not len(paying) or operator.expectation(paying, operator.zeros() + operator.terminal).all():  # each may end
         return _Cycles(nothing.label, nothing)
+    ends = end_components(graph)
     paid, owners = table.rewards[ends.rows], table.owners()
     # No cycle is free any more, so one without a loss gains.
     lossless = end_components(graph, ends.rows[paid >= 0])

@@ -16,6 +16,7 @@ class Progress:
 
     def __init__(self, pace: Pace, residual: float) -> None:
         self.pace, self.first, self.best, self.work = pace, residual, residual, 0.0
+        self.rate = 0.0  # the share of the residual that the latest sweep left
 
     def record(self, work: float, residual: float) -> None:
         self.work, self.best = self.work + work, min(self.best, residual)
@@ -45,18 +46,14 @@ def _evaluate_partly(moves: PolicyOperator, step: Step, goal: float, progress: P
     restless = step.switched / moves.operator.n_states
     enough = max(goal / 2, step.rounding / 2, min(0.25, math.sqrt(restless)) * step.residual)
     first_change = change = step.backed_up - step.values
-    residual, done, batch = step.residual, 0, 2
+    residual, done = step.residual, 0
     while done < most * (4 if restless <= 0.001 else 1):
+        needed = math.log(enough / residual, progress.rate) if 0 < progress.rate < 1 and 0 < enough < residual else most
+        batch = math.ceil(min(needed, most, max(2, progress.work)))
         earlier, (change, residual) = residual, moves.sweep(step.policy, first_change, change, batch)
         progress.record(batch, residual)
-        done += batch
+        progress.rate, done = (residual / earlier) ** (1 / batch) if earlier else 0.0, done + batch
         if residual <= enough or not progress.on_pace:
             break
-        needed = (
-            batch * math.log(enough / residual) / math.log(residual / earlier)
-            if 0 < enough < residual < earlier
-            else most
-        )
-        batch = math.ceil(min(needed, most, max(2, progress.work)))
     change += step.values
     return change

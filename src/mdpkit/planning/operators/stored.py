@@ -36,6 +36,7 @@ class StoredRows(Operator):
     discount: Number
     roundoff: float = 100 * UNIT  # the relative error of an expectation over a row
     reward_error: float = 0.0
+    always_ends: bool = False  # whether every policy is known to end
 
     @cached_property
     def terminal(self) -> Array:  # type: ignore[override]
@@ -126,7 +127,7 @@ class StoredRows(Operator):
         return kernels.Leaving(self.table, self.discount, self.shortfall)
 
     def proper(self, policy: Array, fallback: Array | None = None) -> Array:
-        if self.discount < 1 or (ends := self.may_end(policy)).all():
+        if self.discount < 1 or self.always_ends or (ends := self.may_end(policy)).all():
             return policy
         return np.where(ends, policy, self.ending_policy if fallback is None else fallback)
 
@@ -162,8 +163,12 @@ class StoredRows(Operator):
         return twin
 
     def on(self, table: Table) -> "StoredRows":
-        """Other rows, as exact as these."""
-        return self if table is self.table else StoredRows(table, self.discount, self.roundoff, self.reward_error)
+        """Rows made from these."""
+        return (
+            self
+            if table is self.table
+            else StoredRows(table, self.discount, self.roundoff, self.reward_error, self.always_ends)
+        )
 
     def isolate(self, states: Array, values: Array) -> tuple["StoredRows", Array]:
         """The problem on some states, and the rows that it is made of.
