@@ -20,6 +20,7 @@ from numba.extending import models, overload, overload_method, register_jitable,
 from mdpkit.engine.callbacks import call_python
 from mdpkit.engine.intrinsics import INLINED, OPTIONS
 from mdpkit.kernels import parts, primitives
+from mdpkit.kernels.table import Table
 
 KERNELS = "mdpkit.kernels"
 
@@ -73,7 +74,9 @@ register_model(_EmptyPart)(models.TupleModel)
 
 def _classes(args: tuple[Any, ...]) -> list[type]:
     """Those of the parts among the arguments, and of the parts within them."""
-    return [kind for arg in args if isinstance(arg, tuple) for kind in (type(arg), *_classes(arg))]
+    # A table is plain data. Its methods use NumPy, and their names would hide the fields of other named tuples.
+    tuples = [arg for arg in args if isinstance(arg, tuple) and type(arg) is not Table]
+    return [kind for arg in tuples for kind in (type(arg), *_classes(arg))]
 
 
 @cache

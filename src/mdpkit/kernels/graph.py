@@ -37,7 +37,7 @@ def list_arrivals(table: Table, arrivals: Arrivals) -> None:
 def search_backwards(arrivals: Arrivals, live: Array, order: Array, found: int, distance: Array) -> int:
     """Breadth first over the live rows from the `found` states of `order`, to which it appends. Gives their number."""
     head = 0
-    while head < found and found < len(order):
+    while head < found < len(order):
         _prefetch_arrivals(arrivals, order, head, found)
         state, head = order[head], head + 1
         for arrival in range(arrivals.starts[state], arrivals.starts[state + 1]):

@@ -75,7 +75,7 @@ def _settle(
             for position in onwards(first, last):
                 values[order[position]] += (values[order[position]] - before[order[position]]) * ratio / (1 - ratio)
             change, ratio = inf, 0.0
-        steady = ratio > 0.1 and ratio < 1
+        steady = 0.1 < ratio < 1
 
 
 def _prefetch_ahead(table: Table, order: Array, position: int) -> None:
