@@ -21,7 +21,10 @@ STANDARD_OUTPUT = "standard output"
 
 ModelArgument = Annotated[
     str,
-    Parameter(help="A file (.toml, .csv, .tsv, .xlsx, .parquet, .npz, .mat), a built-in example or a Gymnasium id."),
+    Parameter(
+        help="A file (.toml, .csv, .tsv, .xlsx, .parquet, .npz, .mat, .umb, .prism, .jani), a built-in example or a"
+        " Gymnasium id."
+    ),
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -33,6 +36,15 @@ CriterionOption = Annotated[
     str | None, Parameter(help="discounted, total or average. By default discounted below discount 1, and total at 1.")
 ]
 HorizonOption = Annotated[int | None, Parameter(help="Stop after this many decisions.")]
+ReachOption = Annotated[
+    list[str] | None,
+    Parameter(json_list=False, help="Find the chance of reaching this state or label. May be repeated."),
+]
+AvoidOption = Annotated[
+    list[str] | None,
+    Parameter(json_list=False, help="With --reach, a state or label that must not come first. May be repeated."),
+]
+WorstOption = Annotated[bool, Parameter(help="With --reach, find the least chance instead of the greatest.")]
 MethodOption = Annotated[
     str,
     Parameter(
@@ -60,6 +72,27 @@ def open_model(
     if not quiet:
         sys.stderr.writelines(f"{shown(note)}\n" for note in mdp.notes)
     return mdp
+
+
+def parse_reach(mdp: MDP, reach: Sequence[str] | None, avoid: Sequence[str] | None, worst: bool) -> dict[str, Any]:
+    """What `--reach`, `--avoid` and `--worst` ask, as arguments of `solve`."""
+    if not reach:
+        if avoid or worst:
+            raise ModelError(f"{'--avoid' if avoid else '--worst'} needs --reach.")
+        return {}
+    return {"reach": typed_set(reach, mdp), "avoid": typed_set(avoid or (), mdp), "minimize": worst}
+
+
+def typed_set(texts: Sequence[str], mdp: MDP) -> list[Any]:
+    """States and labels. Each text is one of them or, failing that, several with commas between."""
+    members: list[Any] = []
+    for text in texts:
+        try:
+            members.append(text if text in mdp.labels else mdp.states.typed(text))
+        except ModelError:
+            several = "," in text and "(" not in text and not isinstance(mdp.states[0], tuple)
+            members += typed_set([part.strip() for part in text.split(",")], mdp) if several else [text]
+    return members
 
 
 def parse_changes(settings: Sequence[str] | None, discount: str | None) -> dict[str, Any]:

@@ -21,7 +21,7 @@ FormatOption = Annotated[Format | None, Parameter(help="By default a table, or w
 DigitsOption = Annotated[int | None, Parameter(help="The decimals shown in a table.")]
 
 WIDTH = 120  # of a table that does not go to a terminal
-NOT_TEXT = (".xlsx", ".xls", ".ods", ".npz", ".mat", ".parquet", ".pdf", ".png", ".svg", ".gif")
+NOT_TEXT = (".xlsx", ".xls", ".ods", ".npz", ".mat", ".umb", ".parquet", ".pdf", ".png", ".svg", ".gif")
 
 
 def chosen_format(format: Format | None, output: Path | None, *inputs: str | Path) -> Format:

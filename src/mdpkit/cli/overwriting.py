@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mdpkit.errors import ModelError
+from mdpkit.formats import STORM_SUFFIXES
 from mdpkit.formats.files import replacement_check
 
-ALWAYS_INPUTS = (".toml", ".mat", ".parquet", ".py")
+ALWAYS_INPUTS = (".toml", ".mat", ".parquet", ".py", ".umb", *STORM_SUFFIXES)
 RESULT_HEADINGS = ("value", "variant")  # one of these is among the first two headings of a table that we write
 MODEL_COLUMNS = 5
 

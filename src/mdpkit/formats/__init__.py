@@ -6,9 +6,12 @@ from typing import Any
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming, replacing
+from mdpkit.models.builders.packing import check_flag
 from mdpkit.models.mdp import MDP, Discount
 
 SUFFIXES = (".toml", ".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".npz", ".mat")
+STORM_SUFFIXES = (".prism", ".nm", ".pm", ".jani")
+ALL_SUFFIXES = (*SUFFIXES, ".umb", *STORM_SUFFIXES)
 
 
 def load(
@@ -19,7 +22,7 @@ def load(
     encoding: str = "utf-8",
     **parameters: Any,
 ) -> MDP:
-    """Read a model from a .toml, .csv, .tsv, .xlsx, .parquet, .npz or .mat file.
+    """Read a model from a .toml, .csv, .tsv, .xlsx, .parquet, .npz, .mat, .umb, .prism or .jani file.
 
     `discount` and `start` override the file's own. `columns` gives a table's own headings, as in
     `{"state": "From"}`, and `sheet` chooses among a workbook's sheets. Other keywords change the model's parameters.
@@ -47,12 +50,27 @@ def read_model(path: FilePath, changes: Mapping[str, Any], encoding: str) -> MDP
 
                 options = {name: changes.pop(name, None) for name in ("layout", "terminal")}
                 mdp = read_matlab(path, pop_columns(changes), **options)
+            case suffix if suffix == ".umb" or suffix in STORM_SUFFIXES:
+                return _read_for_model_checkers(path, changes)
             case suffix:
                 from mdpkit.formats.spreadsheets.transitions import read_table_model
 
                 sheet = changes.pop("sheet", None) if suffix == ".xlsx" else None
                 mdp = read_table_model(path, encoding, None if sheet is None else str(sheet), pop_columns(changes))
         return mdp.with_parameters(**changes)
+
+
+def _read_for_model_checkers(path: FilePath, changes: dict[str, Any]) -> MDP:
+    valuations, terminal = check_flag("valuations", changes.pop("valuations", False)), changes.pop("terminal", None)
+    if _suffix(path) == ".umb":
+        from mdpkit.formats.umb.reader import read_umb
+
+        mdp = read_umb(path, valuations).with_parameters(**changes)
+    else:
+        from mdpkit.formats.storm import read_with_storm
+
+        mdp = read_with_storm(path, changes, valuations)
+    return mdp if terminal is None else mdp.with_terminal(terminal)
 
 
 def pop_columns(changes: dict[str, Any]) -> Any:
@@ -73,6 +91,8 @@ def save(mdp: MDP, path: FilePath) -> None:
     with naming(path):
         if (suffix := _suffix(path)) == ".mat":
             raise ModelError("mdpkit reads .mat files but does not write them. Pass `mdp.to_arrays()` to SciPy.")
+        if suffix in STORM_SUFFIXES:
+            raise ModelError(f"mdpkit reads {suffix} files but does not write them. Storm and PRISM both read .umb.")
         with replacing(path) as draft:
             if suffix == ".toml":
                 from mdpkit.formats.toml_writer import model_to_toml
@@ -82,6 +102,10 @@ def save(mdp: MDP, path: FilePath) -> None:
                 from mdpkit.formats.npz import write_npz
 
                 write_npz(mdp, draft)
+            elif suffix == ".umb":
+                from mdpkit.formats.umb.writer import write_umb
+
+                write_umb(mdp, draft)
             else:
                 from mdpkit.formats.spreadsheets.writer import write_spreadsheet
 
@@ -89,7 +113,7 @@ def save(mdp: MDP, path: FilePath) -> None:
 
 
 def _suffix(path: FilePath) -> str:
-    if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
+    if (suffix := Path(path).suffix.lower()) not in ALL_SUFFIXES:
         advice = " Save the workbook as .xlsx." if suffix in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers") else ""
-        raise ModelError(f"The name of a model file must end in one of {', '.join(SUFFIXES)}.{advice}")
+        raise ModelError(f"The name of a model file must end in one of {', '.join(ALL_SUFFIXES)}.{advice}")
     return suffix

@@ -22,6 +22,7 @@ from mdpkit.models.labels import Label, Labels, tupled
 from mdpkit.models.measures import Measures, Objective, chosen_objective
 from mdpkit.models.recipe import Recipe
 from mdpkit.models.spelling import find_slips
+from mdpkit.models.state_sets import ending_in, state_set
 from mdpkit.rational import fractions
 
 Discount = float | Fraction | None
@@ -203,6 +204,11 @@ class MDP(Displayable):
     def action_labels(self) -> Labels:
         """Every action that some state has."""
         return self._parts.actions
+
+    @property
+    def labels(self) -> dict[str, Array]:
+        """Named sets of states, each as a boolean for every state. `reach` and `avoid` take their names."""
+        return dict(self._parts.labels)
 
     @property
     def discount(self) -> Discount:
@@ -414,6 +420,17 @@ class MDP(Displayable):
         if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
             raise ModelError(f'Give each axis a name of its own, as in with_axes("stock", "day"), not {names!r}.')
         return self._with(_axes=names)
+
+    def with_labels(self, /, **sets: Any) -> Self:
+        """The same model with more `labels`. Each set is given in any form that `reach` takes."""
+        added = {name: state_set(given, self.states, self.labels) for name, given in sets.items()}
+        return self._with(_parts=self._parts._replace(labels=self.labels | added))
+
+    def with_terminal(self, states: Any) -> "MDP":
+        """The same model, but it ends in these states. They are given in any form that `reach` takes."""
+        parts = ending_in(self.as_given(), state_set(states, self.states, self.labels))
+        minimize = self.objective or (self.minimize and not self.measures)
+        return MDP(parts, self.discount, self.start, minimize, self.layout, self.time_limit).with_axes(*self.axes)
 
     def with_layout(self, layout: Layout | None) -> Self:
         """The same model, drawn on a grid."""

@@ -11,6 +11,7 @@ from mdpkit.graphs.subtables import chain_of
 from mdpkit.models.checks import check_numbers
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import Criterion
+from mdpkit.planning.criteria.reach import reach_question
 from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.policies import likeliest_rows, mixed, policy_weights
 from mdpkit.planning.results.solution import Solution
@@ -29,6 +30,9 @@ def evaluate(
     horizon: int | None = None,
     exact: bool = False,
     *,
+    reach: Any = None,
+    avoid: Any = (),
+    minimize: Any = None,
     final_values: Any = None,
     threads: int | None = None,
 ) -> Solution:
@@ -41,11 +45,13 @@ def evaluate(
     check_model(mdp)
     run = Run(tolerance=Tolerance.of(tolerance))
     with engine.using_threads(threads):
-        if isinstance(policy, Solution) and policy.stages and policy.weights is None and criterion is None:
-            asked = Criterion.of(mdp, None, policy.horizon if horizon is None else horizon)
+        staged = isinstance(policy, Solution) and policy.stages and policy.weights is None and criterion is None
+        horizon = policy.horizon if staged and horizon is None else horizon
+        mdp, asked = reach_question(mdp, reach, avoid, minimize, criterion, horizon)
+        if staged:
             plan = _plan(mdp, policy, asked)
             return answered(mdp, asked, lambda exact: asked.operator(mdp, exact), run, exact, final_values, plan=plan)
-        asked, weights = Criterion.of(mdp, criterion, horizon), policy_weights(mdp, policy)
+        weights = policy_weights(mdp, policy)
         rows = likeliest_rows(mdp.table, weights)
         deterministic = np.count_nonzero(weights) == np.count_nonzero(~mdp.table.terminal)
 

@@ -36,6 +36,8 @@ def _weights(mdp: MDP, policy: Any) -> Array:
     if hasattr(policy, "row_weights"):  # a solution
         if policy.mdp.table.offsets is mdp.table.offsets:
             return np.asarray(policy.row_weights)
+        if (shared := _shared_rows(policy.mdp, mdp)) is not None:
+            return np.asarray(policy.row_weights[shared])
         policy = {state: policy.action_probabilities(state) or None for state in mdp.states}
     elif hasattr(policy, "to_dict"):  # from pandas
         policy = policy.to_dict("index") if policy.ndim == 2 else policy.to_dict()
@@ -55,6 +57,15 @@ def _weights(mdp: MDP, policy: Any) -> Array:
     else:
         raise ModelError(f"A policy is {FORMS}.")
     return _weights_of_choices(mdp, choices)
+
+
+def _shared_rows(whole: MDP, part: MDP) -> Array | None:
+    """Which of a model's rows another has, if that is the same model with perhaps more terminal states."""
+    if whole.states is not part.states or whole.action_labels is not part.action_labels:
+        return None
+    counts, acting = np.diff(whole.table.offsets), ~part.table.terminal
+    rows, alike = np.repeat(acting, counts), np.array_equal(counts * acting, np.diff(part.table.offsets))
+    return rows if alike and np.array_equal(whole.action_codes()[rows], part.action_codes()) else None
 
 
 def _is_matrix(mdp: MDP, choices: Sequence[Any]) -> bool:

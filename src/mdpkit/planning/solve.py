@@ -9,6 +9,7 @@ from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import FINITE, Criterion, Source, check_answer
+from mdpkit.planning.criteria.reach import reach_question
 from mdpkit.planning.operators import Answer
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import METHODS, Run
@@ -23,6 +24,9 @@ def solve(
     horizon: int | None = None,
     exact: bool = False,
     *,
+    reach: Any = None,
+    avoid: Any = (),
+    minimize: Any = None,
     final_values: Any = None,
     warm_start: Any = None,
     threads: int | None = None,
@@ -38,6 +42,10 @@ def solve(
         criterion: `discounted`, `total` or `average`. By default the first, or the second at discount 1.
         horizon: The number of decisions, for a finite horizon.
         exact: Whether to solve in fractions.
+        reach: Ask for the best chance of getting to these states: a state, a label, a list of them, a boolean for each
+            state, or a function of the state. With no tolerance, every chance has six significant figures.
+        avoid: With `reach`, the states that must not come first.
+        minimize: With `reach`, whether to find the least chance.
         final_values: What each state is worth when the horizon is reached: {state: value} or an array.
         warm_start: An earlier solution of a similar model, or an array of values, to start from.
         threads: By default `NUMBA_NUM_THREADS`, or else the cores available.
@@ -48,10 +56,13 @@ def solve(
         ConvergenceError: The tolerance could not be guaranteed.
     """
     check_model(mdp)
+    if reach is None and minimize:
+        raise ModelError("minimize=True goes with reach. If the rewards are costs, say so when you build the model.")
+    mdp, asked = reach_question(mdp, reach, avoid, minimize, criterion, horizon)
     mdp.check_objective()
     check_choice("method", method, tuple(METHODS))
     limit = None if max_iterations is None else check_count("max_iterations", max_iterations, least=1)
-    run, asked = Run(method, Tolerance.of(tolerance), limit), Criterion.of(mdp, criterion, horizon)
+    run = Run(method, Tolerance.of(tolerance), limit)
     if asked.name == FINITE and method not in ("auto", "value-iteration"):
         raise ModelError(f"Method {method!r} cannot serve a finite horizon. Use 'value-iteration' or 'auto'.")
     start = None if warm_start is None or exact else _starting_values(mdp, warm_start)

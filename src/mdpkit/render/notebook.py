@@ -18,7 +18,7 @@ from mdpkit.models.mdp import MDP
 from mdpkit.planning.results.solution import Solution
 from mdpkit.render.figures import picture
 from mdpkit.render.results import columns_of
-from mdpkit.render.terminal import decimal_places, few, number_text, summary_lines, title_of
+from mdpkit.render.terminal import few, number_text, summary_lines, title_of, usual_places
 
 MOST_ROWS = 30
 MOST_DRAWN = 20_000_000  # transitions: showing a thing should never be a long job
@@ -61,7 +61,7 @@ def _model(mdp: MDP) -> list[str]:
 
 
 def _solution(solution: Solution) -> list[str]:
-    states, columns, places = solution.mdp.states, columns_of(solution), decimal_places(solution.values)
+    states, columns, places = solution.mdp.states, columns_of(solution), usual_places(solution)
     numbers = [name for name in columns if name != "action"]
     rows = [
         (state, *(number_text(columns[name].item(position), places) for name in numbers), _choice(solution, state))

@@ -17,6 +17,7 @@ from mdpkit.formats.numerals import format_floats
 from mdpkit.formats.spreadsheets.cells import CHUNK, csv_cells, csv_lines
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
+from mdpkit.planning.criteria.reach import ReachModel
 
 if TYPE_CHECKING:
     from mdpkit.planning.results.solution import Solution
@@ -52,6 +53,9 @@ def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
         "error_bound": 0 if solution.exact else solution.error_bound,
         "start_value": solution.start_value,
     }
+    if isinstance(mdp := solution.mdp, ReachModel):
+        for name, marks in (("reach", mdp.goal), ("avoid", mdp.avoided)):
+            summary[name] = [mdp.states[state] for state in np.flatnonzero(marks).tolist()]
     if solution.values_within_limit is not None:
         summary["time_limit"] = solution.mdp.time_limit
         summary["start_value_within_limit"] = solution.start_value_within_limit

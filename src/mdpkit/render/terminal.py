@@ -12,11 +12,13 @@ from mdpkit.formats.numerals import format_number
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.grids.cells import ARROWS
 from mdpkit.models.grids.layout import Layout
+from mdpkit.planning.criteria.reach import ReachModel
 from mdpkit.render.columns import lined_up
 from mdpkit.render.decimals import rounded
 from mdpkit.render.results import Columns, columns_of, numeral
 
 if TYPE_CHECKING:
+    from mdpkit.models.mdp import MDP
     from mdpkit.planning.results.solution import Solution
 
 MOST_LISTED, FEW_LISTED = 200, 10  # a model with more states than the first shows only the second
@@ -41,11 +43,11 @@ def as_text(
     if digits is not None and check_count("digits", digits) > MOST_DIGITS:
         raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
     columns, layout = columns_of(solution, optimum), solution.mdp.layout
-    places = decimal_places(solution.values) if digits is None else digits
+    places = usual_places(solution) if digits is None else digits
     drawn = layout if drawable(layout) and not {"bias", "loss"} & set(columns) else None
     body = _value_grid(solution, drawn, places) if drawn else []
     if drawn and digits is None and max(map(len, body)) > width:
-        body = _value_grid(solution, drawn, 0 if _are_whole(solution.values) else places - 2)
+        body = _value_grid(solution, drawn, 0 if _are_whole(solution.values) else places and places - 2)
     if not body or max(map(len, body)) > width:
         arrows = [*arrow_grid(solution, drawn), ""] if drawn else []
         body = [*arrows, *_table(solution, columns, places, optimum, counts[0] if counts else len(solution.values))]
@@ -69,7 +71,7 @@ def arrow_grid(
     return [" ".join(cells[state] if state >= 0 else WALL for state in row) for row in layout.states.tolist()]
 
 
-def _value_grid(solution: "Solution", layout: Layout, places: int) -> list[str]:
+def _value_grid(solution: "Solution", layout: Layout, places: int | None) -> list[str]:
     """Each cell as its name, its value and its best moves."""
 
     def cell(row: int, column: int) -> list[str]:
@@ -98,7 +100,9 @@ def _best(solution: "Solution", state: int) -> list[Any]:
     return [own, *(action for action in solution.best_actions(label) if action != own)]
 
 
-def _table(solution: "Solution", columns: Columns, places: int, optimum: "Solution | None", n_states: int) -> list[str]:
+def _table(
+    solution: "Solution", columns: Columns, places: int | None, optimum: "Solution | None", n_states: int
+) -> list[str]:
     states = solution.mdp.states
     small = n_states <= MOST_LISTED
     listed = list(range(len(states) if small else FEW_LISTED))
@@ -136,17 +140,29 @@ def title_of(solution: "Solution", optimum: "Solution | None") -> str:
     what = {"average": f"average {kind} per step", "discounted": f"discounted {kind}"}.get(
         solution.criterion, f"total {kind}"
     )
+    if isinstance(mdp := solution.mdp, ReachModel):
+        what = f"chance of reaching {_set_name(mdp, mdp.goal)}"
+        what += f" while avoiding {_set_name(mdp, mdp.avoided)}" if mdp.avoided.any() else ""
     if solution.horizon is not None:
         what += " with 1 decision left" if solution.horizon == 1 else f" with {solution.horizon:,} decisions left"
     what += "" if solution.discount in (None, 1) else f", at discount {format_number(solution.discount)}"
     return f"The policy's {what}" if optimum else f"{'Least' if solution.mdp.minimize else 'Greatest'} {what}"
 
 
+def _set_name(mdp: "MDP", marks: Array) -> str:
+    """The label of some states or, if they have none, a few of them."""
+    for name, labelled in mdp.labels.items():
+        if np.array_equal(labelled, marks):
+            return shown(name)
+    states = np.flatnonzero(marks)
+    return few([shown(mdp.states[state]) for state in states[:4].tolist()], 4, len(states)) or "no state"
+
+
 def summary_lines(
     solution: "Solution",
     optimum: "Solution | None",
     columns: Columns,
-    places: int,
+    places: int | None,
     counts: tuple[int, int] | None = None,
 ) -> Iterator[str]:
     mdp, start = solution.mdp, solution.mdp.start or {}
@@ -178,7 +194,7 @@ def summary_lines(
     yield f"Method: {solution.note}"
 
 
-def _start_text(solution: "Solution", places: int) -> str:
+def _start_text(solution: "Solution", places: int | None) -> str:
     value = solution.start_value
     return (
         "undefined (it mixes inf and -inf)"
@@ -197,6 +213,11 @@ def shown(label: Any) -> str:
     return text if (text := str(label)).isprintable() else repr(text)[1:-1]
 
 
+def usual_places(solution: "Solution") -> int | None:
+    """`None` stands for six significant figures, which a rare event's chance needs."""
+    return None if solution.is_chance else decimal_places(solution.values)
+
+
 def decimal_places(values: Array) -> int:
     """Four decimals, or as many as show four figures of the largest value."""
     sizes = abs(values[abs(values) < np.inf].astype(float))
@@ -208,11 +229,13 @@ def _are_whole(values: Array) -> bool:
     return bool(np.allclose(floats := values.astype(float), floats.round(), rtol=1e-9, atol=0))
 
 
-def number_text(number: Number, places: int) -> str:
+def number_text(number: Number, places: int | None) -> str:
     if isinstance(number, float):
         return _decimal(number, places)
     return numeral(number) if number.denominator == 1 else f"{numeral(number)} = {_decimal(number, places)}"
 
 
-def _decimal(number: Number, places: int) -> str:
+def _decimal(number: Number, places: int | None) -> str:
+    if places is None:
+        return f"{float(number):.6g}"
     return rounded(number, places) if abs(number) < 1e15 else f"{float(number):.{places}e}"

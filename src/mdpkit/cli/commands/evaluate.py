@@ -28,6 +28,9 @@ def evaluate(
     discount: options.DiscountOption = None,
     criterion: options.CriterionOption = None,
     horizon: options.HorizonOption = None,
+    reach: options.ReachOption = None,
+    avoid: options.AvoidOption = None,
+    worst: options.WorstOption = False,
     tolerance: options.ToleranceOption = None,
     exact: options.ExactOption = False,
     settings: options.SetOption = None,
@@ -45,7 +48,8 @@ def evaluate(
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding, quiet=chosen in ("table", "json"))
         choices = policy if policy == "uniform" else read_policy(policy, mdp, encoding)
-        earned = evaluate_policy(mdp, choices, tolerance, criterion, horizon, exact)
-        optimum = solve(mdp, "auto", tolerance, criterion, horizon, exact)
+        goal = options.parse_reach(mdp, reach, avoid, worst)
+        earned = evaluate_policy(mdp, choices, tolerance, criterion, horizon, exact, **goal)
+        optimum = solve(mdp, "auto", tolerance, criterion, horizon, exact, **goal)
         print_solution(earned, chosen, output, digits, optimum)
         draw_plot(earned, plot, figure)

@@ -3,7 +3,7 @@
 from mdpkit import examples as catalogue
 from mdpkit.cli.options import OutputOption, emit
 from mdpkit.cli.output import check_output
-from mdpkit.formats import SUFFIXES, save
+from mdpkit.formats import ALL_SUFFIXES, save
 
 
 def examples(name: str | None = None, /, *, exercise: bool = False, output: OutputOption = None) -> None:
@@ -23,7 +23,7 @@ def examples(name: str | None = None, /, *, exercise: bool = False, output: Outp
         emit((f"{name:{width}}  {description}\n" for name, description in descriptions.items()), output)
     elif exercise and name in catalogue.names() and (path := catalogue.exercise_file(name)):
         emit(path.read_text("utf-8"), output)
-    elif output and output.suffix.lower() in set(SUFFIXES) - {".toml"}:
+    elif output and output.suffix.lower() in set(ALL_SUFFIXES) - {".toml"}:
         save(catalogue.example(name), output)
     else:
         emit(catalogue.source(name), output)

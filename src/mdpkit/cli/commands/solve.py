@@ -21,6 +21,9 @@ def solve(
     discount: options.DiscountOption = None,
     criterion: options.CriterionOption = None,
     horizon: options.HorizonOption = None,
+    reach: options.ReachOption = None,
+    avoid: options.AvoidOption = None,
+    worst: options.WorstOption = False,
     method: options.MethodOption = "auto",
     tolerance: options.ToleranceOption = None,
     exact: options.ExactOption = False,
@@ -39,6 +42,8 @@ def solve(
     if mpi:
         from mdpkit.cli.mpi import solve_over_ranks
 
+        if reach or avoid or worst:
+            raise ModelError("--reach needs the whole model in one process, so leave out --mpi.")
         if exact or plot or figure:
             raise ModelError("--exact, --plot and --figure need the whole model in one process, so leave out --mpi.")
         asked = {"criterion": criterion, "horizon": horizon, "method": method, "tolerance": tolerance}
@@ -51,7 +56,8 @@ def solve(
     check_plot(plot, figure)
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding, quiet=chosen in ("table", "json"))
+        goal = options.parse_reach(mdp, reach, avoid, worst)
         with interruptible(method):
-            solution = solve_model(mdp, method, tolerance, criterion, horizon, exact)
+            solution = solve_model(mdp, method, tolerance, criterion, horizon, exact, **goal)
         print_solution(solution, chosen, output, digits)
         draw_plot(solution, plot, figure)

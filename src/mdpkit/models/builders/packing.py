@@ -36,6 +36,7 @@ class Parts(NamedTuple):
     numbers: Numbers
     origin: Callable[[int, int], str] | None = None  # says where a state's action stands in a file, by their positions
     notes: tuple[str, ...] = ()
+    labels: Mapping[str, Array] = {}  # named sets of states, as a boolean for each state
 
 
 def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = ()) -> Parts:

@@ -65,6 +65,10 @@ class Criterion:
         numbers = checked.numbers.table, float(discount), checked.roundoff, checked.reward_error
         return SharedRows(*numbers, sharing=checked.sharing) if checked.sharing else StoredRows(*numbers)
 
+    def state_values(self, values: Array) -> Array:
+        """The states' values, from those of an answer."""
+        return values
+
     def stages(self, mdp: MDP, operator: StoredRows, final_values: Any, plan: Array | None = None) -> Stages:
         assert self.horizon is not None
         final = _final_values(mdp, final_values)

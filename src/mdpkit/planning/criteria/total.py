@@ -36,17 +36,17 @@ class _Cycles(NamedTuple):
 
 def solve_total(operator: StoredRows, run: Run, start: Array | None = None) -> Answer:
     if not (found := settle_by_graph(operator)):
-        return _solve_cycles(operator, run, start)
+        return solve_cycles(operator, run, start)
     (values, policy, bound), settled = found
     run.route["graph"] = f"the graph settles {np.count_nonzero(settled):,} of {len(settled):,} states"
     if len(states := np.flatnonzero(~settled).astype(INDEX)):
         part, rows = operator.isolate(states, values)
-        rest = _solve_cycles(part, run, None if start is None else np.append(start[states], 0))
+        rest = solve_cycles(part, run, None if start is None else np.append(start[states], 0))
         values[states], policy[states], bound = rest.values[:-1], rows[rest.policy[:-1]], bound + rest.bound
     return Answer(values, policy, bound)
 
 
-def _solve_cycles(operator: StoredRows, run: Run, start: Array | None) -> Answer:
+def solve_cycles(operator: StoredRows, run: Run, start: Array | None) -> Answer:
     """Free cycles are merged first, each with a way to stay that is worth 0."""
     graph, rewards = operator.graph, operator.table.rewards
     rows = np.flatnonzero(rewards >= 0) if np.count_nonzero(rewards >= 0) <= FEW * len(rewards) else None

@@ -56,6 +56,7 @@ def simulate(behaviour: Behaviour, start: Array, episodes: int, seed: int | None
         done = engine.run(play_episodes, *model, discount, limit, rng, log, done, steps, work=10 * steps)
         steps = min(2 * steps, BATCH_STEPS)
     returns, unfinished = log.returns, ~over[log.last_states]
+    returns += (log.lengths == 0) * criterion.state_values(np.zeros(len(over)))[log.last_states]  # begun in a goal
     if limit == criterion.horizon:
         assert behaviour.final is not None
         returns += discount**limit * behaviour.final[log.last_states].astype(float)

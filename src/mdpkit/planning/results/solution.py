@@ -14,6 +14,7 @@ from mdpkit.models.labels import Label, tupled
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import AVERAGE, Criterion
 from mdpkit.planning.criteria.horizon import Stages
+from mdpkit.planning.criteria.reach import SIX_FIGURES, Reach
 from mdpkit.planning.operators import Answer
 from mdpkit.planning.operators.stored import expectations
 from mdpkit.planning.run import Run
@@ -44,7 +45,7 @@ class Solution(Displayable):
     @cached_property
     def values(self) -> Array:
         """The value of each state; under the average criterion, its gain."""
-        return self._reported(self.answer.values)
+        return self._reported(self.question.state_values(self.answer.values))
 
     @cached_property
     def policy(self) -> Array:
@@ -71,6 +72,11 @@ class Solution(Displayable):
     def criterion(self) -> str:
         """One of "discounted", "total", "average" and "finite-horizon"."""
         return self.question.name
+
+    @property
+    def is_chance(self) -> bool:
+        """Whether the values are chances of reaching a goal. `mdp` is then the model that ends there."""
+        return isinstance(self.question, Reach)
 
     @property
     def discount(self) -> Number:
@@ -128,7 +134,7 @@ class Solution(Displayable):
         limit = self.mdp.time_limit
         if limit is None or self.criterion == AVERAGE or (self.horizon is not None and self.horizon <= limit):
             return None
-        limited = self._reported(self._behaviour.values_within(limit))
+        limited = self._reported(self.question.state_values(self._behaviour.values_within(limit)))
         same = np.allclose(limited.astype(float), self.values.astype(float), 1e-6, 2 * float(self.error_bound))
         return None if same else limited
 
@@ -185,6 +191,8 @@ class Solution(Displayable):
         slack = (
             0 if self.exact else 2 * self.error_bound + 2 * self.mdp.checked.roundoff * largest(best[np.isfinite(best)])
         )
+        if self.is_chance and not self.exact and not self.run.tolerance.requested:
+            slack = np.minimum(slack, 2 * SIX_FIGURES * abs(best))
         return frozen(q >= best - slack)
 
     @cached_property
