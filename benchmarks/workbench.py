@@ -1,11 +1,17 @@
-"""Times the workbench in Chromium, from moving a slider to the new picture: `python benchmarks/workbench.py`."""
+"""Times the workbench in Chromium, from moving a slider to the new picture: `python benchmarks/workbench.py`.
 
+With a folder that holds Pyodide and NumPy as its argument, it times a published workbench, and its first picture too.
+"""
+
+import re
 import shutil
 import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +19,11 @@ from playwright.sync_api import sync_playwright
 
 import mdpkit as mk
 
-TARGET = 100  # milliseconds, on the 30x30 grid
-CASES = [(30, "Optimum"), (30, "Value iteration"), (30, "Policy iteration"), (100, "Optimum")]
+MDPKIT = [sys.executable, "-c", "from mdpkit.cli import main; main()"]
+METHODS = ("Optimum", "Value iteration", "Policy iteration")
+# The sides of the grids, and the target for the 95th percentile on the first, in milliseconds.
+LOCAL, PUBLISHED = ((30, 100), 100), ((10,), 300)
+FIRST_PICTURE, FOLDER = 10, 25  # the targets, in seconds and megabytes
 SLIDERS = {
     "discount": [*range(80, 95), *range(96, 101)],
     "failure": range(1, 61, 3),
@@ -56,11 +65,11 @@ def settle(page):
     assert page.is_hidden("#fault"), page.inner_text("#fault")
 
 
-def measure(page, folder):
-    list(latencies(page))  # compiling and loading are left out
+def measure(page, folder, sides, target):
+    """Print the table, and give the targets that were missed."""
     print("| grid | view | median | 95th percentile | slowest |\n|---|---|---|---|---|")
-    worst = 0
-    for side, method in CASES:
+    missed = []
+    for side, method in [(sides[0], method) for method in METHODS] + [(side, METHODS[0]) for side in sides[1:]]:
         mk.save(maze(side), path := Path(folder, f"maze-{side}.toml"))
         page.set_input_files("#file", path)
         page.wait_for_function("name => document.title.startsWith(name)", arg=path.name)
@@ -72,27 +81,55 @@ def measure(page, folder):
         times = sorted(latencies(page))
         figures = statistics.median(times), np.percentile(times, 95), times[-1]
         print(f"| {side}x{side} | {method.lower()} | {' | '.join(f'{figure:.0f} ms' for figure in figures)} |")
-        worst = max(worst, figures[1]) if side == 30 else worst
-    return worst
+        if side == sides[0] and figures[1] >= target:
+            missed.append(f"{method} on the {side}x{side} grid is over {target} ms.")
+    return missed
 
 
-def main():
+@contextmanager
+def serving(command):
+    """The address that a server prints first."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield re.search(r"http://[\d.:]+/", server.stdout.readline())[0]
+        finally:
+            server.send_signal(signal.SIGINT)
+
+
+def local(page, folder):
+    mk.save(maze(29), first := Path(folder, "warm-up.toml"))
+    with serving([*MDPKIT, "workbench", first, "--no-browser", "--port", "0"]) as address:
+        page.goto(address)
+        settle(page)
+        list(latencies(page))  # compiling and loading are left out
+        return measure(page, folder, *LOCAL)
+
+
+def published(page, folder, runtime):
+    site = Path(folder, "site")
+    subprocess.run([*MDPKIT, "publish", "--output", site, "--runtime", runtime], stdout=subprocess.DEVNULL, check=True)
+    size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file()) / 1e6
+    with serving([sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "-d", site, "0"]) as address:
+        began = time.perf_counter()
+        page.goto(address)
+        page.wait_for_selector("#boards figcaption b", timeout=120_000)
+        seconds = time.perf_counter() - began
+        print(f"The folder takes {size:.1f} MB, and the first picture {seconds:.1f} s.\n")
+        missed = measure(page, folder, *PUBLISHED)
+    if size >= FOLDER or seconds >= FIRST_PICTURE:
+        missed.append(f"The folder is over {FOLDER} MB, or the first picture over {FIRST_PICTURE} s.")
+    return missed
+
+
+def main(runtime=None):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        mk.save(maze(29), first := Path(folder, "warm-up.toml"))
-        command = [sys.executable, "-c", "from mdpkit.cli import main; main()", "workbench", str(first)]
-        with subprocess.Popen([*command, "--no-browser", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
-            try:
-                options = ["--disable-background-networking", "--disable-gpu"]
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options)
-                page = browser.new_page(viewport={"width": 1440, "height": 810})
-                page.goto(server.stdout.readline().strip())
-                settle(page)
-                worst = measure(page, folder)
-            finally:
-                server.send_signal(signal.SIGINT)
-    if worst >= TARGET:
-        sys.exit(f"The 95th percentile on the 30x30 grid is over the target of {TARGET} ms.")
+        options = ["--disable-background-networking", "--disable-gpu"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=options)
+        page = browser.new_page(viewport={"width": 1440, "height": 810})
+        missed = published(page, folder, runtime) if runtime else local(page, folder)
+    if missed:
+        sys.exit(" ".join(missed))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -4,7 +4,7 @@ const FOLDER = new URL("../python/", import.meta.url).href;
 const PACKAGES = ["numpy.zip", "mdpkit.zip"];
 
 async function download(name) {
-  const response = await fetch(FOLDER + name);
+  const response = await fetch(FOLDER + name, { cache: "no-cache" }); // the teacher may have published anew
   if (!response.ok) throw new Error(`${response.url}: ${response.status}`);
   return response.arrayBuffer();
 }
