@@ -60,3 +60,10 @@ def test_every_download_on_offer_can_be_made(server, name):
 
 def test_formats_that_cannot_hold_the_model_are_not_offered(server):
     assert server.ask("scene", model="car-rental", method="")["downloads"]["model"] == ["csv", "npz"]
+
+
+def test_a_slider_that_leaves_a_question_without_an_answer_still_gives_a_working(server):
+    reply = server.ask("solution", model="bush-taxi", set={"discount": "1"})
+    assert "do not fit these numbers" in reply["note"]
+    assert "Question 6.1" in reply["note"]
+    assert "<table" in reply["html"]

@@ -93,15 +93,15 @@ def _furthest(positions: list[Any], builds: Callable[[Any], bool], otherwise: An
 
 
 def _builds(mdp: MDP, name: str, value: Any) -> bool:
+    """Whether this value gives a model that has a decision to make."""
     if not isinstance(value, bool) and not is_count(mdp, name):
         value = compact(Fraction(value))
         if len(mdp.table.successors) > LARGE:
             return True
     try:
-        checked_model(mdp.with_parameters(**{name: value}))
+        return not checked_model(mdp.with_parameters(**{name: value})).table.terminal.all()
     except ModelError:
         return False
-    return True
 
 
 def _reach(value: Any) -> int:

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX
+from mdpkit.models.labels import Label
 from mdpkit.render.explanation import Explanation, explain, explain_backup
 from mdpkit.web.arrangements import first_state
-from mdpkit.web.messages import refusal
+from mdpkit.web.messages import in_language, refusal
 from mdpkit.web.names import names
 from mdpkit.web.question import Question, Reply, sendable
 from mdpkit.web.timelines import moment
@@ -43,24 +45,40 @@ def backup(question: Question) -> Reply:
 
 def solution(question: Question) -> Reply:
     """The key, or the worksheet if the key is withheld."""
-    key = answer_key(question)
-    return {"html": (key.worksheet() if Variant.of(question).source.withheld else key).fragment()}
+    variant = Variant.of(question)
+    try:
+        key, note = answer_key(question), ""
+    except ModelError as error:  # a slider may take the model to where the exercise's questions have no answer
+        if not (variant.changes and variant.source.exercise):
+            raise
+        key = _usual_working(variant, _states(question), question.lang)
+        note = in_language(f"{refusal('unfit')} {error}", question.lang)
+    return {"html": (key.worksheet() if variant.source.withheld else key).fragment(), "note": note}
 
 
 def answer_key(question: Question) -> Explanation:
-    """An exercise's own questions are answered. Of any other model too large to read, only the chosen state is."""
-    variant, lang, states = Variant.of(question), question.lang, None
-    source = variant.source
-    if source.is_model and not Model(mdp := variant.mdp).readable:
-        chosen = -1 if source.exercise.get("questions") else question.get("state", -1)
-        workable = 0 <= chosen < len(mdp.states) and not mdp.table.terminal[chosen]
-        states = [mdp.states[chosen if workable else first_state(mdp)]]
-    if source.is_model and not source.exercise:
-        if variant.mdp.discount is None:
-            raise refusal("no-discount")
-        return _named(explain(variant.mdp, states=states, lang=lang), variant)
-    with source.opened() as name:
-        return explain(name, states=states, lang=lang, changes=variant.changes)
+    """The answers to an exercise's own questions, or the usual working of any other model."""
+    variant, states = Variant.of(question), _states(question)
+    if variant.source.is_model and not variant.source.exercise:
+        return _usual_working(variant, states, question.lang)
+    with variant.source.opened() as name:
+        return explain(name, states=states, lang=question.lang, changes=variant.changes)
+
+
+def _states(question: Question) -> list[Label] | None:
+    """Of a model too large to read, one state is worked: the chosen one, unless an exercise asks its own questions."""
+    variant = Variant.of(question)
+    if not variant.source.is_model or Model(mdp := variant.mdp).readable:
+        return None
+    chosen = -1 if variant.source.exercise.get("questions") else question.get("state", -1)
+    workable = 0 <= chosen < len(mdp.states) and not mdp.table.terminal[chosen]
+    return [mdp.states[chosen if workable else first_state(mdp)]]
+
+
+def _usual_working(variant: Variant, states: list[Label] | None, lang: str) -> Explanation:
+    if variant.mdp.discount is None:
+        raise refusal("no-discount")
+    return _named(explain(variant.mdp, states=states, lang=lang), variant)
 
 
 def _named(explanation: Explanation, variant: Variant) -> Explanation:

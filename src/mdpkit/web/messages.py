@@ -13,7 +13,7 @@ from mdpkit.words import templates, translate
 
 _PART = re.compile(r".+?(?:[:.?] |$)", re.DOTALL)  # a sentence, or the name of a place with its colon
 _SENTENCE = re.compile(r".+?(?:(?<!\.\.)[.?] |$)", re.DOTALL)
-_NOT_FOR_THE_PAGE = re.compile(r"(?<!\S)--[a-z]|`|\bmk\.|\bPython\b|\b[a-z_]+=")  # advice on a command or a function
+_NOT_FOR_THE_PAGE = re.compile(r"(?<!\S)--[a-z]|`|\bmk\.|\bPython\b|\b[a-z_]+=")
 
 
 def refusal(key: str, /, **fields: object) -> ModelError:
@@ -34,13 +34,21 @@ def _parts(message: str, lang: str) -> Iterator[tuple[str, bool]]:
     """Each part that suits the page, and whether it was translated."""
     cause_given = False
     while message := message.lstrip():
-        key, match = _fitting(message, _SENTENCE if cause_given else _PART)
-        part, message = match[0].strip(), message[match.end() :]
-        if key:
+        key, match = _known_part(message)
+        if key and match:
             yield translate("workbench", key, lang).format(**_fields(match, lang)), True
-        elif not (cause_given and _NOT_FOR_THE_PAGE.search(part)):
-            yield part, False
-        cause_given = cause_given or not part.endswith(":")
+        elif not (cause_given and (match := _advice(message))):
+            match = _PART.match(message)
+            assert match
+            yield match[0].strip(), False
+        cause_given = cause_given or not match[0].strip().endswith(":")
+        message = message[match.end() :]
+
+
+def _advice(message: str) -> re.Match[str] | None:
+    """The first sentence, if it is advice on a command or a function."""
+    sentence = _SENTENCE.match(message)
+    return sentence if sentence and _NOT_FOR_THE_PAGE.search(sentence[0]) else None
 
 
 def _fields(match: re.Match[str], lang: str) -> dict[str, str]:
@@ -51,14 +59,12 @@ def _fields(match: re.Match[str], lang: str) -> dict[str, str]:
     return fields
 
 
-def _fitting(message: str, otherwise: re.Pattern[str]) -> tuple[str | None, re.Match[str]]:
-    """The template that the message begins with, if there is one, and the part that it covers."""
+def _known_part(message: str) -> tuple[str, re.Match[str]] | tuple[None, None]:
+    """The template that the message begins with, and the part that it covers."""
     for key, pattern in _patterns():
         if match := pattern.match(message):
             return key, match
-    match = otherwise.match(message)
-    assert match
-    return None, match
+    return None, None
 
 
 @cache

@@ -7,7 +7,10 @@ import { settings, variant } from "./settings.js";
 const page = find("#solution");
 
 const channel = new Channel("solution", {
-  onReply: ({ html }) => (page.innerHTML = html), // in which the library has escaped the user's text
+  onReply({ html, note }) {
+    page.innerHTML = html; // in which the library has escaped the user's text
+    if (note) page.prepend(element("p", { class: "fault", role: "status" }, note));
+  },
   onError: (message) => page.replaceChildren(element("p", { class: "fault", role: "alert" }, message)),
   onCancel: () => page.replaceChildren(),
 });
