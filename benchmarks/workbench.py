@@ -87,9 +87,9 @@ def measure(page, folder, sides, target):
 
 
 @contextmanager
-def serving(command):
+def serving(command, log=None):
     """The address that a server prints first."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as server:
         try:
             yield re.search(r"http://[\d.:]+/", server.stdout.readline())[0]
         finally:
@@ -109,7 +109,7 @@ def published(page, folder, runtime):
     site = Path(folder, "site")
     subprocess.run([*MDPKIT, "publish", "--output", site, "--runtime", runtime], stdout=subprocess.DEVNULL, check=True)
     size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file()) / 1e6
-    with serving([sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "-d", site, "0"]) as address:
+    with serving([sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "-d", site, "0"], subprocess.DEVNULL) as address:
         began = time.perf_counter()
         page.goto(address)
         page.wait_for_selector("#boards figcaption b", timeout=120_000)
