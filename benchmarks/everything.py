@@ -221,7 +221,6 @@ def questions(address: str) -> Iterator[Row]:
         yield row(f"show {method}", "scene", method=method)
     yield row("worked solution", "solution")
     yield row("download a .csv", "download", what="model", format="csv")
-    yield row("download a figure", "download", what="figure", format="png")
 
 
 @contextmanager

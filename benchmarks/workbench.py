@@ -109,7 +109,9 @@ def published(page, folder, runtime):
     site = Path(folder, "site")
     subprocess.run([*MDPKIT, "publish", "--output", site, "--runtime", runtime], stdout=subprocess.DEVNULL, check=True)
     size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file()) / 1e6
-    with serving([sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "-d", site, "0"], subprocess.DEVNULL) as address:
+    with serving(
+        [sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "-d", site, "0"], subprocess.DEVNULL
+    ) as address:
         began = time.perf_counter()
         page.goto(address)
         page.wait_for_selector("#boards figcaption b", timeout=120_000)

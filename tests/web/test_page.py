@@ -469,3 +469,18 @@ def test_practice_marks_a_variant_names_the_mistake_and_then_shows_the_working(b
     bench.press("New variant")
     bench.holds('[name="3.2 V_1(a)"]', "")
     assert answer not in bench.page.inner_text("#practice")
+
+
+def test_a_model_with_measures_asks_for_its_objective(bench, tmp_path):
+    rows = [("a", "fast", "end", 1, {"cost": 5, "hours": 1}), ("a", "slow", "end", 1, {"cost": 2, "hours": 3})]
+    bench.open(lang="fr")
+    bench.page.set_input_files(
+        "#file",
+        {"name": "trip.toml", "mimeType": "text/plain", "buffer": model_to_toml(mk.MDP.from_transitions(rows, 1)).encode()},
+    )
+    bench.shows("#fault", "Choisissez l’objectif")
+    bench.page.select_option("#lang", "en")
+    for objective, value in (("minimize cost", "2.0000"), ("maximize hours", "3.0000"), ("minimize hours", "1.0000")):
+        bench.page.select_option("[name=objective]", objective)
+        bench.shows(START_VALUE, value)
+    assert mk.solve(mk.load(bench.download("Model", "TOML", tmp_path))).start_value == 1

@@ -17,7 +17,7 @@ from mdpkit.rational import fraction
 from mdpkit.web.limits import LIMITS, MOST_COUNT
 from mdpkit.web.question import Reply
 from mdpkit.web.sources import checked_model, is_count
-from mdpkit.web.variants import FAILURE, Variant, is_grid
+from mdpkit.web.variants import FAILURE, OBJECTIVE, Variant, is_grid
 
 GRID_CHOICES = {"slip": list(SLIPS), "reward_on": ["entry", "occupancy"]}
 SMALL = 300  # transitions, in a model that is quick to build many times at each move of a slider
@@ -38,6 +38,8 @@ def controls(variant: Variant) -> Iterator[Reply]:
     """A slider's range does not depend on its own position, so it holds still while it moves."""
     mdp, original = variant.mdp, variant.source.model
     yield _slider("discount", mdp.discount, SHARE)
+    if mdp.measures:
+        yield {"name": OBJECTIVE, "value": _objective(mdp), "measures": list(mdp.measures)}
     if is_grid(mdp):
         yield _slider(FAILURE, 1 - fraction(mdp.parameters["success"]), SHARE)
         reach = float(_reach(original.parameters["step_reward"]))
@@ -54,6 +56,13 @@ def controls(variant: Variant) -> Iterator[Reply]:
             others = tuple(setting for setting in variant.settings if setting[0] not in (name, "discount"))
             found = _range(Variant(variant.text, others if is_small else ()), name)
             yield _slider(name, value, found or _range(variant, name))
+
+
+def _objective(mdp: MDP) -> str:
+    """Empty if none is chosen, or if it weighs several measures."""
+    if not mdp.objective or list(mdp.objective.weights.values()) != [1]:
+        return ""
+    return f"{'minimize' if mdp.minimize else 'maximize'} {next(iter(mdp.objective.weights))}"
 
 
 @lru_cache(maxsize=64)

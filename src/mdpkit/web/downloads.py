@@ -30,7 +30,8 @@ def formats(variant: Variant) -> dict[str, list[str]]:
     if source.is_model:
         size = len(variant.mdp.table.successors)
         models = [name for name, most in MODEL_FORMATS.items() if size <= (most or size) and can_read(f".{name}")]
-        documents = [] if variant.mdp.discount is None and not source.exercise else documents
+        is_open = variant.mdp.discount is None or (variant.mdp.measures and not variant.mdp.objective)
+        documents = [] if is_open and not source.exercise else documents
     return {"model": models, "worksheet": documents, "key": [] if source.withheld else documents}
 
 

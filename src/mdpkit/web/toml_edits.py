@@ -8,6 +8,7 @@ from typing import Any
 import tomlkit
 
 from mdpkit.formats.numerals import format_number
+from mdpkit.models.measures import SENSES
 
 _STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*\''''
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|#[^\r\n]*", re.DOTALL)
@@ -23,7 +24,10 @@ def with_changes(text: str, changes: Mapping[str, Any]) -> str:
     document: Any = tomlkit.parse(text)
     kind = next((kind for kind in ("grid", "histories") if kind in document), "parameters")
     for name, value in changes.items():
-        at_top = name in ("discount", "start") and name not in document.get(kind, {})
+        if name in SENSES:
+            for sense in SENSES:
+                document.pop(sense, None)
+        at_top = name in ("discount", "start", *SENSES) and name not in document.get(kind, {})
         table = document if at_top else document.setdefault(kind, {})
         inner, dot, entry = name.partition(".")
         if dot and name not in table:

@@ -5,11 +5,13 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any
 
+from mdpkit.errors import check_choice
 from mdpkit.formats.files import naming
 from mdpkit.formats.formulas import number
 from mdpkit.models.builders.packing import compact
 from mdpkit.models.grids.grid import build_grid
 from mdpkit.models.mdp import MDP
+from mdpkit.models.measures import SENSES
 from mdpkit.rational import fraction
 from mdpkit.web.limits import MOST_COUNT, check_size
 from mdpkit.web.messages import refusal
@@ -17,6 +19,7 @@ from mdpkit.web.question import Question
 from mdpkit.web.sources import Source, checked_model, find_source, is_count
 
 FAILURE = "failure"  # a grid's chance to slip, which is 1 - success
+OBJECTIVE = "objective"  # of a model with measures, such as "minimize cost"
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ def _built(variant: Variant) -> MDP:
 
 
 def _change(mdp: MDP, name: str, text: str) -> tuple[str, Any]:
+    if name == OBJECTIVE and mdp.measures:
+        sense, _, measure = text.partition(" ")
+        check_choice("objective", sense, SENSES)
+        return sense, measure
     if isinstance(own := mdp.parameters.get(name), bool):
         return name, text == "true"
     if name == "start" or isinstance(own, str):

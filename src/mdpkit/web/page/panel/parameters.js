@@ -17,15 +17,16 @@ export function showParameters(model, current) {
   find("#parameters").hidden = !model;
   if (!model) return;
   const { controls, minimize, arrangement } = model;
-  const kinds = controls.map(({ name, choices, checked }) => [name, choices, typeof checked]);
+  const kinds = controls.map(({ name, choices, measures, checked }) => [name, choices, measures, typeof checked]);
   const wanted = JSON.stringify([settings.lang, minimize, arrangement.paintable, kinds]);
   const rebuilt = wanted !== layout;
   if (rebuilt) {
     layout = wanted;
     const made = controls.map((control) => {
       const key = `parameter.${minimize && control.name === "step_reward" ? "step_cost" : control.name}`;
-      const ours = (arrangement.paintable || control.name === "discount") && knows(key);
-      return (control.choices ? menu : "checked" in control ? toggle : slider)(control, ours ? say(key) : control.name);
+      const ours = (arrangement.paintable || control.name === "discount" || control.measures) && knows(key);
+      const make = control.measures ? objective : control.choices ? menu : "checked" in control ? toggle : slider;
+      return make(control, ours ? say(key) : control.name);
     });
     find("#controls").replaceChildren(...made.map(({ node }) => node));
     showers = made.map(({ show }) => show);
@@ -56,6 +57,18 @@ function slider({ name }, title) {
 function menu({ name, choices }, title) {
   const options = choices.map((value) => element("option", { value }, say(`choice.${value}`)));
   const select = element("select", { name, onchange: () => setParameter(name, select.value) }, ...options);
+  return { node: field(title, select), show: ({ value }) => (select.value = value) };
+}
+
+// The empty choice leaves the objective as the file has it.
+function objective({ name, measures }, title) {
+  const option = (sense, measure) => element("option", { value: `${sense} ${measure}` }, say(`choice.${sense}`, { measure }));
+  const options = measures.flatMap((measure) => [option("minimize", measure), option("maximize", measure)]);
+  const select = element("select", { name }, element("option", { value: "" }, say("choice.own")), ...options);
+  select.onchange = () => {
+    const { [name]: _, ...others } = settings.set;
+    edit({ set: select.value ? { ...others, [name]: select.value } : others });
+  };
   return { node: field(title, select), show: ({ value }) => (select.value = value) };
 }
 
