@@ -476,7 +476,11 @@ def test_a_model_with_measures_asks_for_its_objective(bench, tmp_path):
     bench.open(lang="fr")
     bench.page.set_input_files(
         "#file",
-        {"name": "trip.toml", "mimeType": "text/plain", "buffer": model_to_toml(mk.MDP.from_transitions(rows, 1)).encode()},
+        {
+            "name": "trip.toml",
+            "mimeType": "text/plain",
+            "buffer": model_to_toml(mk.MDP.from_transitions(rows, 1)).encode(),
+        },
     )
     bench.shows("#fault", "Choisissez l’objectif")
     bench.page.select_option("#lang", "en")

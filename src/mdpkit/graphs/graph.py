@@ -84,7 +84,7 @@ class Graph:
         """
         reach = first or self.reach(targets, live)
         while len(reach.order) < len(targets):
-            live &= reach.found[self.arrivals.owners]
+            live &= reach.found[self.arrivals.sources]
             if not self.prune(live, targets):
                 break
             reach = self.reach(targets, live)

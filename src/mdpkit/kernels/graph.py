@@ -13,13 +13,13 @@ class Arrivals(NamedTuple):
 
     starts: Array  # the rows that may lead to state s are rows[starts[s]:starts[s + 1]]
     rows: Array
-    owners: Array  # the state of each row of the table
+    sources: Array  # the state of each row of the table
     loops: Array  # and whether the row is sure to stay there
 
 
 def list_arrivals(table: Table, arrivals: Arrivals) -> None:
     """A counting sort of the entries by successor. `arrivals.starts` begins as zeros."""
-    starts, rows, owners, loops = arrivals
+    starts, rows, sources, loops = arrivals
     for entry in range(len(table.successors)):
         starts[table.successors[entry]] += 1
     for state in range(1, len(starts)):
@@ -31,7 +31,7 @@ def list_arrivals(table: Table, arrivals: Arrivals) -> None:
                 starts[table.successors[entry]] -= 1
                 rows[starts[table.successors[entry]]] = row
                 stays &= table.successors[entry] == state
-            owners[row], loops[row] = state, stays
+            sources[row], loops[row] = state, stays
 
 
 def search_backwards(arrivals: Arrivals, live: Array, order: Array, found: int, distance: Array) -> int:
@@ -42,7 +42,7 @@ def search_backwards(arrivals: Arrivals, live: Array, order: Array, found: int, 
         state, head = order[head], head + 1
         for arrival in range(arrivals.starts[state], arrivals.starts[state + 1]):
             row = arrivals.rows[arrival]
-            source = arrivals.owners[row]
+            source = arrivals.sources[row]
             if distance[source] == NONE and live[row]:
                 distance[source], order[found] = distance[state] + 1, source
                 found += 1
@@ -55,7 +55,7 @@ def _prefetch_arrivals(arrivals: Arrivals, queue: Array, head: int, end: int) ->
         prefetch(arrivals.starts, queue[head + 12])
         prefetch(arrivals.rows, arrivals.starts[queue[head + 8]])
         for arrival in range(arrivals.starts[queue[head + 4]], arrivals.starts[queue[head + 4] + 1]):
-            prefetch(arrivals.owners, arrivals.rows[arrival])
+            prefetch(arrivals.sources, arrivals.rows[arrival])
 
 
 def prune(table: Table, arrivals: Arrivals, live: Array, spared: Array, left: Array, dead: Array) -> int:
@@ -76,7 +76,7 @@ def prune(table: Table, arrivals: Arrivals, live: Array, spared: Array, left: Ar
         for arrival in range(arrivals.starts[state], arrivals.starts[state + 1]):
             row = arrivals.rows[arrival]
             if live[row] and not arrivals.loops[row]:
-                live[row], owner, struck = False, arrivals.owners[row], struck + 1
+                live[row], owner, struck = False, arrivals.sources[row], struck + 1
                 left[owner] -= 1
                 if left[owner] == 0:
                     dead[count], count = owner, count + 1

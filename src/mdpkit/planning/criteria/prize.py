@@ -52,7 +52,7 @@ def settle_by_graph(operator: StoredRows) -> tuple[Answer, Array] | None:
 def _seek(game: _Game) -> tuple[Array, Array, Array]:
     """The states that cannot win, those that can be sure to, and a policy that is."""
     graph, ends, live = game.graph, game.ends, game.graph.all_rows()
-    owners = graph.arrivals.owners
+    owners = graph.arrivals.sources
     game_over = ends[owners[game.short]]
     if game_over.all():  # no way to end pays less
         possible = graph.reach(ends)
@@ -69,7 +69,7 @@ def _seek(game: _Game) -> tuple[Array, Array, Array]:
 def _avoid(game: _Game) -> tuple[Array, Array, Array]:
     """The states that can avoid the cost for ever, those that are sure to pay it all, and a policy that avoids it."""
     graph, ends, live = game.graph, game.ends, game.graph.all_rows()
-    owners = graph.arrivals.owners
+    owners = graph.arrivals.sources
     live[game.paid] = False
     graph.prune(live, ends, loops_count=True)
     rows, policy = np.flatnonzero(live)[::-1], np.full(len(ends), NONE, INDEX)

@@ -84,7 +84,7 @@ def _solve_without_free(operator: StoredRows, run: Run, start: Array | None) -> 
     safe = graph.surely_reach(operator.terminal | (gaining != NONE), allowed).found
     endless = _endless_gain(graph, gaining, allowed)
     finite = safe & (endless == NONE)
-    allowed &= finite[graph.arrivals.owners]
+    allowed &= finite[graph.arrivals.sources]
     shaped = operator if potential is None else operator.remainder(potential)
     values, policy, bound = solve_merged(
         shaped, balanced, lambda merged, guess: optimise(merged, run, guess), start, allowed=allowed
