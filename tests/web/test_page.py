@@ -487,4 +487,4 @@ def test_a_model_with_measures_asks_for_its_objective(bench, tmp_path):
     for objective, value in (("minimize cost", "2.0000"), ("maximize hours", "3.0000"), ("minimize hours", "1.0000")):
         bench.page.select_option("[name=objective]", objective)
         bench.shows(START_VALUE, value)
-    assert mk.solve(mk.load(bench.download("Model", "TOML", tmp_path))).start_value == 1
+    assert mk.solve(mk.load(bench.download("Model", "TOML", tmp_path))).start_value == pytest.approx(1)
