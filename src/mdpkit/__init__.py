@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mdpkit.distributed.sweep import sweep as sweep
     from mdpkit.errors import ConvergenceError as ConvergenceError
     from mdpkit.errors import ModelError as ModelError
+    from mdpkit.estimation import estimate as estimate
     from mdpkit.examples import example as example
     from mdpkit.formats import load as load
     from mdpkit.formats import save as save
@@ -40,6 +41,7 @@ _HOMES = {
     "Solution": "planning.results.solution",
     "solve": "planning.solve",
     "evaluate": "planning.evaluate",
+    "estimate": "estimation",
     "grid": "models.grids.grid",
     "load": "formats",
     "save": "formats",

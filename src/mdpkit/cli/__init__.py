@@ -9,6 +9,7 @@ from collections.abc import Sequence
 COMMANDS = (
     "solve",
     "evaluate",
+    "estimate",
     "sensitivity",
     "explain",
     "variants",

@@ -2,9 +2,10 @@
 
 import shutil
 import sys
+from collections.abc import Collection, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -73,11 +74,18 @@ def print_solution(
         width = shutil.get_terminal_size().columns if output is None and sys.stdout.isatty() else WIDTH
         emit(as_text(solution, optimum, digits, width), output)
         return
-    states, columns = solution.mdp.states, results.columns_of(solution, optimum)
+    summary = results.summary_of(solution, optimum) if format == "json" else {}
+    print_columns(solution.mdp.states, results.columns_of(solution, optimum), summary, format, output)
+
+
+def print_columns(
+    states: Collection[Any], columns: results.Columns, summary: Mapping[str, Any], format: str, output: Path | None
+) -> None:
+    """A record for each state, as CSV, as a workbook, or as JSON after the summary."""
     if format == "xlsx":
         assert output is not None
         results.save_workbook(output, states, columns)
     elif format == "json":
-        emit(results.as_json(results.summary_of(solution, optimum), results.json_records(states, columns)), output)
+        emit(results.as_json(summary, results.json_records(states, columns)), output)
     else:
         emit(chain([results.csv_header(columns)], results.csv_records(states, columns)), output)

@@ -69,6 +69,12 @@ class Labels(Sequence[Any]):
                 meant = tupled(literal_eval(label))
         return cast(Label, self[self.index(meant if meant in self or not isinstance(label, str) else label)])
 
+    def loose_index(self, label: Any) -> int:
+        """As `index`, but 3 and "3" stand for each other, since a table's labels are text."""
+        if label not in self and (text := str(tupled(label))) in self:
+            return self.index(text)
+        return self.index(self.typed(label))
+
     def array(self) -> Array:
         """The labels as an array: of integers if they are a range, or else of objects."""
         if isinstance(self.items, range):

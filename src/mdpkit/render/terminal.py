@@ -40,8 +40,7 @@ def as_text(
 
     If it is only an excerpt, `counts` says how many states, and how many terminal ones, the whole model has.
     """
-    if digits is not None and check_count("digits", digits) > MOST_DIGITS:
-        raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
+    check_digits(digits)
     columns, layout = columns_of(solution, optimum), solution.mdp.layout
     places = usual_places(solution) if digits is None else digits
     drawn = layout if drawable(layout) and not {"bias", "loss"} & set(columns) else None
@@ -53,6 +52,11 @@ def as_text(
         body = [*arrows, *_table(solution, columns, places, optimum, counts[0] if counts else len(solution.values))]
     summary = summary_lines(solution, optimum, columns, places, counts)
     return "\n".join([title_of(solution, optimum), "", *body, "", *summary, ""])
+
+
+def check_digits(digits: int | None) -> None:
+    if digits is not None and check_count("digits", digits) > MOST_DIGITS:
+        raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
 
 
 def drawable(layout: Layout | None) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,10 @@ def _sheet(headings: Sequence[Any], column: Callable[[int], Cells], wanted: Want
 
 
 def _from_python(column: Any) -> Cells:
+    if isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "iufM" and find_spec("pyarrow"):
+        import pyarrow
+
+        return _from_arrow(pyarrow.chunked_array([pyarrow.array(column)]))  # many times quicker than a list
     cells = column.tolist() if hasattr(column, "tolist") else column
     return ["" if cell is None else tupled(cell.tolist() if isinstance(cell, np.ndarray) else cell) for cell in cells]
 
