@@ -101,7 +101,13 @@ def trial(world, units, steps, rng, resamples=200):
     doubt, value = fit.bootstrap(resamples), world.value(world.following(fit.policy))
     optimum, plain = world.value(world.optimal_policy()), world.value(world.following(mk.solve(fit.model)))
     covered = doubt.interval[0] <= optimum <= doubt.interval[1]
-    return covered, doubt.policy_interval[0] <= value <= doubt.policy_interval[1], world.value(world.policy), value, plain
+    return (
+        covered,
+        doubt.policy_interval[0] <= value <= doubt.policy_interval[1],
+        world.value(world.policy),
+        value,
+        plain,
+    )
 
 
 def coverage(trials):
@@ -125,7 +131,9 @@ def sepsis(trials):
         doubt, plain = fit.bootstrap(), mk.solve(fit.model)
         true, plain_true = (world.value(world.following(each)) for each in (fit.policy, plain))
         own = "{:.3f}, {:.3f}, {:.3f} to {:.3f}".format(true, doubt.value, *doubt.policy_interval)
-        print(f"{patients:,} | {fit.row_counts.sum():,} | {own} | {plain_true:.3f}, {plain.start_value:.3f}", flush=True)
+        print(
+            f"{patients:,} | {fit.row_counts.sum():,} | {own} | {plain_true:.3f}, {plain.start_value:.3f}", flush=True
+        )
 
 
 def speed(trials):

@@ -21,6 +21,13 @@ this page from the docstrings."""
 SECTIONS = {
     "Models": ["MDP", "grid", "example", "load", "save", "to_gymnasium"],
     "Solving": ["solve", "evaluate", "Solution", "planning.results.simulation:Episodes"],
+    "Logs and policies in use": [
+        "estimate",
+        "estimation.fit:Fit",
+        "estimation.bootstrap:Bootstrap",
+        "load_policy",
+        "formats.policy_file:Policy",
+    ],
     "Learning": ["learn", "predict", "rollout", "compare", "Agent", "learning.comparison:Comparison"],
     "Explaining": ["explain", "render.explanation:Explanation", "plot"],
     "Running a class": ["check", "course.checking:Report", "course"],
@@ -32,8 +39,24 @@ SECTIONS = {
 }
 # Members that one layer of the package offers to another, and users have no need of.
 INTERNAL = {
-    "MDP": {"recipe", "sign", "table", "numbers", "as_given", "rows", "row", "action_codes", "place"},
-    "Solution": {"question", "run", "answer", "stages", "later", "weights"},
+    "MDP": {
+        "recipe",
+        "sign",
+        "table",
+        "numbers",
+        "as_given",
+        "rows",
+        "row",
+        "action_codes",
+        "place",
+        "sense",
+        "for_question",
+        "check_stationary",
+    },
+    "Solution": {"question", "run", "answer", "stages", "later", "weights", "policy_table"},
+    "Fit": {"records", "min_records"},
+    "Bootstrap": {"mdp"},
+    "Policy": {"codes", "mixtures", "position"},
     "Assignment": {"exercise"},
     "Variant": {"style", "exercise", "document", "scheme", "owner", "settings"},
     "Explanation": {"document", "style"},
@@ -41,7 +64,7 @@ INTERNAL = {
     "Builder": {"pack", "naming", "cuts", "block"},
 }
 NOT_CALLED = {"MDP", "Solution", "BlockSolution", "Comparison", "Episodes", "Sensitivity"}  # a function builds these
-NOT_CALLED |= {"Report", "Variant", "Marks", "Gradebook"}
+NOT_CALLED |= {"Report", "Variant", "Marks", "Gradebook", "Fit", "Bootstrap", "Policy"}
 
 
 def page() -> str:

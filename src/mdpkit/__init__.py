@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mdpkit.examples import example as example
     from mdpkit.formats import load as load
     from mdpkit.formats import save as save
+    from mdpkit.formats.policy_file import load_policy as load_policy
     from mdpkit.learning import Agent as Agent
     from mdpkit.learning import compare as compare
     from mdpkit.learning import learn as learn
@@ -44,6 +45,7 @@ _HOMES = {
     "estimate": "estimation",
     "grid": "models.grids.grid",
     "load": "formats",
+    "load_policy": "formats.policy_file",
     "save": "formats",
     "example": "examples",
     "to_gymnasium": "models.environment",

@@ -10,6 +10,8 @@ COMMANDS = (
     "solve",
     "evaluate",
     "estimate",
+    "act",
+    "trace",
     "sensitivity",
     "explain",
     "variants",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Format = Literal["table", "json", "csv"]
 FormatOption = Annotated[Format | None, Parameter(help="By default a table, or what the suffix of --output names.")]
+SaveOption = Annotated[Path | None, Parameter(help="Also write the policy to a small .npz file, for `mdpkit act`.")]
 DigitsOption = Annotated[int | None, Parameter(help="The decimals shown in a table.")]
 
 WIDTH = 120  # of a table that does not go to a terminal
@@ -58,6 +59,15 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
     if output.is_file() and any(Path(name).is_file() and output.samefile(name) for name in inputs):
         raise ModelError(f"The output would overwrite {output}, which is being read. Choose another name.")
     check_replaceable(output)
+
+
+def check_save(save: Path | None, *inputs: str | Path) -> None:
+    """Refuse, before any work is done, a policy file that could not be written."""
+    if save is not None:
+        from mdpkit.formats.policy_file import check_policy_name
+
+        check_policy_name(save)
+        check_output(save, *inputs)
 
 
 def print_solution(

@@ -12,8 +12,8 @@ PlotOption = Annotated[Path | None, Parameter(help="Also draw the result in a .p
 FigureOption = Annotated[
     str | None,
     Parameter(
-        help="What --plot draws: grid, q, diagram, values, policy, convergence, iterates, policies, curve, or the GIFs"
-        " sweeps and episode."
+        help="What --plot draws: grid, q, diagram, values, policy, convergence, iterates, policies, curve, trace,"
+        " stages, or the GIFs sweeps and episode."
     ),
 ]
 

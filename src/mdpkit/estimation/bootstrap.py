@@ -129,7 +129,9 @@ def _grouped(records: Records, rng: np.random.Generator) -> Groups:
     entries, rewards = records.counts.of_record[: len(units)], records.mdp.sign * records.amounts
     sums = count_transitions(entries, np.zeros_like(entries), rewards, group_of[units])
     firsts = (group_of[starts[0]], starts[1]) if starts else None
-    return Groups(size, sums.successors.astype(np.intp), sums.sources.astype(np.intp), sums.counts, sums.rewards, firsts)
+    return Groups(
+        size, sums.successors.astype(np.intp), sums.sources.astype(np.intp), sums.counts, sums.rewards, firsts
+    )
 
 
 def _solved(records: Records, choice: Choice, groups: Groups, weights: Array) -> Draws:
@@ -152,7 +154,7 @@ def _solved(records: Records, choice: Choice, groups: Groups, weights: Array) ->
     support = best.best_rows / row_sums(table.offsets, best.best_rows.astype(int))[owners]
     start = _start_weights(mdp, groups, weights)
     values = ((start * each.values.reshape(copies, -1)).sum(axis=1) for each in (hopeful, recommended, logged))
-    return Draws(*values, *(each.reshape(copies, -1).sum(axis=0, keepdims=True) for each in (support, luck)))  # type: ignore[call-arg]
+    return Draws(*values, *(each.reshape(copies, -1).sum(axis=0, keepdims=True) for each in (support, luck)))
 
 
 def _stacked(records: Records, groups: Groups, weights: Array) -> tuple[Table, Array]:

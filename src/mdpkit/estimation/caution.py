@@ -101,7 +101,7 @@ def _best_rows(mdp: MDP, penalties: Array) -> Array:
 
 
 def _advantages(records: Records, solution: Solution, rows: Array) -> tuple[Array, Array]:
-    """What each of these rows gains on its state's logged actions, on this solution's values, and its standard error."""
+    """What each of these rows gains on its state's logged actions, by this solution's values, with its error."""
     table = records.mdp.table
     contrast = -records.logged.row_weights
     contrast[rows] += 1

@@ -86,9 +86,16 @@ def save(mdp: MDP, path: FilePath) -> None:
     Every format keeps the discount and the start. Tables hold labels as text; TOML and .npz hold them as they are.
     """
     if not isinstance(mdp, MDP):
-        advice = " Export a policy with `solution.to_frame().to_csv(path)`." if hasattr(mdp, "to_frame") else ""
+        advice = (
+            " Keep a policy with `solution.save(path)`, or `solution.to_frame().to_csv(path)`."
+            if hasattr(mdp, "to_frame")
+            else ""
+        )
         raise ModelError(f"save takes a model and then a path, not {type(mdp).__name__}.{advice}")
     with naming(path):
+        mdp.check_stationary()
+        if mdp.clock:
+            raise ModelError("A model of rates cannot be saved as probabilities. Keep its table of rates.")
         if (suffix := _suffix(path)) == ".mat":
             raise ModelError("mdpkit reads .mat files but does not write them. Pass `mdp.to_arrays()` to SciPy.")
         if suffix in STORM_SUFFIXES:

@@ -124,8 +124,11 @@ def _log_of(sheet: Sheet, date_order: str | None, max_gap: float | None) -> Log:
     times = read_times(sheet, "time", date_order) if "time" in sheet and (pairing or unit) else {}
 
     given = {"action": action.filled(), amount: ~np.isnan(amounts)}
-    needed = {"state": state.filled()} | {"unit": column.filled() for column in unit}
-    needed |= {"time": ~np.isnan(days) for days in times.values()}
+    needed = {"state": state.filled()}
+    if unit:
+        needed["unit"] = unit[0].filled()
+    if times:
+        needed["time"] = ~np.isnan(next(iter(times.values())))
     if pairing:
         needed["row"] = needed["state"] | given["action"] | given[amount]  # a last row needs no action or amount
     else:

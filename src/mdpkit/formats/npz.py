@@ -82,6 +82,8 @@ class ModelFile:
 
     def __init__(self, path: FilePath | Archive) -> None:
         self._archive = archive = path if isinstance(path, Archive) else Archive(path)
+        if "mdpkit_policy_version" in archive:
+            raise ModelError("This is a policy, not a model. `mk.load_policy` and `mdpkit act` read it.")
         if "mdpkit_version" not in archive:
             raise ModelError("This .npz was not written by `mk.save`. Pass your own arrays to `MDP.from_arrays`.")
         archive.check_version("mdpkit_version", VERSION)

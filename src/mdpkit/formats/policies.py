@@ -6,8 +6,9 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming
+from mdpkit.formats.policy_file import Policy, is_policy_file, load_policy
 from mdpkit.formats.spreadsheets.columns import Column, tidy_text
-from mdpkit.formats.spreadsheets.headings import Wanted
+from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted
 from mdpkit.formats.spreadsheets.reader import read_sheet
 from mdpkit.formats.spreadsheets.sheets import Sheet
 from mdpkit.kernels.table import Array
@@ -17,8 +18,13 @@ from mdpkit.models.mdp import MDP
 CHOICES = Wanted(("state", "action"), ("probability",))
 
 
-def read_policy(path: FilePath, mdp: MDP, encoding: str = "utf-8") -> list[Any]:
-    """Each state's action, from the columns state and action; with a column probability, its {action: probability}."""
+def read_policy(path: FilePath, mdp: MDP, encoding: str = "utf-8") -> Any:
+    """Each state's action, from the columns state and action; with a column probability, its {action: probability}.
+
+    A file that `solution.save` wrote gives its policy.
+    """
+    if is_policy_file(path):
+        return load_policy(path)
     with naming(path):
         sheet = read_sheet(path, CHOICES, encoding)
         (state,), (action,) = sheet.labels("state"), sheet.labels("action")
@@ -40,6 +46,29 @@ def read_policy(path: FilePath, mdp: MDP, encoding: str = "utf-8") -> list[Any]:
             place, label = sheet.place(rows[clashes.argmax()]), mdp.states[states[clashes.argmax()]]
             raise ModelError(f"{place}: state {label!r} has another action too. To mix them, add a column probability.")
         return list(policy)
+
+
+def read_states(path: FilePath, policy: Policy, columns: Any, encoding: str = "utf-8") -> list[Any]:
+    """The state in each row of a table, from a column state or a column for each of the policy's axes."""
+    with naming(path):
+        try:
+            sheet = read_sheet(path, Wanted(("state",)), encoding, None, columns)
+        except NoHeaderError:
+            if not policy.axes:
+                raise
+            sheet = read_sheet(path, Wanted(policy.axes), encoding, None, columns)
+        cells = {name: sheet.labels(name)[0] for name in (["state"] if "state" in sheet else policy.axes)}
+        rows = np.flatnonzero(sheet.complete({name: column.filled() for name, column in cells.items()}))
+        codes = np.column_stack([column.codes[rows] for column in cells.values()])
+        _, firsts, distinct = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+        states = np.empty(len(firsts), object)
+        for at in np.argsort(firsts).tolist():
+            parts = [column.cells[code] for column, code in zip(cells.values(), codes[firsts[at]], strict=True)]
+            with naming(sheet.place(rows[firsts[at]])):
+                states[at] = policy.states[
+                    policy.position(parts[0] if "state" in sheet else f"({', '.join(map(str, parts))},)")
+                ]
+        return list(states[distinct.ravel()])
 
 
 def _positions(labels: Labels, column: Column, rows: Array, sheet: Sheet) -> Array:

@@ -10,6 +10,9 @@ class Log(NamedTuple):
     returns: Array
     lengths: Array
     last_states: Array
+    first_states: Array
+    firsts: Array  # where each episode begins in `entries`
+    entries: Array  # of the table, one for each step; empty if they are not wanted
 
 
 def play_episodes(
@@ -31,11 +34,14 @@ def play_episodes(
     n_states = len(starts)
     while episode < len(log.returns) and steps > 0:
         state, total, weight, time = draw_start(rng, starts), 0.0, 1.0, 0
+        log.first_states[episode] = state
         while time < limit:
             row = policies[min(time * n_states, len(policies) - n_states) + state]
             if row == NONE:
                 break
             entry = draw_entry(rng, table, row)
+            if len(log.entries):
+                log.entries[log.firsts[episode] + time] = entry
             total += weight * (payoffs[entry] if len(payoffs) else table.rewards[row])
             weight = weight * discount if weight > 1e-200 else 0.0  # subnormal numbers are slow
             state, time = table.successors[entry] + 0, time + 1

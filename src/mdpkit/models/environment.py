@@ -46,6 +46,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         mdp.check_objective()
+        mdp.check_stationary()
         self.mdp, self.render_mode = mdp, render_mode
         self.observation_space = Discrete(len(mdp.states))
         self._n_actions = max(1, len(mdp.action_labels))

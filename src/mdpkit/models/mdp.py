@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy, deepcopy
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import Any, Self
+from importlib import import_module
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -188,11 +189,50 @@ class MDP(Displayable):
             mdp = _from_reading(partial(read, env, start is None))
         return mdp.with_parameters(discount=discount, start=start)
 
+    @staticmethod
+    def from_rates(
+        rows: Iterable[Sequence[Any]],
+        running: Callable[[Any, Any], Any] | None = None,
+        interest: float | Fraction | None = None,
+        *,
+        start: Any = None,
+        minimize: bool | str = False,
+        states: Iterable[Label] = (),
+    ) -> "MDP":
+        """In continuous time, from rows of (state, action, next_state, rate, reward paid at that jump).
+
+        `running(state, action)` is the reward for each unit of time. With `interest`, a reward at time t counts
+        exp(-interest * t). Without it, a solve gives the total if the model has ends, or else the average per unit of
+        time. A row of rate 0 gives a state an action that waits for ever.
+        """
+        return cast(
+            MDP, import_module("mdpkit.models.rates").from_rates(rows, running, interest, start, minimize, states)
+        )
+
+    @staticmethod
+    def from_stages(
+        stages: Any,
+        function: Any = None,
+        final_values: Any = None,
+        *,
+        discount: Discount = None,
+        start: Any = None,
+        states: Iterable[Label] | None = None,
+    ) -> "MDP":
+        """From a model for each decision in turn, or from the stages (their number or names) and `function(stage)`.
+
+        A function's models are built when they are needed, one at a time. The discount, by default 1, and the start are
+        the first stage's. `states` lists the states of all stages, where a function's stages do not all have the same.
+        """
+        build = import_module("mdpkit.models.stages").from_stages
+        return cast(MDP, build(stages, function, final_values, discount, start, states))
+
     def to_arrays(self, sparse: bool = False) -> tuple[Any, Array]:
         """`P[a, s, s']` and `R[s, a]`, as `from_arrays` takes them; with `sparse`, `P` is a list of SciPy matrices.
 
         A terminal state stays where it is and pays 0. So does a missing action, but it pays -inf. Costs stay costs.
         """
+        self.check_stationary()
         return unpack_arrays(self.table, self.action_codes(), len(self.action_labels), self.sign, sparse)
 
     @property
@@ -235,6 +275,11 @@ class MDP(Displayable):
     def objective(self) -> Objective | None:
         """The sum of measures that the table pays. If none was chosen, the table pays the first measure."""
         return self._objective
+
+    @property
+    def sense(self) -> Objective | bool:
+        """What to give a builder as `minimize`, for a model with the same objective."""
+        return self.objective or (self.minimize and not self.measures)
 
     @property
     def sign(self) -> int:
@@ -358,11 +403,28 @@ class MDP(Displayable):
 
     def place(self, row: int) -> str:
         """Names a row in a message."""
-        offsets, codes = self._parts.numbers.table.offsets, self._parts.action_codes
-        state = int(np.searchsorted(offsets, row, side="right")) - 1
-        code = row - int(offsets[state]) if codes is None else int(codes[row])
-        origin = f"{self._parts.origin(state, code)}: " if self._parts.origin else ""
-        return f"{origin}State {self.states[state]!r}, action {self.action_labels[code]!r}"
+        return self._parts.place(row)
+
+    @property
+    def stages(self) -> Sequence[Label]:
+        """The names of the stages still to come, in a model by stage. Other models have none."""
+        return ()
+
+    @property
+    def clock(self) -> Fraction | None:
+        """In a model of rates, the mean number of steps in a unit of time."""
+        return None
+
+    def with_left(self, decisions: int) -> Self:
+        """The model with this many decisions left. Only a model by stage changes."""
+        return self
+
+    def for_question(self, criterion: str | None, horizon: Any, exact: bool) -> tuple["MDP", str | None, Any]:
+        """The model, the criterion and the horizon that stand for a question. Rates and stages have their own."""
+        return self, criterion, horizon
+
+    def check_stationary(self) -> None:
+        """Refuse a model by stage, where only one table is read."""
 
     def with_discount(self, discount: Discount) -> Self:
         """The same model at another discount. Nothing is copied."""
@@ -429,8 +491,7 @@ class MDP(Displayable):
     def with_terminal(self, states: Any) -> "MDP":
         """The same model, but it ends in these states. They are given in any form that `reach` takes."""
         parts = ending_in(self.as_given(), state_set(states, self.states, self.labels))
-        minimize = self.objective or (self.minimize and not self.measures)
-        return MDP(parts, self.discount, self.start, minimize, self.layout, self.time_limit).with_axes(*self.axes)
+        return MDP(parts, self.discount, self.start, self.sense, self.layout, self.time_limit).with_axes(*self.axes)
 
     def with_layout(self, layout: Layout | None) -> Self:
         """The same model, drawn on a grid."""

@@ -1,6 +1,7 @@
 """`mk.evaluate`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from mdpkit import engine
 from mdpkit.errors import ModelError
 from mdpkit.graphs.subtables import chain_of
+from mdpkit.kernels.table import INDEX, Array
 from mdpkit.models.checks import check_numbers
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import Criterion
@@ -45,12 +47,12 @@ def evaluate(
     check_model(mdp)
     run = Run(tolerance=Tolerance.of(tolerance))
     with engine.using_threads(threads):
-        staged = isinstance(policy, Solution) and policy.stages and policy.weights is None and criterion is None
+        staged = getattr(policy, "varies", False) and criterion is None
         horizon = policy.horizon if staged and horizon is None else horizon
-        mdp, asked = reach_question(mdp, reach, avoid, minimize, criterion, horizon)
-        if staged:
-            plan = _plan(mdp, policy, asked)
-            return answered(mdp, asked, lambda exact: asked.operator(mdp, exact), run, exact, final_values, plan=plan)
+        mdp, asked = reach_question(mdp, reach, avoid, minimize, criterion, horizon, exact)
+        if staged or mdp.stages:
+            plan, chances = _plan(mdp, policy, staged, asked, exact)
+            return answered(mdp, asked, partial(asked.operator, mdp), run, exact, final_values, None, plan, chances)
         weights = policy_weights(mdp, policy)
         rows = likeliest_rows(mdp.table, weights)
         deterministic = np.count_nonzero(weights) == np.count_nonzero(~mdp.table.terminal)
@@ -71,11 +73,16 @@ def evaluate(
     return replace(solution, answer=solution.answer._replace(policy=rows), weights=weights)
 
 
-def _plan(mdp: MDP, solution: Solution, criterion: Criterion) -> Any:
-    """The rows that a finite-horizon solution takes with 1, 2, ... decisions left."""
-    assert solution.stages
+def _plan(mdp: MDP, policy: Any, varies: bool, criterion: Criterion, exact: bool) -> tuple[Array, dict[int, Array]]:
+    """The rows that a policy takes with 1, 2, ... decisions left, and their weights where it randomises."""
     assert criterion.horizon is not None
-    if criterion.horizon > solution.stages.horizon:
-        raise ModelError(f"The policy covers {solution.horizon} decisions, not {criterion.horizon}.")
-    stages = range(1, criterion.horizon + 1)
-    return np.array([likeliest_rows(mdp.table, policy_weights(mdp, solution.at(left))) for left in stages])
+    if varies and criterion.horizon > policy.horizon:
+        raise ModelError(f"The policy covers {policy.horizon} decisions, not {criterion.horizon}.")
+    plan, chances = np.empty((criterion.horizon, len(mdp.states)), INDEX), {}
+    for left in range(1, criterion.horizon + 1):
+        stage, choices = mdp.with_left(left), policy.at(left) if varies else policy
+        weights = policy_weights(stage, choices.probabilities if varies and callable(choices) else choices, exact)
+        plan[left - 1] = likeliest_rows(stage.table, weights)
+        if np.count_nonzero(weights) > np.count_nonzero(~stage.table.terminal):
+            chances[left] = weights
+    return plan, chances

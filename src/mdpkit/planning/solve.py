@@ -1,5 +1,6 @@
 """`mk.solve`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ def solve(
     check_model(mdp)
     if reach is None and minimize:
         raise ModelError("minimize=True goes with reach. If the rewards are costs, say so when you build the model.")
-    mdp, asked = reach_question(mdp, reach, avoid, minimize, criterion, horizon)
+    mdp, asked = reach_question(mdp, reach, avoid, minimize, criterion, horizon, exact)
     mdp.check_objective()
     check_choice("method", method, tuple(METHODS))
     limit = None if max_iterations is None else check_count("max_iterations", max_iterations, least=1)
@@ -79,19 +80,20 @@ def answered(
     final_values: Any,
     start: Array | None = None,
     plan: Array | None = None,
+    chances: Mapping[int, Array] | None = None,
 ) -> Solution:
     """Solve the problem that stands for the model, or for a policy in it."""
     if criterion.horizon is None:
         if final_values is not None:
             raise ModelError("final_values needs a horizon.")
         return Solution(mdp, criterion, run, criterion.answer(mdp, source, run, exact, start))
-    stages = criterion.stages(mdp, source(exact), final_values, plan)
+    stages = criterion.stages(mdp, source(exact), final_values, plan).randomising(chances or {})
     stage = stages.last()
     answer = Answer(stage.values, stage.policy, stage.bound)
     check_answer(answer, stages.operator, run)
     run.iterations = criterion.horizon
     run.route["backward induction"] = "backward induction"
-    return Solution(mdp, criterion, run, answer, stages, stage.later)
+    return Solution(mdp, criterion, run, answer, stages, stage.later, stages.chances.get(criterion.horizon))
 
 
 def check_model(mdp: Any) -> None:

@@ -8,8 +8,7 @@ import numpy as np
 
 from mdpkit.estimation import Bootstrap, Fit
 from mdpkit.formats.numerals import format_number
-from mdpkit.graphs.subtables import pick
-from mdpkit.kernels.table import Array
+from mdpkit.kernels.table import Array, pick
 from mdpkit.render.columns import lined_up
 from mdpkit.render.terminal import FEW_LISTED, MOST_LISTED, decimal_places, few, number_text, shown
 
@@ -55,7 +54,9 @@ def as_text(fit: Fit, doubt: Bootstrap, digits: int | None = None) -> str:
     listed = np.flatnonzero(~mdp.table.terminal)
     more = []
     if len(listed) > MOST_LISTED:
-        more = [f"These are the {FEW_LISTED} best known of {len(listed):,} states. --format csv or json lists them all."]
+        more = [
+            f"These are the {FEW_LISTED} best known of {len(listed):,} states. --format csv or json lists them all."
+        ]
         listed = np.argsort(-columns["records"], kind="stable")[:FEW_LISTED]
 
     def row(state: int) -> list[str]:

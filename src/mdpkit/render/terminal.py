@@ -141,7 +141,8 @@ def _table(
 
 def title_of(solution: "Solution", optimum: "Solution | None") -> str:
     kind = "cost" if solution.mdp.minimize else "reward"
-    what = {"average": f"average {kind} per step", "discounted": f"discounted {kind}"}.get(
+    step = "unit of time" if solution.mdp.clock else "step"
+    what = {"average": f"average {kind} per {step}", "discounted": f"discounted {kind}"}.get(
         solution.criterion, f"total {kind}"
     )
     if isinstance(mdp := solution.mdp, ReachModel):
@@ -149,7 +150,13 @@ def title_of(solution: "Solution", optimum: "Solution | None") -> str:
         what += f" while avoiding {_set_name(mdp, mdp.avoided)}" if mdp.avoided.any() else ""
     if solution.horizon is not None:
         what += " with 1 decision left" if solution.horizon == 1 else f" with {solution.horizon:,} decisions left"
-    what += "" if solution.discount in (None, 1) else f", at discount {format_number(solution.discount)}"
+    if solution.discount not in (None, 1):
+        interest = getattr(mdp, "interest", None)
+        what += (
+            f", at interest {format_number(interest)}"
+            if interest
+            else f", at discount {format_number(solution.discount)}"
+        )
     return f"The policy's {what}" if optimum else f"{'Least' if solution.mdp.minimize else 'Greatest'} {what}"
 
 

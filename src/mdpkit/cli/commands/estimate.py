@@ -6,13 +6,20 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mdpkit import estimation
+from mdpkit import estimation, formats
 from mdpkit.cli import options
-from mdpkit.cli.output import DigitsOption, FormatOption, check_output, print_columns, solution_format
+from mdpkit.cli.output import (
+    DigitsOption,
+    FormatOption,
+    SaveOption,
+    check_output,
+    check_save,
+    print_columns,
+    solution_format,
+)
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.errors import check_choice
 from mdpkit.estimation.caution import MIN_RECORDS
-from mdpkit.formats import pop_columns, save
 from mdpkit.render import estimates
 from mdpkit.render.terminal import check_digits, decimal_places
 
@@ -40,6 +47,7 @@ def estimate(
     ] = None,
     format: FormatOption = None,
     output: options.OutputOption = None,
+    save: SaveOption = None,
     save_model: Annotated[Path | None, Parameter(help="Also write the counted model to this file.")] = None,
     plot: PlotOption = None,
     figure: FigureOption = None,
@@ -49,9 +57,10 @@ def estimate(
     """Estimate a model from a log, recommend a policy, and say how sure that is."""
     chosen, changes = solution_format(format, output, log), options.parse_settings(settings)
     check_output(save_model, log)
+    check_save(save, log)
     check_plot(plot, figure)
     check_digits(digits)
-    columns = {name: None if heading == "none" else heading for name, heading in pop_columns(changes).items()}
+    columns = {name: None if heading == "none" else heading for name, heading in formats.pop_columns(changes).items()}
     for name in changes:
         check_choice("setting", name, ["start", "sheet", "columns.NAME"])
     fit = estimation.estimate(
@@ -74,6 +83,8 @@ def estimate(
         print_columns(fit.model.states, estimates.columns_of(fit, doubt), summary, chosen, output)
     if chosen in ("csv", "xlsx"):  # which have no place for the intervals
         print(*estimates.summary_lines(fit, doubt, decimal_places(fit.policy.values)), sep="\n", file=sys.stderr)
+    if save:
+        fit.policy.save(save)
     if save_model:
-        save(fit.model, save_model)
+        formats.save(fit.model, save_model)
     draw_plot(fit.policy, plot, figure)

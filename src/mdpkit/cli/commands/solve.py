@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mdpkit.cli import options
-from mdpkit.cli.output import DigitsOption, FormatOption, print_solution, solution_format
+from mdpkit.cli.output import DigitsOption, FormatOption, SaveOption, check_save, print_solution, solution_format
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
 from mdpkit.cli.status import interruptible
 from mdpkit.engine import using_threads
@@ -30,6 +30,7 @@ def solve(
     settings: options.SetOption = None,
     format: FormatOption = None,
     output: options.OutputOption = None,
+    save: SaveOption = None,
     plot: PlotOption = None,
     figure: FigureOption = None,
     digits: DigitsOption = None,
@@ -44,8 +45,8 @@ def solve(
 
         if reach or avoid or worst:
             raise ModelError("--reach needs the whole model in one process, so leave out --mpi.")
-        if exact or plot or figure:
-            raise ModelError("--exact, --plot and --figure need the whole model in one process, so leave out --mpi.")
+        if exact or plot or figure or save:
+            raise ModelError("--exact, --save, --plot and --figure need the whole model, so leave out --mpi.")
         asked = {"criterion": criterion, "horizon": horizon, "method": method, "tolerance": tolerance}
         changes = options.parse_changes(settings, discount)
         solve_over_ranks(model, changes, format, output, digits, checkpoint=checkpoint, threads=threads, **asked)
@@ -54,10 +55,13 @@ def solve(
         raise ModelError("--checkpoint needs --mpi, which also runs as a single process, without mpiexec.")
     chosen = solution_format(format, output, model)
     check_plot(plot, figure)
+    check_save(save, model)
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding, quiet=chosen in ("table", "json"))
         goal = options.parse_reach(mdp, reach, avoid, worst)
         with interruptible(method):
             solution = solve_model(mdp, method, tolerance, criterion, horizon, exact, **goal)
         print_solution(solution, chosen, output, digits)
+        if save:
+            solution.save(save)
         draw_plot(solution, plot, figure)

@@ -1,46 +1,74 @@
 """Makes a model of a table that has a row for each transition."""
 
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mdpkit.errors import ModelError
-from mdpkit.formats.files import FilePath
+from mdpkit.formats.files import FilePath, naming
+from mdpkit.formats.logs import LOG
 from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted
 from mdpkit.formats.spreadsheets.matrices import has_matrices, sheet_from_matrices
 from mdpkit.formats.spreadsheets.measures import read_amounts
+from mdpkit.formats.spreadsheets.rates import with_running
 from mdpkit.formats.spreadsheets.reader import read_sheet
 from mdpkit.formats.spreadsheets.sheets import Sheet
+from mdpkit.formats.spreadsheets.stages import read_stages
 from mdpkit.formats.spreadsheets.workbook import find_table, read_worksheets
 from mdpkit.kernels.table import Array, boundaries
-from mdpkit.models.builders.packing import COLUMNS, pack_outcomes
+from mdpkit.models.builders.packing import COLUMNS, Parts, pack_outcomes
 from mdpkit.models.labels import Labels, end_label
 from mdpkit.models.mdp import MDP
+from mdpkit.models.rates import rate_model
 from mdpkit.models.spelling import find_slips
 
-SETTINGS = ("discount_factor", "start_probability", "step_limit")  # about the whole model, so mostly empty
-TRANSITIONS = Wanted(COLUMNS[:4], ("done", *SETTINGS), one_of=("reward", "cost"), measures=True)
+SETTINGS = ("discount_factor", "start_probability", "step_limit", "interest")  # about the whole model, so mostly empty
+TRANSITIONS = Wanted(COLUMNS[:4], ("done", "stage", *SETTINGS[:3]), one_of=("reward", "cost"), measures=True)
+RATES = TRANSITIONS._replace(
+    required=(*COLUMNS[:3], "rate"),
+    optional=("done", "start_probability", "interest"),
+    headings={"rate": "rates transitionrate intensity", "interest": "interestrate"},
+)
 
 
 def read_table_model(path: FilePath, encoding: str, sheet: str | None, columns: Any) -> MDP:
-    """The model in a table of transitions, or in a workbook that has a matrix for each action instead."""
+    """The model in a table of probabilities or of rates, or in a workbook that has a matrix for each action instead."""
+    worksheets = read_worksheets(path, sheet) if Path(path).suffix.lower() == ".xlsx" else None
+
+    def read(wanted: Wanted) -> Sheet:
+        return read_sheet(path, wanted, encoding) if worksheets is None else find_table(worksheets, wanted)
+
+    if isinstance(columns, Mapping) and "rate" in columns:
+        return model_from_sheet(read(RATES.naming(columns)))
     wanted = TRANSITIONS.naming(columns)
-    if Path(path).suffix.lower() != ".xlsx":
-        return model_from_sheet(read_sheet(path, wanted, encoding))
-    worksheets = read_worksheets(path, sheet)
     try:
-        table = find_table(worksheets, wanted)
-    except NoHeaderError:
-        if not has_matrices(worksheets):
-            raise
-        table = sheet_from_matrices(worksheets, wanted)
+        table = read(wanted)
+    except NoHeaderError as error:
+        if worksheets is not None and has_matrices(worksheets):
+            return model_from_sheet(sheet_from_matrices(worksheets, wanted))
+        try:
+            table = read(RATES._replace(named=wanted.named))
+        except NoHeaderError:
+            raise ModelError(f"{error}{_if_log(read)}") from None
     return model_from_sheet(table)
 
 
+def _if_log(read: Callable[[Wanted], Sheet]) -> str:
+    """Advice for a table whose header is that of a log. Its unused columns may still hold the probabilities."""
+    try:
+        log = read(LOG._replace(one_of=()))
+    except ModelError:
+        return ""
+    if not any(name in log for name in ("next_state", "unit", "time")):
+        return ""
+    return " This looks like a log of records, not a model. `mdpkit estimate` (in Python, mk.estimate) reads a log."
+
+
 def model_from_sheet(sheet: Sheet) -> MDP:
-    numeric = [name for name in ("probability", *TRANSITIONS.one_of, *SETTINGS) if name in sheet]
+    numeric = [name for name in ("probability", "rate", *TRANSITIONS.one_of, *SETTINGS) if name in sheet]
     with sheet.numbers_meanwhile(*numeric) as read_numbers:
         (state, target), (action,) = sheet.labels("state", "next_state"), sheet.labels("action")
         numbers = dict(zip(numeric, read_numbers(), strict=True))
@@ -69,19 +97,82 @@ def model_from_sheet(sheet: Sheet) -> MDP:
         positions = boundaries(is_state)
         sources, targets, declared = positions[sources], positions[targets], positions[declared]
 
-    def place(matches: Array) -> str:
-        return sheet.place(*np.flatnonzero(is_transition)[matches])
-
+    rows = np.flatnonzero(is_transition)
     labels = Labels(tuple(compress(states, is_state))), Labels(action.labels, "action")
     amounts = read_amounts(sheet, TRANSITIONS, numbers, kept, (sources, actions))
-    parts = pack_outcomes(*labels, sources, actions, targets, numbers["probability"][kept], amounts.payoffs)
-    parts = parts._replace(origin=lambda s, a: place((sources == s) & (actions == a)), notes=amounts.notes)
+    moves = _Moves(rows, sources, actions, targets, numbers[numeric[0]][kept], amounts.payoffs)
     discount, steps = _setting(sheet, numbers, "discount_factor"), _step_limit(_setting(sheet, numbers, "step_limit"))
-    mdp = MDP(parts, discount, start, amounts.minimize, time_limit=steps)
-    for slip in find_slips(mdp, declared):
-        row = place(np.flatnonzero((sources == slip.position) | (targets == slip.position))[:1])
+
+    def model(moves: _Moves) -> MDP:
+        return MDP(moves.parts(sheet, labels, amounts.notes), discount, start, amounts.minimize, time_limit=steps)
+
+    if "rate" in sheet:
+        heading = next((sheet.headings[name] for name in RATES.one_of if name in sheet), "")
+        firsts, amounts = with_running(amounts, heading, RATES, moves.pairs, lambda at: sheet.place(*rows[at]))
+        parts = moves.staying(firsts, amounts.payoffs).parts(sheet, labels, amounts.notes)
+        mdp = rate_model(parts, _setting(sheet, numbers, "interest"), start, amounts.minimize)
+    elif "stage" in sheet:
+        names, holding = read_stages(sheet, rows, moves.pairs)
+        mdp = _by_stage(sheet, labels[0], names, [moves.at(each) for each in holding], model)
+    else:
+        mdp = model(moves)
+    for slip in find_slips(_whole(labels, moves) if mdp.stages else mdp, declared):
+        row = sheet.place(rows[((sources == slip.position) | (targets == slip.position)).argmax()])
         raise ModelError(f"{row}: the {slip}. Correct it or, if it is meant, add a row with just that state filled in.")
     return mdp
+
+
+class _Moves(NamedTuple):
+    """Some transitions, with their rows in the sheet."""
+
+    rows: Array
+    sources: Array
+    actions: Array
+    targets: Array
+    weights: Array  # probabilities or rates
+    payoffs: Array
+
+    @property
+    def pairs(self) -> Array:
+        return np.asarray(self.sources.astype(np.int64) << 32 | self.actions)
+
+    def at(self, positions: Array) -> "_Moves":
+        return _Moves(*(column[positions] for column in self))
+
+    def staying(self, firsts: Array, payoffs: Array) -> "_Moves":
+        """With a jump of rate 1 that changes nothing for each of these rows. It pays what is paid per unit of time."""
+        added = self.at(firsts)._replace(targets=self.sources[firsts], weights=np.ones(len(firsts)))
+        return _Moves(*map(np.concatenate, zip(self, added, strict=True)))._replace(payoffs=payoffs)
+
+    def parts(self, sheet: Sheet, labels: tuple[Labels, Labels], notes: tuple[str, ...]) -> Parts:
+        def origin(state: int, action: int) -> str:
+            return sheet.place(*self.rows[(self.sources == state) & (self.actions == action)])
+
+        return pack_outcomes(*labels, *self[1:])._replace(origin=origin, notes=notes)
+
+
+def _by_stage(
+    sheet: Sheet, states: Labels, names: Sequence[Any], stages: list[_Moves], model: Callable[[_Moves], MDP]
+) -> MDP:
+    acting = [np.bincount(moves.sources, minlength=len(states)) > 0 for moves in stages]
+    ever = np.logical_or.reduce(acting)
+    for name, moves, acts in zip(names[1:], stages, acting[1:], strict=False):
+        if (lost := (ever & ~acts)[moves.targets]).any():  # it would be a free exit
+            raise ModelError(
+                f"{sheet.place(moves.rows[lost.argmax()])} leads to the state {states[moves.targets[lost.argmax()]]!r},"
+                f" which has rows for other stages but none for the next one, {name}."
+            )
+    models = {}
+    for name, moves in zip(names, stages, strict=True):
+        with naming(f"Stage {name}"):
+            models[name] = model(moves)
+    return MDP.from_stages(names, models.__getitem__)
+
+
+def _whole(labels: tuple[Labels, Labels], moves: _Moves) -> MDP:
+    """A model with the moves of all stages, in which to look for mistyped states."""
+    _, pairs, counts = np.unique(moves.pairs, return_inverse=True, return_counts=True)
+    return MDP(pack_outcomes(*labels, *moves[1:4], 1 / counts[pairs], np.zeros(len(pairs))))
 
 
 def _ended(sources: Array, targets: Array, done: Array, end: int) -> Array:

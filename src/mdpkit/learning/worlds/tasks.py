@@ -60,6 +60,7 @@ class ModelTask(Task):
 
     def __init__(self, mdp: MDP) -> None:
         mdp.check_objective()
+        mdp.check_stationary()
         self.env = self.mdp = mdp
         self.actions, self.sign = mdp.action_labels, mdp.sign
         self.max_steps = mdp.time_limit or max(MODEL_MAX_STEPS, min(10 * len(mdp.states), 10**6))

@@ -38,10 +38,18 @@ class Parts(NamedTuple):
     notes: tuple[str, ...] = ()
     labels: Mapping[str, Array] = {}  # named sets of states, as a boolean for each state
 
+    def place(self, row: int) -> str:
+        """Names a row in a message."""
+        offsets = self.numbers.table.offsets
+        state = int(np.searchsorted(offsets, row, side="right")) - 1
+        code = row - int(offsets[state]) if self.action_codes is None else int(self.action_codes[row])
+        origin = f"{self.origin(state, code)}: " if self.origin else ""
+        return f"{origin}State {self.states[state]!r}, action {self.actions[code]!r}"
 
-def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = ()) -> Parts:
+
+def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = (), weight: str = "probability") -> Parts:
     """From labelled rows of (state, action, next_state, probability, reward)."""
-    listed = _listed(rows)
+    listed = listed_rows(rows)
     positions: dict[Label, int] = defaultdict(count().__next__)  # a new label gets the next number
     codes: dict[Label, int] = defaultdict(count().__next__)
     try:
@@ -59,26 +67,26 @@ def pack_transitions(rows: Iterable[Sequence[Any]], states: Iterable[Label] = ()
     def place(entry: int) -> str:
         return f"State {listed[entry][0]!r}, action {listed[entry][1]!r}"
 
-    probabilities = number_array(map(itemgetter(3), listed), "probability", place)
+    probabilities = number_array(map(itemgetter(3), listed), weight, place)
     payoffs = reward_array(list(map(itemgetter(4), listed)), place)
     labels = Labels(tuple(positions)), Labels(tuple(codes), "action")
     return pack_outcomes(*labels, sources, actions, successors, probabilities, payoffs)
 
 
-def _listed(rows: Any) -> list[Sequence[Any]]:
+def listed_rows(rows: Any, columns: Sequence[str] = COLUMNS) -> list[Sequence[Any]]:
     """The rows, each a tuple or a list of five."""
     if hasattr(rows, "itertuples"):
         raise ModelError(
-            f"From a data frame, pass frame[{list(COLUMNS)}].itertuples(index=False), and minimize=True for costs."
+            f"From a data frame, pass frame[{list(columns)}].itertuples(index=False), and minimize=True for costs."
         )
     if isinstance(rows, str) or not isinstance(rows, Iterable):
-        raise ModelError(f"Expected rows of ({', '.join(COLUMNS)}), not {rows!r}. `mk.load` reads a file.")
+        raise ModelError(f"Expected rows of ({', '.join(columns)}), not {rows!r}. `mk.load` reads a file.")
     listed = list(rows)
-    if set(map(type, listed)) <= {tuple, list} and set(map(len, listed)) <= {len(COLUMNS)}:
+    if set(map(type, listed)) <= {tuple, list} and set(map(len, listed)) <= {len(columns)}:
         return listed
     for number, row in enumerate(listed, 1):
-        if isinstance(row, str | Mapping | Set) or not hasattr(row, "__len__") or len(row) != len(COLUMNS):
-            raise ModelError(f"Row {number} must be ({', '.join(COLUMNS)}), not {row!r}.")
+        if isinstance(row, str | Mapping | Set) or not hasattr(row, "__len__") or len(row) != len(columns):
+            raise ModelError(f"Row {number} must be ({', '.join(columns)}), not {row!r}.")
     return [row.tolist() if hasattr(row, "tolist") else tuple(row) for row in listed]
 
 

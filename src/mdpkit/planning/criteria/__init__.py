@@ -37,6 +37,9 @@ class Criterion:
     def of(cls, mdp: MDP, name: str | None, horizon: Any) -> "Criterion":
         if name is not None:
             check_choice("criterion", name, CRITERIA)
+        same, name, horizon = mdp.for_question(name, horizon, exact=False)
+        if same is not mdp:
+            raise ModelError(f"A model of rates can be solved under the {name} criterion, but not used here.")
         if name in (TOTAL, AVERAGE) and horizon is not None:
             raise ModelError(
                 f"A horizon is a criterion of its own, so leave out {name!r}. For no discount, set it to 1."
@@ -71,8 +74,11 @@ class Criterion:
 
     def stages(self, mdp: MDP, operator: StoredRows, final_values: Any, plan: Array | None = None) -> Stages:
         assert self.horizon is not None
-        final = _final_values(mdp, final_values)
-        return Stages(operator, fractions(final) if operator.table.exact else final.astype(float), self.horizon, plan)
+        final = _final_values(mdp, getattr(mdp, "final_values", None) if final_values is None else final_values)
+        by_stage = (lambda left: self.operator(mdp.with_left(left), operator.exact)) if mdp.stages else None
+        return Stages(
+            operator, fractions(final) if operator.exact else final.astype(float), self.horizon, plan, by_stage
+        )
 
     def answer(self, mdp: MDP, source: Source, run: Run, exact: bool, start: Array | None = None) -> Answer:
         """Solve over an endless horizon."""
@@ -153,7 +159,7 @@ def _final_values(mdp: MDP, given: Any) -> Array:
     if not (finite := np.isfinite(final.astype(float))).all():
         state = int(finite.argmin())
         raise ModelError(f"State {mdp.states[state]!r}: the final value is {final[state]}; it must be finite.")
-    if (paid := mdp.table.terminal & (final != 0)).any():
+    if not mdp.stages and (paid := mdp.table.terminal & (final != 0)).any():
         state = int(paid.argmax())
         raise ModelError(
             f"State {mdp.states[state]!r} is terminal, so its value is 0. Pay its reward on entry instead."

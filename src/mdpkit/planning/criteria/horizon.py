@@ -1,8 +1,8 @@
 """A finite horizon, by backward induction."""
 
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ import numpy as np
 from mdpkit import progress
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, NONE, Array, Number
-from mdpkit.models.checks import UNIT
+from mdpkit.models.checks import UNIT, row_sums
 from mdpkit.planning.bounds import SAFETY
 from mdpkit.planning.operators import Operator
+from mdpkit.planning.operators.stored import StoredRows
 
 MAX_KEPT = 10**9  # states times stages, when all stages are needed at once
 KEPT_FOR_LOOKUP = 2 * 10**7  # beyond this, one stage is worked out again instead
@@ -36,6 +37,11 @@ class Stages:
     final: Array
     horizon: int
     plan: Array | None = None  # the policy to follow with 1, 2, ... decisions left, instead of the best
+    by_stage: Callable[[int], Operator] | None = None  # gives the operator for the decisions left, where it varies
+    chances: Mapping[int, Array] = field(default_factory=dict)  # {decisions left: row weights} where a plan randomises
+
+    def randomising(self, chances: Mapping[int, Array]) -> "Stages":
+        return replace(self, chances=chances)
 
     def __iter__(self) -> Iterator[Stage]:
         """With 0, 1, ... decisions left."""
@@ -44,12 +50,16 @@ class Stages:
         yield (stage := Stage(self.final, np.full(len(self.final), NONE, INDEX), bound, self.final))
         for left in range(self.horizon):
             progress.report(f"stage {left + 1:,} of {self.horizon:,}")
+            if self.by_stage is not None:
+                operator, memo = self.by_stage(left + 1), None
             step = operator.backup(stage.values, memo=memo)  # no policy is held, so ties go to the first action
             values, policy, rounding, memo = step.backed_up, step.policy, step.rounding, step.memo
             if self.plan is not None:
                 policy = self.plan[left]
                 values = operator.follow(policy, stage.values)
                 rounding = 2 * operator.rounding(max(step.scale, operator.largest(values)))
+            if (weights := self.chances.get(left + 1)) is not None:
+                values, rounding = _mean_backup(operator, weights, stage.values)
             bound = 0 if operator.exact else SAFETY * rounding + operator.discount * stage.bound
             yield (stage := Stage(values, policy, bound, stage.values))
 
@@ -59,7 +69,7 @@ class Stages:
     def at(self, left: int) -> Stage:
         if len(self.final) * self.horizon <= KEPT_FOR_LOOKUP:
             return self._all[left]
-        return Stages(self.operator, self.final, left, self.plan).last()
+        return replace(self, horizon=left).last()
 
     @cached_property
     def policies(self) -> Array:
@@ -74,3 +84,11 @@ class Stages:
     @cached_property
     def _all(self) -> list[Stage]:
         return list(self)
+
+
+def _mean_backup(operator: Operator, weights: Array, later: Array) -> tuple[Array, Number]:
+    """The values of taking each row with its weight, and how far they may be rounded."""
+    assert isinstance(operator, StoredRows)
+    offsets, q = operator.table.offsets, operator.action_values(later)
+    rounding = operator.rounding(max(operator.largest(later), operator.largest(q)))
+    return row_sums(offsets, weights.astype(q.dtype) * q), (2 + int(np.diff(offsets).max())) * rounding

@@ -56,7 +56,7 @@ class ReachModel(MDP):
 
 
 def reach_question(
-    mdp: MDP, reach: Any, avoid: Any, minimize: Any, criterion: str | None, horizon: Any
+    mdp: MDP, reach: Any, avoid: Any, minimize: Any, criterion: str | None, horizon: Any, exact: bool
 ) -> tuple[MDP, Criterion]:
     """The model to solve, and what is asked of it. Without `reach`, the model is the one given."""
     if reach is None:
@@ -64,7 +64,10 @@ def reach_question(
             raise ModelError(
                 "avoid needs reach. For the least chance of entering some states, reach them and minimize."
             )
+        mdp, criterion, horizon = mdp.for_question(criterion, horizon, exact)
         return mdp, Criterion.of(mdp, criterion, horizon)
+    mdp.check_stationary()
+    mdp = mdp.for_question(None, horizon, exact)[0]
     if criterion is not None:
         raise ModelError(f"The chance of reaching a state is a criterion of its own, so leave out {criterion!r}.")
     if not isinstance(minimize, bool | np.bool_ | None):

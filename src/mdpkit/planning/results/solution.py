@@ -10,6 +10,7 @@ import numpy as np
 from mdpkit.display import Displayable
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import NONE, Array, Number, frozen, largest
+from mdpkit.models.builders.packing import check_number
 from mdpkit.models.labels import Label, tupled
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import AVERAGE, Criterion
@@ -22,6 +23,7 @@ from mdpkit.rational import fraction
 
 if TYPE_CHECKING:
     from mdpkit.planning.results.behaviour import Behaviour
+    from mdpkit.planning.results.policy_table import PolicyTable
     from mdpkit.planning.results.simulation import Episodes
 
 MAX_STEPS = 10_000  # of a simulated episode, by default
@@ -146,7 +148,9 @@ class Solution(Displayable):
     @cached_property
     def bias(self) -> Array | None:
         """Under the average criterion, the total by which the policy's rewards from each state exceed its gain."""
-        return self._reported(self._behaviour.chain.gain_and_bias()[1]) if self.criterion == AVERAGE else None
+        if self.criterion != AVERAGE:
+            return None
+        return self._reported(self._in_time(self._behaviour.chain.gain_and_bias()[1]))
 
     def value(self, state: Label) -> Number:
         """The value of one state."""
@@ -178,7 +182,7 @@ class Solution(Displayable):
             return self._reported(operator.action_values(values if self.later is None else self.later))
         gain = values[operator.table.owners()]
         change = expectations(operator.table, values) - gain
-        q = operator.action_values(self.mdp.sign * self.bias) - gain
+        q = self._in_time(operator.action_values(self.mdp.sign * self.bias / self._in_time(1)) - gain)
         # An action that changes the gain changes the total without limit.
         return self._reported(np.where(abs(change) > 3 * self.error_bound, np.where(change > 0, np.inf, -np.inf), q))
 
@@ -211,8 +215,47 @@ class Solution(Displayable):
         if (left := check_count("decisions_left", decisions_left)) > self.horizon:
             raise ModelError(f"The horizon is {self.horizon}, so {left} decisions cannot be left.")
         stage = self.stages.at(left)
-        answer = Answer(stage.values, stage.policy if self.weights is None else self.rows, stage.bound)
-        return replace(self, question=replace(self.question, horizon=left), answer=answer, later=stage.later)
+        weights = self.stages.chances.get(left) if self.varies else self.weights
+        answer = Answer(stage.values, stage.policy if self.varies else self.rows, stage.bound)
+        mdp, question = self.mdp.with_left(max(left, 1)), replace(self.question, horizon=left)
+        return replace(self, mdp=mdp, question=question, answer=answer, later=stage.later, weights=weights)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the policy may change with the decisions left."""
+        return self.stages is not None and (self.weights is None or self.stages.plan is not None)
+
+    def policy_table(self) -> "PolicyTable":
+        """The actions with 1, 2, ... decisions left, as codes."""
+        from mdpkit.planning.results.policy_table import policy_table
+
+        return policy_table(self._behaviour)
+
+    def save(self, path: Any) -> None:
+        """Write the policy, without the model or the values, to a small file that `mk.load_policy` reads."""
+        import_module("mdpkit.formats.policy_file").save_policy(self, path)
+
+    def distribution(self, steps: int | None = None, state: Label = None, every: float = 1) -> Array:
+        """The cohort trace: the chance of each state, in a row for the start and one after each step.
+
+        By default it runs to the horizon. In a model of rates, a step lasts `every` units of time.
+        """
+        if steps is None and self.horizon is None:
+            raise ModelError("With no horizon, say how many steps to follow (steps= or --steps).")
+        steps = check_count("steps", self.horizon if steps is None else steps)
+        if self.horizon is not None and steps > self.horizon:
+            raise ModelError(f"The horizon is {self.horizon}, so the policy cannot be followed for {steps} steps.")
+        if not check_number("every", every) > 0 or (every != 1 and self.mdp.clock is None):
+            raise ModelError(f"every is a time above 0, and only for a model of rates. It cannot be {every} here.")
+        return self._behaviour.trace(self._start(state, self.exact), steps, every)
+
+    def by_state(self, numbers: Any) -> dict[Label, Any]:
+        """{state: its number}, from an array such as `values` or `long_run_share()`; from a trace, its column."""
+        if np.shape(numbers)[-1:] != (len(self.mdp.states),):
+            raise ModelError(
+                f"Expected a number for each of the {len(self.mdp.states):,} states, not {np.shape(numbers)}."
+            )
+        return dict(zip(self.mdp.states, np.asarray(numbers).T.tolist(), strict=True))
 
     def path(self, state: Label = None) -> list[Label]:
         """The likeliest sequence of states from this one to an end; if there is no end, until a state repeats.
@@ -223,12 +266,20 @@ class Solution(Displayable):
         return [self.mdp.states[position] for position in self._behaviour.likeliest_path(origin)]
 
     def simulate(
-        self, episodes: int = 1000, seed: int | None = None, max_steps: int = MAX_STEPS, start: Label = None
+        self,
+        episodes: int = 1000,
+        seed: int | None = None,
+        max_steps: int = MAX_STEPS,
+        start: Label = None,
+        trajectories: bool = False,
     ) -> "Episodes":
-        """Play the policy. Returns are those of the criterion: discounted, summed, or averaged over the steps."""
+        """Play the policy. Returns are those of the criterion: discounted, summed, or averaged over the steps.
+
+        With `trajectories`, every step is kept too.
+        """
         from mdpkit.planning.results.simulation import simulate
 
-        return simulate(self._behaviour, self._start(start, exact=False), episodes, seed, max_steps)
+        return simulate(self._behaviour, self._start(start, exact=False), episodes, seed, max_steps, trajectories)
 
     def ending_probabilities(self, state: Label = None) -> dict[Label, Number]:
         """The chance of ending in each state that is terminal, or that is never left and pays nothing.
@@ -239,8 +290,8 @@ class Solution(Displayable):
         return {self.mdp.states[end]: chances.item(end) for end in np.flatnonzero(self._behaviour.ends).tolist()}
 
     def expected_steps(self, state: Label = None) -> Number:
-        """The expected number of decisions until the end; `inf` if the policy may never end."""
-        return self._behaviour.expected_steps(self._start(state, self.exact))
+        """The expected number of decisions until the end, or with rates the time; `inf` if it may never end."""
+        return self._in_time(self._behaviour.expected_steps(self._start(state, self.exact)))
 
     def long_run_share(self, state: Label = None) -> Array:
         """The share of time spent in each state in the long run."""
@@ -268,9 +319,15 @@ class Solution(Displayable):
     def _behaviour(self) -> "Behaviour":
         from mdpkit.planning.results.behaviour import Behaviour
 
-        plan = self.stages.policies[: self.horizon] if self.stages and self.weights is None else None
-        final = self.stages.final if self.stages else None
-        return Behaviour(self.mdp, self.question, self.exact, self.rows, self.weights, plan, final)
+        if self.stages is None:
+            return Behaviour(self.mdp, self.question, self.exact, self.rows, self.weights, None, None)
+        plan, final = self.stages.policies[: self.horizon] if self.varies else None, self.stages.final
+        return Behaviour(self.mdp, self.question, self.exact, self.rows, self.weights, plan, final, self.stages.chances)
+
+    def _in_time(self, steps: Any) -> Any:
+        """A sum over steps as one over time, in a model of rates."""
+        clock = self.mdp.clock
+        return steps if clock is None else steps / (clock if self.exact else float(clock))
 
     def _start(self, state: Label, exact: bool) -> Array:
         default = state is None and None not in self.mdp.states

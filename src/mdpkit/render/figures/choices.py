@@ -46,7 +46,7 @@ def draw_choices(pen: Pen, snapshot: Snapshot, points: Points) -> None:
     else:
         offered = np.diff(mdp.table.offsets)[points.states]
         indifferent = (np.bincount(choices.where, minlength=len(offered)) == offered) & (offered > 1)
-        palette, keys = _palette(pen, mdp.action_labels, uses, indifferent.any())
+        palette, keys = palette_of(pen, mdp.action_labels, uses, indifferent.any())
         _areas(pen, points, choices, palette, indifferent, keys)
 
 
@@ -85,7 +85,7 @@ def _dots(pen: Pen, points: Points, choices: Choices, actions: Labels, uses: Arr
         ax.plot(points.at[choices.where[these], 0], heights[choices.codes[these]], "o", markerfacecolor=fill, **style)
 
 
-def _palette(pen: Pen, actions: Labels, uses: Array, with_any: bool) -> tuple[Array, Array]:
+def palette_of(pen: Pen, actions: Labels, uses: Array, with_any: bool) -> tuple[Array, Array]:
     """The colour of each action, and a number that sorts the colours as their legend does. Draws that legend too."""
     amounts, say = _amounts(pen, actions), pen.words.say
     indifference = [(Patch(color=FAINT), say("any"))] if with_any else []

@@ -9,7 +9,18 @@ FORMATS = ("png", "svg", "pdf", "gif")
 ANIMATIONS = ("sweeps", "episode")
 KINDS = (
     *("grid", "q", "diagram", "transitions", "coordinates", "values", "policy", "convergence", "curve"),
-    *("utilities", "descent", "sensitivity", "iterates", "policies", "estimates", "error", *ANIMATIONS),
+    *(
+        "utilities",
+        "descent",
+        "sensitivity",
+        "iterates",
+        "policies",
+        "estimates",
+        "error",
+        "trace",
+        "stages",
+        *ANIMATIONS,
+    ),
 )
 
 

@@ -19,6 +19,7 @@ from mdpkit.render.figures import (
     diagram,
     grids,
     iterations,
+    over_time,
     predictions,
     scenes,
     thresholds,
@@ -46,6 +47,8 @@ OF_SOLUTION: dict[str, Drawing] = {
     "convergence": curves.draw_convergence,
     "iterates": iterations.draw_iterates,
     "policies": iterations.draw_policies,
+    "trace": over_time.draw_trace,
+    "stages": over_time.draw_stages,
     "sweeps": scenes.sweeps,
     "episode": scenes.episode,
 }
@@ -86,7 +89,8 @@ def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
                 OF_MODEL,
             )
         case Solution():
-            return "A solution", scenes.default_view(thing.mdp)[0], OF_SNAPSHOT | OF_SOLUTION
+            default = "stages" if thing.mdp.stages and thing.horizon else scenes.default_view(thing.mdp)[0]
+            return "A solution", default, OF_SNAPSHOT | OF_SOLUTION
         case Snapshot():
             return "A snapshot", scenes.default_view(thing.mdp)[0], OF_SNAPSHOT
         case Agent():
