@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import mdpkit as mk
 from mdpkit import examples
+from mdpkit.web.files.toml_edits import without_comments
 from mdpkit.web.sources import find_source
-from mdpkit.web.toml_edits import without_comments
 
 HEADER = ["state", "action", "next_state", "probability", "reward"]
 

@@ -44,6 +44,9 @@ MISTAKES = [
     ("open", file("a.csv", "de,choix,vers,chance,gain\na,go,b,1,1")),
     ("open", file("a.csv", "x,y,z\n1,2,3")),
     ("open", file("a.csv", "state,action,next_state,probability,x\na,go,b,1,1")),
+    ("open", file("a.csv", HEADER)),
+    ("open", file("a.csv", HEADER + "a,go,b,n/a,1")),
+    ("open", file("a.csv", HEADER + "a,go,b,1,1\nTotal,,,1,1")),
     ("practice-sheet", {"model": "car-rental"}),
     ("open", file("a.csv", HEADER + "été,go,b,1,1")),
 ]

@@ -49,7 +49,7 @@ def test_the_folder_is_under_25_mb_and_holds_no_withheld_answer(site):
     assert sum(path.stat().st_size for path in site.rglob("*") if path.is_file()) < 25e6
     with zipfile.ZipFile(site / "python/mdpkit.zip") as archive:
         files = json.loads(archive.read("mdpkit/web/published/site.json"))["files"]
-        assert "mdpkit/examples/harbour.toml" not in archive.namelist()
+        assert b"\nanswer" not in archive.read("mdpkit/examples/harbour.toml")
     homework, harbour = (b64decode(files[name]["content"]).decode() for name in ("homework", "harbour"))
     assert "Find the optimum." in homework
     assert "SECRET" not in homework

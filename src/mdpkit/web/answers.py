@@ -18,16 +18,16 @@ def _on_demand(module: str, function: str) -> Answer:
 
 
 ANSWERS = {
-    "open": _on_demand("uploads", "upload"),
-    "preview": _on_demand("uploads", "preview"),
+    "open": _on_demand("files.uploads", "upload"),
+    "preview": _on_demand("files.uploads", "preview"),
     "scene": _on_demand("scenes", "scene"),
     "paint": _on_demand("painting", "paint"),
     "resize": _on_demand("painting", "resize"),
     "new-grid": _on_demand("painting", "new_grid"),
     "backup": _on_demand("documents", "backup"),
     "solution": _on_demand("documents", "solution"),
-    "download": _on_demand("downloads", "download"),
-    "figure": _on_demand("pdf_figure", "figure"),
+    "download": _on_demand("files.downloads", "download"),
+    "figure": _on_demand("files.pdf_figure", "figure"),
     "practice-sheet": _on_demand("practice", "sheet"),
     "practice-marks": _on_demand("practice", "marks"),
     "practice-working": _on_demand("practice", "working"),

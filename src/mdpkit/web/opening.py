@@ -12,13 +12,13 @@ from mdpkit.formats import SUFFIXES
 from mdpkit.formats.numerals import format_number
 from mdpkit.formats.toml_writer import model_to_toml
 from mdpkit.rational import fraction
+from mdpkit.web.files.toml_edits import with_changes
+from mdpkit.web.files.uploads import can_read, model_alone, saved
 from mdpkit.web.limits import LIMITS, MOST_FILE_BYTES, check_size
 from mdpkit.web.messages import refusal
 from mdpkit.web.question import Reply
 from mdpkit.web.sources import GYMNASIUM_IDS, Source, checked_model, descriptions, file_source, find_source
-from mdpkit.web.toml_edits import with_changes
 from mdpkit.web.training import Training
-from mdpkit.web.uploads import can_read, model_alone, saved
 from mdpkit.web.variants import FAILURE, Variant, is_grid
 
 Models = dict[str, dict[str, str]]  # for each group in the menu, its models and a line about each

@@ -11,12 +11,12 @@ from mdpkit.render.figures.drawing.palette import BEST, DIVERGING, WORST
 from mdpkit.render.figures.snapshots import only_start
 from mdpkit.web.arrangements import arrangement, first_state
 from mdpkit.web.controls import controls
-from mdpkit.web.downloads import formats
+from mdpkit.web.files.downloads import formats
+from mdpkit.web.files.uploads import originals
 from mdpkit.web.messages import in_language
 from mdpkit.web.names import names
 from mdpkit.web.question import Question, Reply, sendable
 from mdpkit.web.timelines import Frame, Timeline, moment, usual_training
-from mdpkit.web.uploads import originals
 from mdpkit.web.variants import Variant
 
 FIGURE_FORMATS = ["png", "svg", "pdf"] if find_spec("matplotlib") else ["png", "svg"]

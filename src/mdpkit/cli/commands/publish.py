@@ -9,8 +9,9 @@ from mdpkit.cli.options import DiscountOption, EncodingOption, SetOption, parse_
 from mdpkit.errors import ModelError
 
 STILL_COMPUTABLE = """\
-The key is withheld: the page shows the worksheet, and the answers that you wrote are not in the folder.
-A student can still compute the key, since the model is public and the page solves it."""
+The key is withheld: the page shows the worksheet, and the `answer` texts that you wrote are not in the folder.
+A student can still compute the key, since the model is public and the page solves it.
+The folder also says which choice of a multiple-choice question is correct, since Practice marks it."""
 
 
 def publish(
@@ -25,8 +26,8 @@ def publish(
     encoding: EncodingOption = "utf-8",
 ) -> None:
     """Write the workbench as static files, which students open from any web host with nothing to install."""
+    from mdpkit.web.files.uploads import originals
     from mdpkit.web.published import folder
-    from mdpkit.web.uploads import originals
 
     changes = parse_changes(settings, discount)
     if not models and (withhold_key or changes):

@@ -29,7 +29,8 @@ export function fill(input, value) {
 const startTyping = ({ target, inputType }) =>
   target.matches(".number") && !inputType.startsWith("history") && (target.dataset.before ??= target.value);
 document.addEventListener("beforeinput", startTyping, true);
-for (const type of ["change", "blur"]) document.addEventListener(type, ({ target }) => delete target.dataset?.before, true);
+for (const type of ["change", "blur"])
+  document.addEventListener(type, ({ target }) => delete target.dataset?.before, true);
 
 // Fills a <dl> with pairs of a name and a figure.
 export function listFigures(list, pairs) {

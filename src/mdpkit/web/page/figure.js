@@ -59,7 +59,10 @@ function asSvg({ width, height, marks, font }) {
     const lettering = { x, y, dy: "0.35em", "font-size": size, "font-weight": bold ? 700 : 400 };
     if (kind === "text") svg.append(drawn("text", { ...lettering, fill: colour, "text-anchor": ANCHORS[align] }, text));
     else if (kind === "shape") svg.append(drawn("polygon", { points: points.join(" "), fill: colour }));
-    else svg.append(drawn("polyline", { points: points.join(" "), fill: "none", stroke: colour, "stroke-width": thickness }));
+    else
+      svg.append(
+        drawn("polyline", { points: points.join(" "), fill: "none", stroke: colour, "stroke-width": thickness }),
+      );
   }
   return svg;
 }

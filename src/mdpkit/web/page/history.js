@@ -28,7 +28,10 @@ export function edit(changes, gesture) {
 // Runs a task after those before it. An edit that needs a reply is so made, or undone, in the user's own order.
 export function inTurn(task) {
   waiting += 1;
-  queue = queue.then(task).catch(reportError).finally(() => (waiting -= 1));
+  queue = queue
+    .then(task)
+    .catch(reportError)
+    .finally(() => (waiting -= 1));
 }
 
 function travel(from, to) {

@@ -28,7 +28,8 @@ function keep() {
   withStorage((storage) => storage.setItem(storageKey(asked), JSON.stringify(responses())));
 }
 
-const kept = () => stored.get(storageKey(asked)) ?? withStorage((storage) => JSON.parse(storage.getItem(storageKey(asked))));
+const kept = () =>
+  stored.get(storageKey(asked)) ?? withStorage((storage) => JSON.parse(storage.getItem(storageKey(asked))));
 
 function withStorage(use) {
   try {

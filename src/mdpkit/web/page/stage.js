@@ -53,7 +53,8 @@ function offerViews(model, asked) {
   const views = model?.arrangement.kind === "grid" ? ["values", "q", "policy", "table"] : ["values", "table"];
   const show = views.includes(asked) ? asked : model?.arrangement.crowded ? "table" : "values";
   find("#show").hidden = !model;
-  for (const radio of find("#show").querySelectorAll("input")) radio.parentElement.hidden = !views.includes(radio.value);
+  for (const radio of find("#show").querySelectorAll("input"))
+    radio.parentElement.hidden = !views.includes(radio.value);
   check(find("#show"), show);
   return show;
 }
@@ -89,7 +90,9 @@ function legend({ minimize }, { low, high, least, most, shades, unused }) {
 function showLegend(legend) {
   find("#legend").hidden = !legend;
   if (!legend) return;
-  const ramp = element("i", { style: `background: linear-gradient(to right, ${legend.shades.map(({ fill }) => fill)})` });
+  const ramp = element("i", {
+    style: `background: linear-gradient(to right, ${legend.shades.map(({ fill }) => fill)})`,
+  });
   const [low, high] = legend.ends.map((end) => element("span", {}, end));
   find("#legend").replaceChildren(element("b", {}, legend.name), low, ramp, high);
 }

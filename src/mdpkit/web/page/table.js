@@ -12,7 +12,11 @@ let selected;
 let order = { column: 0, way: 1 };
 
 // Letter case, spaces and brackets do not count, so "3,4" finds the state (3, 4).
-const plain = (text) => text.normalize("NFKC").toLowerCase().replace(/[\s()[\]'"]/g, "");
+const plain = (text) =>
+  text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[\s()[\]'"]/g, "");
 
 export function showTable(shown) {
   if (shown?.model.states.length !== view?.model.states.length) search.value = "";
@@ -35,7 +39,12 @@ function columns({ model, pictures }) {
     const text = (state) => (ends.has(state) ? say("table.end") : chosen(state));
     const value = (state) => Number(values[state]);
     return [
-      { title: title(model.minimize ? "cost" : "value"), key: value, text: (state) => decimal(value(state)), kind: "figure" },
+      {
+        title: title(model.minimize ? "cost" : "value"),
+        key: value,
+        text: (state) => decimal(value(state)),
+        kind: "figure",
+      },
       { title: title("action"), key: text, text },
     ];
   };
@@ -48,7 +57,11 @@ function found([label, , action], sorting) {
   const wanted = plain(search.value);
   const matches = (state) => [label, action].some(({ text }) => plain(text(state)).includes(wanted));
   const states = [...view.model.states.keys()].filter((state) => !wanted || matches(state));
-  const rows = states.map((state) => [state, sorting.key(state), Boolean(wanted) && plain(label.text(state)) === wanted]);
+  const rows = states.map((state) => [
+    state,
+    sorting.key(state),
+    Boolean(wanted) && plain(label.text(state)) === wanted,
+  ]);
   rows.sort(([, a, exactA], [, b, exactB]) => exactB - exactA || order.way * ((a > b) - (a < b)));
   return rows.map(([state]) => state);
 }

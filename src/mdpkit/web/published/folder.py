@@ -15,12 +15,12 @@ from mdpkit.course.assignment import built_in_ranges
 from mdpkit.errors import ModelError
 from mdpkit.examples.sources import kind_of
 from mdpkit.formats.files import naming, replacing
+from mdpkit.web.files.toml_edits import with_ranges, without_answers, without_comments
 from mdpkit.web.limits import PUBLISHED
 from mdpkit.web.opening import changed, source_of, usual_models, written_out
 from mdpkit.web.page_files import CONTENT_POLICY, PAGE, page_files
 from mdpkit.web.published.runtime import PYODIDE, runtime
 from mdpkit.web.sources import GYMNASIUM_IDS, Source, checked_model
-from mdpkit.web.toml_edits import with_ranges, without_answers, without_comments
 
 PACKAGE = Path(__file__).parents[2]
 LIBRARIES = ("gymnasium", "cloudpickle", "farama-notifications", "typing-extensions", "tomlkit")  # all plain Python
@@ -79,15 +79,16 @@ def _marked_published(page: str) -> str:
 
 
 def _package(sources: Sequence[Source]) -> dict[str, bytes]:
-    """This package, and the site's list of models. An example whose key is withheld is left out."""
+    """This package, and the site's list of models. An example whose key is withheld loses its answers here too."""
     own = {source.stem: source for source in sources}
     if len(own) < len(sources):
         raise ModelError("Two of the models have the same name. Rename one.")
-    withheld = [name for name in examples.names() if name in own and own[name].withheld]
-    answered = [examples.exercise_file(name) for name in withheld]
-    paths = [path for path in PACKAGE.rglob("*") if path.is_file() and path not in answered]
-    paths = [path for path in paths if path.parent.name != "__pycache__" and not path.is_relative_to(PAGE)]
-    files = {path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in paths}
+    paths = [path for path in PACKAGE.rglob("*") if path.is_file() and path.parent.name != "__pycache__"]
+    contents = {path: path.read_bytes() for path in paths if not path.is_relative_to(PAGE)}
+    for name in own.keys() & set(examples.names()):
+        if own[name].withheld and (path := examples.exercise_file(name)):
+            contents[path] = without_comments(without_answers(path.read_text("utf-8"))).encode()
+    files = {path.relative_to(PACKAGE.parent).as_posix(): content for path, content in contents.items()}
     return files | {"mdpkit/web/published/site.json": json.dumps(_site(own)).encode()}
 
 

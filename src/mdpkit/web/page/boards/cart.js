@@ -19,7 +19,10 @@ export function drawCart(pen, rules, { observation: [position, , angle], action,
       limit ? 2 : 1,
       limit ? [2, 6] : [],
     );
-    if (limit || metre > 5 * pen.em || Math.abs(across) < 2) pen.text(`${brief(across)} m`, at(across, -0.18), 0.9 * pen.em, limit ? BAD : QUIET, { room: Math.max(0.39 * metre, 3 * pen.em) });
+    if (limit || metre > 5 * pen.em || Math.abs(across) < 2)
+      pen.text(`${brief(across)} m`, at(across, -0.18), 0.9 * pen.em, limit ? BAD : QUIET, {
+        room: Math.max(0.39 * metre, 3 * pen.em),
+      });
   }
 
   const hinge = at(position, 0.3);

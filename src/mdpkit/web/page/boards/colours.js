@@ -33,8 +33,11 @@ export class Colours {
   constructor({ model, pictures, scale }) {
     let [low, high] = scale.span;
     const ends = new Set(model.terminal);
-    const finite = pictures.flatMap(({ values }) => values.filter((value, state) => Number.isFinite(value) && !ends.has(state)));
-    if (high - low <= 1e-9 * Math.max(-low, high)) [low, high] = [Math.min(2 * low, 0), high ? Math.max(2 * high, 0) : 1];
+    const finite = pictures.flatMap(({ values }) =>
+      values.filter((value, state) => Number.isFinite(value) && !ends.has(state)),
+    );
+    if (high - low <= 1e-9 * Math.max(-low, high))
+      [low, high] = [Math.min(2 * low, 0), high ? Math.max(2 * high, 0) : 1];
     const reach = Math.max(-low, high);
     const [first, last] = low < 0 && high > 0 ? [low / reach, high / reach] : high > 0 ? [0, 1] : [-1, 0];
     Object.assign(this, { low, high, scale, sign: model.minimize ? -1 : 1, unused: finite.length === 0 });

@@ -26,12 +26,21 @@ export function drawGrid(pen, view) {
     pen.box(cells.boxOf(spot), fill, radius);
   });
   const path = figures || triangles ? [] : (picture.path ?? []);
-  drawPath(pen, cells, path.map((state) => states.indexOf(state)));
+  drawPath(
+    pen,
+    cells,
+    path.map((state) => states.indexOf(state)),
+  );
   states.forEach((state, spot) => {
     if (state < 0) return;
     const box = cells.boxOf(spot);
     if (hazards.includes(spot)) return drawHazard(pen, box, size, model.arrangement.names[spot]);
-    const ink = path.includes(state) && !ends.has(state) ? INK : ends.has(state) ? "white" : colours.of(picture.values[state]).ink;
+    const ink =
+      path.includes(state) && !ends.has(state)
+        ? INK
+        : ends.has(state)
+          ? "white"
+          : colours.of(picture.values[state]).ink;
     const cell = { ...view, pen, box, size, radius, spot, state, ink, write };
     if (ends.has(state) || spot in terminal) drawEnd(cell, ends.has(state));
     else if (triangles) drawTriangles(cell);

@@ -9,7 +9,11 @@ export class Pen {
 
   // Begins a new picture.
   clear() {
-    const { width, height, context: { canvas } } = this;
+    const {
+      width,
+      height,
+      context: { canvas },
+    } = this;
     const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
     this.context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);

@@ -43,7 +43,12 @@ export class Recorder extends Pen {
 
 // The points around a box. `radius` may be one for each corner, clockwise from the top left.
 function outline([x, y, width, height], radius) {
-  return [[0, 0], [1, 0], [1, 1], [0, 1]].flatMap(([right, low], corner) => {
+  return [
+    [0, 0],
+    [1, 0],
+    [1, 1],
+    [0, 1],
+  ].flatMap(([right, low], corner) => {
     const round = Math.min(radius[corner] ?? radius, width / 2, height / 2);
     const centre = [x + (right ? width - round : round), y + (low ? height - round : round)];
     return Array.from({ length: round > 0 ? ARC_POINTS : 1 }, (_, point) => {

@@ -62,7 +62,8 @@ function menu({ name, choices }, title) {
 
 // The empty choice leaves the objective as the file has it.
 function objective({ name, measures }, title) {
-  const option = (sense, measure) => element("option", { value: `${sense} ${measure}` }, say(`choice.${sense}`, { measure }));
+  const option = (sense, measure) =>
+    element("option", { value: `${sense} ${measure}` }, say(`choice.${sense}`, { measure }));
   const options = measures.flatMap((measure) => [option("minimize", measure), option("maximize", measure)]);
   const select = element("select", { name }, element("option", { value: "" }, say("choice.own")), ...options);
   select.onchange = () => {

@@ -27,7 +27,12 @@ export class TrainingFields {
     const { algorithm = usual.algorithm, steps = usual.steps, seed = usual.seed } = chosen;
     const lengths = new Set([...STEPS.filter((each) => each <= most_steps), steps]);
     offer(this.algorithm, Object.keys(rates), algorithm, learnerName);
-    offer(this.steps, [...lengths].sort((a, b) => a - b), steps, count);
+    offer(
+      this.steps,
+      [...lengths].sort((a, b) => a - b),
+      steps,
+      count,
+    );
     fill(this.seed, seed);
     for (const input of this.rates) {
       const usualRate = rates[algorithm]?.[input.name];

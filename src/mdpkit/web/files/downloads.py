@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from mdpkit.web.files.toml_edits import with_changes
+from mdpkit.web.files.uploads import can_read, originals, saved
 from mdpkit.web.messages import refusal
 from mdpkit.web.question import Question, Reply
-from mdpkit.web.toml_edits import with_changes
-from mdpkit.web.uploads import can_read, originals, saved
 from mdpkit.web.variants import Variant
 
 if TYPE_CHECKING:

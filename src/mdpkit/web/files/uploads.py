@@ -16,10 +16,10 @@ from mdpkit.errors import ModelError
 from mdpkit.formats import read_model, save
 from mdpkit.formats.files import naming, read_text
 from mdpkit.models.mdp import MDP
+from mdpkit.web.files.toml_edits import without_comments
 from mdpkit.web.messages import refusal
 from mdpkit.web.question import Question, Reply
 from mdpkit.web.sources import Source, checked_model, file_source, find_source, keep
-from mdpkit.web.toml_edits import without_comments
 
 MOST_IN_TOML = 5_000  # transitions; a larger model is quicker to read from .npz
 ENCODINGS = ("utf-8", "cp1252", "utf-16", "gbk", "shift_jis", "big5", "euc-kr", "cp1250", "cp1251")
