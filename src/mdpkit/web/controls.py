@@ -43,7 +43,8 @@ def controls(variant: Variant) -> Iterator[Reply]:
     if is_grid(mdp):
         yield _slider(FAILURE, 1 - fraction(mdp.parameters["success"]), SHARE)
         reach = float(_reach(original.parameters["step_reward"]))
-        yield _slider("step_reward", mdp.parameters["step_reward"], Range(-2 * reach, reach, reach / 100))
+        low, high = (-reach, 2 * reach) if mdp.minimize else (-2 * reach, reach)
+        yield _slider("step_reward", mdp.parameters["step_reward"], Range(low, high, reach / 100))
         for name, choices in GRID_CHOICES.items():
             yield {"name": name, "value": mdp.parameters[name], "choices": choices}
         return

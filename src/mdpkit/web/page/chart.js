@@ -7,6 +7,9 @@ import { brief, count } from "./words.js";
 const [LEFT, RIGHT, TOP, BOTTOM] = [4, 1, 0.6, 1.3];
 const DECADES = 6; // below the greatest error, beyond which there is only rounding to see
 
+// An infinite value is left out: at the edge of the chart it would be read as the number there.
+const hasPlace = Number.isFinite;
+
 // Gives the function from a distance along the chart to the nearest step.
 export function drawChart(svg, { numbers, series, step }) {
   const { width, height } = svg.getBoundingClientRect();
@@ -33,8 +36,8 @@ export function drawChart(svg, { numbers, series, step }) {
   const lines = Object.entries(series)
     .reverse()
     .map(([name, values]) => {
-      const points = values.flatMap((value, place) => (value === "NaN" ? [] : [`${x(place)},${y(value, overrun)}`]));
-      const dot = values[step] !== "NaN" && drawn("circle", { cx: x(step), cy: y(values[step]), r: em / 3.5 });
+      const points = values.flatMap((value, place) => (hasPlace(value) ? [`${x(place)},${y(value, overrun)}`] : []));
+      const dot = hasPlace(values[step]) && drawn("circle", { cx: x(step), cy: y(values[step]), r: em / 3.5 });
       return drawn("g", { class: name }, drawn("polyline", { points: points.join(" ") }), dot);
     });
   const now = drawn("line", { class: "now", x1: x(step), x2: x(step), y1: top, y2: bottom });
