@@ -91,7 +91,7 @@ def model_from_sheet(sheet: Sheet) -> MDP:
     declared = state.codes[alone & ~_footer(alone, is_transition)]
     is_state = np.zeros(len(states), bool)
     is_state[sources] = is_state[targets] = is_state[declared] = True
-    declared = np.append(state.codes[alone], len(states) - 1)
+    declared = np.append(state.codes[alone], [len(states) - 1])
     declared = declared[is_state[declared]]
     if not is_state[:-1].all():
         positions = boundaries(is_state)
