@@ -4,6 +4,7 @@ Each unit gets a random weight instead of a random number of copies. So no pair 
 table, and many resamples are solved at once, as one model that has a block for each.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
@@ -28,8 +29,8 @@ TAIL = 0.025
 MOST_GROUPS = 1000  # more units than this are put into random groups, which vary in the same way and cost less
 BATCH = 1_000_000  # transitions solved at once
 TOLERANCE = 1e-6  # of the values' size: far below the noise in any log
-# Among actions that tie, the bootstrap sees only this share of the luck of picking the best.
-SEEN_OPTIMISM = 0.5**0.5
+SPLITS = 20  # of the units, into three quarters to choose a policy and one quarter to judge it
+ABSENT = 1e-6  # the weight of a unit that is left out: it counts only where no other unit has records
 
 Interval = tuple[float, float]
 
@@ -78,22 +79,19 @@ class Draws(NamedTuple):
     recommended: Array
     logged: Array
     support: Array  # for each row, summed over the resamples
-    luck: Array  # for each state, the noise that its choice of action picks up, summed likewise
 
 
 def bootstrap(records: Records, choice: Choice, resamples: int, seed: int | None) -> Bootstrap:
     rng = np.random.default_rng(seed)
-    groups, batch, batches = _grouped(records, rng), max(1, BATCH // records.mdp.table.size), []
-    for done in range(0, resamples, batch):
-        progress.report(f"resample {done + 1:,} of {resamples:,}")
-        weights = rng.exponential(size=(min(batch, resamples - done), groups.size))
-        batches.append(_solved(records, choice, groups, weights))
-    draws = Draws(*map(np.concatenate, zip(*batches, strict=True)))
+    groups = _grouped(records, rng)
+    batches = (rng.exponential(size=(size, groups.size)) for size in _batch_sizes(records, resamples, "resample"))
+    solved = [_solved(records, choice, groups, weights) for weights in batches]
+    draws = Draws(*map(np.concatenate, zip(*solved, strict=True)))
 
     mdp, sign = records.mdp, records.mdp.sign
     value, logged = sign * choice.solution.start_value, sign * records.logged.start_value
     best = float(mdp.start_weights() @ solve(_hopeful(records, mdp.table)).values)
-    optimism = _total(choice.solution, choice.decided * draws.luck.sum(axis=0).clip(0) / resamples) / SEEN_OPTIMISM
+    optimism = _optimism(records, choice, groups, rng)
     low, high = _limits(value, draws.recommended, groups.size)
     low, high = low - optimism, high + _total(choice.solution, _hopes(records))
     logged_low, logged_high = _limits(logged, draws.logged, groups.size)
@@ -134,31 +132,61 @@ def _grouped(records: Records, rng: np.random.Generator) -> Groups:
     )
 
 
+def _batch_sizes(records: Records, count: int, name: str) -> Iterator[int]:
+    most = max(1, BATCH // records.mdp.table.size)
+    for done in range(0, count, most):
+        progress.report(f"{name} {done + 1:,} of {count:,}")
+        yield min(most, count - done)
+
+
 def _solved(records: Records, choice: Choice, groups: Groups, weights: Array) -> Draws:
     """Solve the resamples that have these weights for the groups."""
-    mdp, copies = records.mdp, len(weights)
-    table, sizes = _stacked(records, groups, weights)
-    stack, owners = bare_model(table, mdp.discount), table.owners()
-    tolerance = TOLERANCE * float(abs(choice.solution.q_values).max() or 1)
-    policy = np.where(np.tile(choice.decided, copies)[owners], np.tile(choice.solution.row_weights, copies), sizes)
-    recommended = evaluate(stack, RowPolicy(stack, policy), tolerance)
+    (stack, sizes), tolerance = _stacked(records, groups, weights), _tolerance(choice)
+    recommended = _recommended(stack, sizes, choice)
     logged, best = evaluate(stack, RowPolicy(stack, sizes), tolerance), solve(stack, tolerance=tolerance)
-    hopeful = solve(_hopeful(records, table), tolerance=tolerance) if records.hope else best
+    hopeful = solve(_hopeful(records, stack.table), tolerance=tolerance) if records.hope else best
+    support = best.best_rows / row_sums(stack.table.offsets, best.best_rows.astype(int))[stack.table.owners()]
+    start = _start_weights(records.mdp, groups, weights)
 
-    # In each resample, choose again as the recommendation did, and see how much of the noise that choice picks up.
-    noise = recommended.q_values - np.tile(mdp.sign * choice.solution.q_values, copies)
-    chosen = first_best_rows(table.offsets, recommended.q_values - np.tile(choice.penalties, copies))
-    luck = np.zeros(table.n_states)
-    luck[~table.terminal] = noise[chosen] - noise[recommended.rows[~table.terminal]]
+    def from_start(solution: Solution) -> Array:
+        return np.asarray((start * solution.values.reshape(len(weights), -1)).sum(axis=1))
 
-    support = best.best_rows / row_sums(table.offsets, best.best_rows.astype(int))[owners]
-    start = _start_weights(mdp, groups, weights)
-    values = ((start * each.values.reshape(copies, -1)).sum(axis=1) for each in (hopeful, recommended, logged))
-    return Draws(*values, *(each.reshape(copies, -1).sum(axis=0, keepdims=True) for each in (support, luck)))
+    support = support.reshape(len(weights), -1).sum(axis=0, keepdims=True)
+    return Draws(from_start(hopeful), from_start(recommended), from_start(logged), support)
 
 
-def _stacked(records: Records, groups: Groups, weights: Array) -> tuple[Table, Array]:
-    """A table with a block for each resample, and the weight of each row's records."""
+def _recommended(stack: MDP, sizes: Array, choice: Choice) -> Solution:
+    """The recommended policy in each block. Where it keeps to the log, it follows that block's own frequencies."""
+    decided, weights = choice.decided[choice.solution.mdp.table.owners()], choice.solution.row_weights
+    policy = np.where(decided, weights, sizes.reshape(-1, len(weights))).ravel()
+    return evaluate(stack, RowPolicy(stack, policy), _tolerance(choice))
+
+
+def _tolerance(choice: Choice) -> float:
+    return TOLERANCE * float(abs(choice.solution.q_values).max() or 1)
+
+
+def _optimism(records: Records, choice: Choice, groups: Groups, rng: np.random.Generator) -> float:
+    """By how much the recommendation looks too good on the records that chose it, by cross-validation.
+
+    Resampling cannot show this: an action whose few records were all lucky is as lucky in every resample.
+    """
+    losses = np.zeros(len(choice.decided))
+    for size in _batch_sizes(records, SPLITS if choice.decided.any() else 0, "split"):
+        held_out = rng.permuted(np.tile(np.arange(groups.size) % 4 == 0, (size, 1)), axis=1)
+        choosing, judging = (
+            _recommended(*_stacked(records, groups, np.where(part, 1, ABSENT)), choice)
+            for part in (~held_out, held_out)
+        )
+        table = judging.mdp.table
+        chosen = first_best_rows(table.offsets, choosing.q_values - np.tile(choice.penalties, size))
+        lost = judging.values[~table.terminal] - judging.q_values[chosen]
+        losses[~records.mdp.table.terminal] += lost.reshape(size, -1).sum(axis=0)
+    return max(0.0, _total(choice.solution, choice.decided * losses / SPLITS))
+
+
+def _stacked(records: Records, groups: Groups, weights: Array) -> tuple[MDP, Array]:
+    """A model with a block for each resample, and the weight of each row's records."""
     table, copies = records.mdp.table, len(weights)
     made_up = np.isin(records.counts.sources, records.stops)
     counts, rewards = np.empty((2, copies, len(made_up)))
@@ -170,7 +198,7 @@ def _stacked(records: Records, groups: Groups, weights: Array) -> tuple[Table, A
     successors = table.successors + table.n_states * np.arange(copies, dtype=np.uint32)[:, None]
     sizes = row_sums(starts, counts.ravel())
     probabilities, means = counts.ravel() / np.repeat(sizes, np.diff(starts)), row_sums(starts, rewards.ravel()) / sizes
-    return Table.of(offsets, starts, successors.ravel(), probabilities, means), sizes
+    return bare_model(Table.of(offsets, starts, successors.ravel(), probabilities, means), records.mdp.discount), sizes
 
 
 def _start_weights(mdp: MDP, groups: Groups, weights: Array) -> Array:

@@ -121,8 +121,7 @@ class Policy:
             headings = list(self.axes)
         elif "state" in headings:
             headings = ["state"]
-        width = len(first) if isinstance(first := self.states[0], tuple) else 1
-        if len(headings) > 1 and (self.axes or len(headings) != width):
+        elif len(headings) != 1 and (self.axes or len(headings) != len(np.atleast_1d(self.states[0]))):
             named = f", or the columns {', '.join(self.axes)}" if self.axes else ""
             raise ModelError(f"A frame of states needs a column 'state'{named}. This one has {Labels(headings)!r}.")
         columns = [np.asarray(frame[heading]) for heading in headings]

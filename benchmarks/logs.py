@@ -1,6 +1,6 @@
 """Checks `mk.estimate` on logs that are simulated from known models, and times it.
 
-    python benchmarks/estimation.py [coverage] [speed] [sepsis] [--trials 200]
+    python benchmarks/logs.py [coverage] [speed] [sepsis] [--trials 200]
 
 `sepsis` needs `pip install --no-deps icu-sepsis`. That model is by Kartik Choudhary, Dhawal Gupta and Philip S. Thomas
 (ICU-Sepsis, MIT licence), who built it from the MIMIC-III records.
