@@ -63,12 +63,23 @@ def test_against_brute_force(mdp, minimize, horizon):
 
 
 @pytest.mark.parametrize(("minimize", "up"), [(False, 0.2), (True, 0.1)])
-def test_rare_events_have_six_figures_in_every_state(minimize, up):
+@pytest.mark.parametrize("widest", [0, 100], ids=["in bands", "from factors"])
+def test_rare_events_have_six_figures_in_every_state(monkeypatch, widest, minimize, up):
+    monkeypatch.setattr("mdpkit.planning.criteria.rare.WIDEST", widest)
     solution = mk.solve(walk(200), reach=200, avoid=0, minimize=minimize)
+    assert ("exact factors" if widest else "bands") in solution.note
     assert solution.value(1) < 1e-100
     assert solution.values == pytest.approx(np.array(ruin(200, up), float), rel=1e-6, abs=0)
     assert solution.policy.tolist() == [None, *[up] * 199, None]
     assert solution.best_actions(1) == [up]
+
+
+def test_rare_events_with_free_cycles_and_chances_below_the_floats():
+    resting = [(state, "rest", state, 1, 0) for state in range(700)]
+    mdp = mk.MDP.from_transitions([*resting, *walk(700).transitions()])
+    solution = mk.solve(mdp, reach=700, avoid=0)
+    assert solution.values == pytest.approx(np.array(ruin(700, 0.2), float), rel=1e-6, abs=1e-300)
+    assert set(solution.policy[250:700]) == {0.2}
 
 
 def test_a_stochastic_policy_has_six_figures_too():

@@ -17,6 +17,7 @@ from mdpkit.models.state_sets import ending_in, state_set
 from mdpkit.planning.criteria import Criterion, check_answer
 from mdpkit.planning.criteria.horizon import Stages
 from mdpkit.planning.criteria.prize import settle_by_graph
+from mdpkit.planning.criteria.rare import solve_relatively
 from mdpkit.planning.criteria.total import solve_cycles
 from mdpkit.planning.operators import Answer, Step
 from mdpkit.planning.operators.stored import StoredRows, expectations
@@ -28,6 +29,7 @@ SMALLEST = 1e-300  # floats hold no six figures of a much smaller chance
 # How closely a band of chances is solved, and the relative error of those that are kept. A band then spans a factor
 # of 400 or more, and the errors of all bands down to the smallest chance add up to less than SIX_FIGURES.
 FIRST_BAND, LATER_BANDS = (Tolerance(share=0.1), 4e-7), (Tolerance(share=1e-3), 4e-9)
+BANDS_BEFORE_FACTORS = 2  # where more are needed, there may be a hundred
 
 
 class ReachModel(MDP):
@@ -120,6 +122,10 @@ def _solve_in_bands(
         part, rows = operator.isolate(states, values)
         if bands:  # a row that costs more than any of these values is never taken, and would hide their scale
             part = part.paying(part.table.rewards.clip(-2 * ceiling) / ceiling)
+        if bands == BANDS_BEFORE_FACTORS and (rest := _at_once(part, SIX_FIGURES - relative)):
+            values[states], policy[states] = ceiling * rest.values[: len(states)], rows[rest.policy[: len(states)]]
+            run.route["bands"] = "the smallest chances from exact factors"
+            return float(bound + ceiling * rest.bound)
         run.tolerance = asked if asked.requested else tolerance
         try:
             band = solve_cycles(part, run, None if start is None or bands else np.append(start[states], 0))
@@ -140,6 +146,14 @@ def _solve_in_bands(
     if relative > SIX_FIGURES:
         run.route["figures"] = f"rounding allows a relative error of {relative:.1g}"
     return bound
+
+
+def _at_once(part: StoredRows, allowed: float) -> Answer | None:
+    try:
+        answer = solve_relatively(part)
+    except RoundingError:
+        return None
+    return answer if answer.bound <= allowed else None
 
 
 @dataclass(frozen=True, eq=False)
