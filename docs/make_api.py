@@ -28,6 +28,10 @@ SECTIONS = {
         "load_policy",
         "formats.policy_file:Policy",
     ],
+    "Limits and trade-offs": [
+        *("planning.limits.results:LimitedSolution", "frontier"),
+        *("planning.limits.frontier:Frontier", "planning.logit.results:LogitSolution"),
+    ],
     "Learning": ["learn", "predict", "rollout", "compare", "Agent", "learning.comparison:Comparison"],
     "Explaining": ["explain", "render.explanation:Explanation", "plot"],
     "Running a class": ["check", "course.checking:Report", "course"],
@@ -53,10 +57,23 @@ INTERNAL = {
         "for_question",
         "check_stationary",
     },
-    "Solution": {"question", "run", "answer", "stages", "later", "weights", "policy_table"},
+    "Solution": {
+        "question",
+        "run",
+        "answer",
+        "stages",
+        "later",
+        "weights",
+        "totals",
+        "fields",
+        "followed_policy",
+        "policy_table",
+    },
     "Fit": {"records", "min_records"},
     "Bootstrap": {"mdp"},
     "Policy": {"codes", "mixtures", "position"},
+    "LimitedSolution": {"find_deterministic", "chooses_at_random"},
+    "LogitSolution": {"chooses_at_random"},
     "Assignment": {"exercise"},
     "Variant": {"style", "exercise", "document", "scheme", "owner", "settings"},
     "Explanation": {"document", "style"},
@@ -64,6 +81,7 @@ INTERNAL = {
     "Builder": {"pack", "naming", "cuts", "block"},
 }
 NOT_CALLED = {"MDP", "Solution", "BlockSolution", "Comparison", "Episodes", "Sensitivity"}  # a function builds these
+NOT_CALLED |= {"LimitedSolution", "LogitSolution", "Frontier"}
 NOT_CALLED |= {"Report", "Variant", "Marks", "Gradebook", "Fit", "Bootstrap", "Policy"}
 
 

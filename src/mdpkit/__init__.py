@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from mdpkit.models.mdp import MDP as MDP
     from mdpkit.parametric import sensitivity as sensitivity
     from mdpkit.planning.evaluate import evaluate as evaluate
+    from mdpkit.planning.limits.frontier import frontier as frontier
     from mdpkit.planning.results.solution import Solution as Solution
     from mdpkit.planning.solve import solve as solve
     from mdpkit.render.explanation import explain as explain
@@ -43,6 +44,7 @@ _HOMES = {
     "solve": "planning.solve",
     "evaluate": "planning.evaluate",
     "estimate": "estimation",
+    "frontier": "planning.limits.frontier",
     "grid": "models.grids.grid",
     "load": "formats",
     "load_policy": "formats.policy_file",

@@ -177,7 +177,8 @@ def test_a_larger_model_gives_its_nearest_thresholds():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"parameter": "success"}, "changes the transitions"),
+        ({"parameter": "success", "between": (0, 2)}, "At 1.0.*: success must be a probability"),
+        ({"parameter": "probability", "state": "d"}, "give its next state"),
         ({"parameter": "step_rewad"}, "Did you mean 'step_reward'"),
         ({"parameter": "up"}, "use --action up"),
         ({"action": "upp"}, "Did you mean 'up'"),

@@ -12,6 +12,7 @@ COMMANDS = (
     "estimate",
     "act",
     "trace",
+    "frontier",
     "sensitivity",
     "explain",
     "variants",

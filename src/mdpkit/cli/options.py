@@ -45,6 +45,18 @@ AvoidOption = Annotated[
     Parameter(json_list=False, help="With --reach, a state or label that must not come first. May be repeated."),
 ]
 WorstOption = Annotated[bool, Parameter(help="With --reach, find the least chance instead of the greatest.")]
+MinimizeOption = Annotated[
+    list[str] | None, Parameter(json_list=False, help="A measure to minimize, or NAME=WEIGHT. Several add up.")
+]
+MaximizeOption = Annotated[
+    list[str] | None,
+    Parameter(json_list=False, help="A measure to maximize, or NAME=WEIGHT. Any to minimize are taken off."),
+]
+AtMostOption = Annotated[
+    list[str] | None,
+    Parameter(json_list=False, help="NAME=LIMIT on a measure's total from the start. May be repeated."),
+]
+AtLeastOption = Annotated[list[str] | None, Parameter(json_list=False, help="The same, from below.")]
 MethodOption = Annotated[
     str,
     Parameter(
@@ -70,8 +82,12 @@ def open_model(
     """
     mdp = find_model(model, parse_changes(settings, discount), encoding)
     if not quiet:
-        sys.stderr.writelines(f"{shown(note)}\n" for note in mdp.notes)
+        print_notes(mdp)
     return mdp
+
+
+def print_notes(mdp: MDP) -> None:
+    sys.stderr.writelines(f"{shown(note)}\n" for note in mdp.notes)
 
 
 def parse_reach(mdp: MDP, reach: Sequence[str] | None, avoid: Sequence[str] | None, worst: bool) -> dict[str, Any]:
@@ -81,6 +97,35 @@ def parse_reach(mdp: MDP, reach: Sequence[str] | None, avoid: Sequence[str] | No
             raise ModelError(f"{'--avoid' if avoid else '--worst'} needs --reach.")
         return {}
     return {"reach": typed_set(reach, mdp), "avoid": typed_set(avoid or (), mdp), "minimize": worst}
+
+
+def parse_objective(minimize: Sequence[str] | None, maximize: Sequence[str] | None) -> dict[str, Any]:
+    """What `--minimize` and `--maximize` ask, as arguments of `solve`."""
+    costs, rewards = _amounts("--minimize", minimize, "1"), _amounts("--maximize", maximize, "1")
+    if costs.keys() & rewards.keys():
+        raise ModelError("A measure cannot be both minimized and maximized.")
+    if rewards:
+        return {"maximize": rewards | {name: -weight for name, weight in costs.items()}}
+    return {"minimize": costs} if costs else {}
+
+
+def parse_limits(at_most: Sequence[str] | None, at_least: Sequence[str] | None) -> dict[str, Any]:
+    """What `--at-most` and `--at-least` ask, as arguments of `solve`."""
+    limits = {"at_most": _amounts("--at-most", at_most, ""), "at_least": _amounts("--at-least", at_least, "")}
+    return {name: amounts for name, amounts in limits.items() if amounts}
+
+
+def _amounts(flag: str, texts: Sequence[str] | None, default: str) -> dict[str, Any]:
+    amounts: dict[str, Any] = {}
+    for text in texts or ():
+        name, amount = text.rsplit("=", 1) if "=" in text else (text, default)
+        if (name := name.strip()) in amounts:
+            raise ModelError(f"{flag} names {name!r} twice.")
+        try:
+            amounts[name] = parse_number(amount.strip())
+        except ModelError:
+            raise ModelError(f"{flag} takes NAME=NUMBER, such as risk=0.02 or risk=2%, not {text!r}.") from None
+    return amounts
 
 
 def typed_set(texts: Sequence[str], mdp: MDP) -> list[Any]:

@@ -85,7 +85,11 @@ def print_solution(
         emit(as_text(solution, optimum, digits, width), output)
         return
     summary = results.summary_of(solution, optimum) if format == "json" else {}
-    print_columns(solution.mdp.states, results.columns_of(solution, optimum), summary, format, output)
+    columns = results.columns_of(solution, optimum)
+    if solution.chooses_at_random and format != "json":
+        print_columns(*results.with_probabilities(solution, columns), summary, format, output)
+    else:
+        print_columns(solution.mdp.states, columns, summary, format, output)
 
 
 def print_columns(

@@ -25,10 +25,15 @@ class Chain:
 
     def arrivals(self, start: Array) -> Array:
         """The chance that each state is the first recurrent one, from a distribution over states."""
-        return np.where(self.recurrent, _solve(transposed(self._system(self.recurrent)), start), 0 * start)
+        return np.where(self.recurrent, self.visits(start), 0 * start)
 
-    def long_run_share(self, start: Array) -> Array:
-        return np.asarray(self._class_sums(self.arrivals(start)) * self.stationary)
+    def visits(self, start: Array) -> Array:
+        """The expected visits to each state, up to and including the first recurrent one."""
+        return _solve(transposed(self._system(self.recurrent)), start) if start[~self.recurrent].any() else start
+
+    def long_run_share(self, start: Array, visits: Array | None = None) -> Array:
+        """`visits` spares a solve, if they are known."""
+        return np.asarray(self._class_sums(self.arrivals(start) if visits is None else visits) * self.stationary)
 
     def gain_and_bias(self, rewards: Array | None = None) -> tuple[Array, Array]:
         """The reward a step in the long run, and the total by which each state's rewards exceed it."""

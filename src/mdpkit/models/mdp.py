@@ -447,19 +447,24 @@ class MDP(Displayable):
 
         A model without measures has just one, named "reward" or "cost".
         """
-        twin = copy(self)
-        if not self.measures:
-            own = self.checked.negated() if self.minimize else self.checked
-            twin._measures = Measures({"cost" if self.minimize else "reward": own})
+        twin = copy(self.named())
         twin._pursue(twin.measures.objective(minimize, maximize))
         return twin
+
+    def named(self) -> Self:
+        """The same model, with its plain rewards as a measure if it has no others."""
+        if self.measures:
+            return self
+        name, own = ("cost", self.checked.negated()) if self.minimize else ("reward", self.checked)
+        objective = Objective({name: 1}, self.minimize)
+        return self._with(_measures=Measures({name: own}), _objective=objective, _gains=objective.gains)
 
     def check_objective(self) -> None:
         """Refuse a model that has several measures, until an objective is chosen."""
         if self.measures and not self.objective:
             raise ModelError(
                 f"The model has the measures {', '.join(map(repr, self.measures))}. Which is the objective? Choose with"
-                " --set minimize=NAME or --set maximize=NAME (in Python, mdp.with_objective(minimize=NAME))."
+                " minimize= or maximize= in mk.solve or mdp.with_objective, or in any command with --set minimize=NAME."
             )
 
     def _pursue(self, objective: Objective | None) -> None:
@@ -523,7 +528,7 @@ class MDP(Displayable):
         if objective:
             mdp = mdp.with_objective(**objective)
         elif self.objective and mdp.objective != self.objective:
-            mdp = mdp.with_objective(**{"minimize" if self.minimize else "maximize": self.objective.weights})
+            mdp = mdp.with_objective(**self.objective.arguments)
         mdp = mdp.with_discount(self.discount if discount is None else discount).with_axes(*(self.axes or mdp.axes))
         if (start := self._chosen_start if start is None else start) is None:
             return mdp

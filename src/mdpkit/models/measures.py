@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.kernels.table import Array, Number, frozen
 from mdpkit.models.builders.packing import by_name, check_number
-from mdpkit.models.checks import Checked, Numbers, Place, check_numbers
-from mdpkit.rational import fraction
+from mdpkit.models.checks import UNIT, Checked, Numbers, Place, check_numbers
+from mdpkit.rational import ULPS, fraction
 
 SENSES = "minimize", "maximize"
 
@@ -32,10 +32,15 @@ class Objective(NamedTuple):
         return {name: -weight if self.minimize else weight for name, weight in self.weights.items()}
 
     @property
+    def arguments(self) -> dict[str, Mapping[str, Number]]:
+        """As `MDP.with_objective` takes them."""
+        return {"minimize" if self.minimize else "maximize": self.weights}
+
+    @property
     def formula(self) -> str:
         """Such as "cost + 3 blocked"."""
         terms = [name if weight == 1 else f"{float(weight):.10g} {name}" for name, weight in self.weights.items()]
-        return " + ".join(terms).replace("+ -", "- ")
+        return " + ".join(terms).replace("+ -1 ", "- ").replace("+ -", "- ")
 
     def __str__(self) -> str:
         return f"{'minimize' if self.minimize else 'maximize'} {self.formula}"
@@ -116,25 +121,34 @@ class Measures(Mapping[str, Checked]):
 
     def weighted(self, weights: Mapping[str, Number]) -> Checked:
         """The numbers of a model that pays this sum."""
-        first = self[next(iter(weights))]
-        terms = [(float(weight), self[name].numbers) for name, weight in weights.items()]
-        numbers = _weighted_sum(terms)
+        first, (rewards, error) = self[next(iter(weights))], self.rewards(weights)
+        payoffs = _weighted_sum([(float(weight), self[name].numbers.payoffs) for name, weight in weights.items()])
+        return Checked(
+            Numbers(first.numbers.table.paying(rewards), payoffs), None, first.roundoff, error, first.sharing
+        )
+
+    def rewards(self, weights: Mapping[str, Number]) -> tuple[Array, float]:
+        """This sum for each row, and its absolute error."""
+        terms = [(float(weight), self[name].numbers.table.rewards) for name, weight in weights.items()]
+        if not np.isfinite(rewards := np.asarray(_weighted_sum(terms))).all():
+            raise ModelError("The weighted sum of the measures is too large for floats.")
         error = sum(abs(float(weight)) * self[name].reward_error for name, weight in weights.items())
         if len(terms) > 1:
-            sizes = sum(abs(weight * each.table.rewards) for weight, each in terms)
+            roundoff, sizes = (2 * ULPS + len(terms)) * 2 * UNIT, sum(abs(weight * each) for weight, each in terms)
             # What is left when measures cancel is rounding, and its sign could decide whether a total is infinite.
-            rewards = np.where(abs(numbers.table.rewards) <= first.roundoff * sizes, 0.0, numbers.table.rewards)
-            numbers = Numbers(numbers.table.paying(rewards), numbers.payoffs)
-            error += 2 * first.roundoff * float((sizes - abs(rewards)).max(initial=0))
-        if not np.isfinite(numbers.table.rewards).all():
-            raise ModelError("The weighted sum of the measures is too large for floats.")
-        return Checked(numbers, None, first.roundoff, error, first.sharing)
+            rewards = np.where(abs(rewards) <= roundoff * sizes, 0.0, rewards)
+            error += 2 * roundoff * float((sizes - abs(rewards)).max(initial=0))
+        return rewards, error
 
     def in_fractions(self, weights: Mapping[str, Number]) -> Numbers:
         """The same sum, exactly."""
         for name in weights.keys() - self._fractions.keys():
             self._fractions[name] = (self[name].given or self[name].numbers).in_fractions()
-        return _weighted_sum([(fraction(weight), self._fractions[name]) for name, weight in weights.items()])
+        terms = [(fraction(weight), self._fractions[name]) for name, weight in weights.items()]
+        rewards = np.asarray(_weighted_sum([(weight, each.table.rewards) for weight, each in terms]))
+        return Numbers(
+            terms[0][1].table.paying(rewards), _weighted_sum([(weight, each.payoffs) for weight, each in terms])
+        )
 
     def as_given(self) -> Numbers:
         """All measures as records, in fractions if any was given so."""
@@ -154,11 +168,10 @@ def _naming(place: Place, name: str) -> Place:
     return lambda row: f"{place(row)}, measure {name!r}"
 
 
-def _weighted_sum(terms: list[tuple[Number, Numbers]]) -> Numbers:
+def _weighted_sum(terms: list[tuple[Number, Any]]) -> Array | None:
+    """Of arrays that are all there, or all `None`."""
     weight, first = terms[0]
-    if len(terms) == 1 and weight == 1:
-        return first
+    if first is None or (len(terms) == 1 and weight == 1):
+        return cast(Array | None, first)
     with np.errstate(over="ignore", invalid="ignore"):
-        rewards: Array = np.asarray(sum(weight * each.table.rewards for weight, each in terms))
-        payoffs = None if first.payoffs is None else np.asarray(sum(weight * each.payoffs for weight, each in terms))
-    return Numbers(first.table.paying(rewards), None if payoffs is None else frozen(payoffs))
+        return frozen(np.asarray(sum(weight * each for weight, each in terms)))

@@ -1,4 +1,4 @@
-"""Sensitivity: the values of a reward, or of the discount, at which the optimal policy changes."""
+"""Sensitivity: the values of a reward, a probability or another parameter at which the optimal policy changes."""
 
 from mdpkit.parametric.analysis import sensitivity
 from mdpkit.parametric.result import Sensitivity

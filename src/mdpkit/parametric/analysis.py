@@ -1,31 +1,32 @@
 """`mk.sensitivity`: searches both ways from the parameter's current value."""
 
+import inspect
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
-
-import numpy as np
 
 from mdpkit import progress
 from mdpkit.algebra.given import listed, number
 from mdpkit.algebra.lines import Line
 from mdpkit.errors import ModelError, check_choice, check_count
-from mdpkit.kernels.table import NONE, Number
+from mdpkit.kernels.table import Number
 from mdpkit.models.effort import is_quick_in_fractions
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
-from mdpkit.parametric import directions, discounts, rewards
-from mdpkit.parametric.result import Interval, Parameter, Sensitivity
+from mdpkit.models.recipe import Recipe
+from mdpkit.parametric import directions, discounts, rewards, sampling
+from mdpkit.parametric.result import Interval, Parameter, Sensitivity, alike
 from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.solve import solve
 from mdpkit.rational import fraction
 
 EXACT_MICROSECONDS = 80_000  # for one solve, of which there are many: a slower model is worked in floats by default
 HIGHEST_DISCOUNT = 0.9999
+_COMMON = "discount", "start"  # every model has these, so they are not among a recipe's own parameters
 
 
 def sensitivity(
-    mdp: MDP,
+    mdp: MDP | Callable[..., MDP],
     parameter: str | None = None,
     *,
     state: Label = None,
@@ -36,31 +37,38 @@ def sensitivity(
     exact: bool | None = None,
     most: int = 20,
 ) -> Sensitivity:
-    """The values of a reward, or of the discount, at which the optimal policy changes, and the policy between them.
+    """The values of a parameter at which the optimal policy changes, and the policy between them.
 
     Parameters
     ----------
+    mdp
+        A model, or a function that builds one. The function's arguments are then the parameters.
     parameter
-        "discount", "step_reward", or one of `mdp.parameters` that sets rewards, such as "terminal.M". By default, a
-        grid's step reward, or else the discount.
+        "discount", "step_reward", or one of `mdp.parameters`, such as "terminal.M" or "success". By default, a grid's
+        step reward, or else the discount. "probability" is that of the transition which the next three pick.
     state, action, next_state
         Vary instead the reward or cost of the transitions that match all of these. Where those differ from one another,
         the parameter is an amount added to each.
     between
-        (low, high). By default all numbers, or discounts from 0 to 0.9999.
+        (low, high). By default all numbers for a reward, 0 to 0.9999 for the discount, and 0 to 1 for a probability.
     exact
         Whether a reward's thresholds are found in fractions. By default they are, where that is quick.
     most
         How many thresholds to find on each side of the current value.
     """
+    if callable(mdp):
+        mdp, parameter = _built(mdp, parameter, between)
     if not isinstance(mdp, MDP):
         raise ModelError(f"Sensitivity needs an MDP, such as mk.load(path) gives, not {type(mdp).__name__}.")
+    mdp.check_objective()
     picks = {"state": state, "action": action, "next_state": next_state}
     where, most = {key: label for key, label in picks.items() if label is not None}, check_count("most", most, 1)
     if criterion is not None:
         check_choice("criterion", criterion, ("discounted", "total", "average"))
     if not isinstance(parameter, str | None):
         raise ModelError(f"The parameter must be a name, such as 'step_reward', not {parameter!r}.")
+    if parameter == "probability" and (where or parameter not in mdp.parameters):
+        return _by_sampling(mdp, *sampling.of_probability(mdp, where), between, criterion, most)
     if where and parameter is not None:
         raise ModelError("Vary a parameter, or the reward of a state, action or next state, but not both.")
     if not where and parameter is None:
@@ -74,7 +82,52 @@ def sensitivity(
     varied, slopes = (
         directions.of_outcomes(mdp, where, exact) if parameter is None else directions.of_name(mdp, parameter, exact)
     )
+    if slopes is None:
+        model, name = mdp, str(parameter)
+        return _by_sampling(mdp, varied, lambda value: model.with_parameters(**{name: value}), between, criterion, most)
     return _over_reward(mdp, varied, slopes, _range(between, -math.inf, math.inf), criterion, most)
+
+
+def _built(build: Callable[..., MDP], parameter: str | None, between: Any) -> tuple[MDP, str | None]:
+    """A function's model at its defaults. The parameter needs none: it is then set to the middle of its range."""
+    defaults = {name: each.default for name, each in inspect.signature(build).parameters.items()}
+    missing = [name for name, value in defaults.items() if value is inspect.Parameter.empty]
+    if parameter is None and len(missing or defaults) == 1:
+        (parameter,) = missing or defaults
+    if missing and (missing != [parameter] or between is None):
+        raise ModelError(f"Give the function's {missing[0]!r} a default, or name it as the parameter with `between`.")
+    defaults |= {name: float(sum(_range(between, 0, 0))) / 2 for name in missing}
+    if not isinstance(mdp := build(**defaults), MDP):
+        raise ModelError(f"The function must return an MDP, not {type(mdp).__name__}.")
+    return mdp.with_recipe(
+        Recipe(build, {name: value for name, value in defaults.items() if name not in _COMMON})
+    ), parameter
+
+
+def _by_sampling(
+    mdp: MDP, varied: Parameter, build: sampling.Build, between: Any, criterion: str | None, most: int
+) -> Sensitivity:
+    name, current = varied.where.get("name", varied.kind), float(varied.current)
+    low, high = map(float, _range(between, 0, 1))
+    if (between is None and not 0 <= current <= 1) or high - low == math.inf:
+        raise ModelError(f"Say over what finite range to vary {name!r}, with between=(low, high) or --between.")
+    whole = current.is_integer() and not any(_builds(build, current + step) for step in (-0.5, 0.5))
+    low, high = (math.ceil(low), math.floor(high)) if whole else (low, high)
+    if low >= high:
+        raise ModelError(f"{name!r} takes whole numbers, so its range must hold two of them.")
+    sampler = sampling.Sampler(build, mdp, criterion, (low, high), whole, strict=between is not None)
+    origin = min(max(current, low), high)
+    intervals, complete = _both_ways(sampler.walk(origin, low), sampler.walk(origin, high), most)
+    asked = Criterion.of(mdp, criterion, None)
+    return Sensitivity(mdp, asked.name, varied._replace(current=current), intervals, False, complete, sampler.spacing)
+
+
+def _builds(build: sampling.Build, value: float) -> bool:
+    try:
+        build(value)
+    except (ModelError, TypeError):
+        return False
+    return True
 
 
 def _range(between: Any, lowest: Number, highest: Number) -> tuple[Number, Number]:
@@ -154,16 +207,9 @@ def _nearest(walk: Iterable[Interval], most: int) -> tuple[list[Interval], bool]
 
 def _extend(intervals: list[Interval], interval: Interval) -> None:
     """Add an interval, or join it to the last if each one's policy is optimal on the other."""
-    if intervals and _alike(last := intervals[-1], interval):
+    if intervals and alike(last := intervals[-1], interval):
         intervals[-1] = last._replace(
             high=interval.high, best=last.best & interval.best, error=max(last.error, interval.error)
         )
     else:
         intervals.append(interval)
-
-
-def _alike(one: Interval, other: Interval) -> bool:
-    acting = one.rows != NONE
-    if not np.array_equal(acting, other.rows != NONE):
-        return False
-    return bool(other.best[one.rows[acting]].all() and one.best[other.rows[acting]].all())

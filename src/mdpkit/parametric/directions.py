@@ -19,9 +19,9 @@ STEP_REWARD = "step_reward"
 PROBES = Fraction(1), Fraction(-7, 3), Fraction(13, 11)
 
 
-def of_outcomes(mdp: MDP, where: Mapping[str, Label], exact: bool) -> tuple[Parameter, Array]:
-    """The reward of the outcomes with a given state, action or next state; with none given, of those that go on."""
-    table, payoffs = mdp.numbers(exact)
+def matching_outcomes(mdp: MDP, where: Mapping[str, Label]) -> tuple[dict[str, Label], Array]:
+    """The labels, and whether each outcome has this state, action or next state; with none given, if it goes on."""
+    table = mdp.table
     lengths = np.diff(table.starts)
     labels = {key: (mdp.action_labels if key == "action" else mdp.states).typed(label) for key, label in where.items()}
     chosen = np.ones(len(table.successors), bool) if where else ~table.terminal[table.successors]
@@ -34,14 +34,23 @@ def of_outcomes(mdp: MDP, where: Mapping[str, Label], exact: bool) -> tuple[Para
     if not chosen.any():
         wanted = " and ".join(f"{key.replace('_', ' ')} {label!r}" for key, label in labels.items())
         raise ModelError(f"No transition has {wanted or 'a next state that is not terminal'}.")
-    paid = (np.repeat(table.rewards, lengths) if payoffs is None else payoffs)[chosen]
+    return labels, chosen
+
+
+def of_outcomes(mdp: MDP, where: Mapping[str, Label], exact: bool) -> tuple[Parameter, Array]:
+    """The reward of the matching outcomes."""
+    (table, payoffs), (labels, chosen) = mdp.numbers(exact), matching_outcomes(mdp, where)
+    paid = (np.repeat(table.rewards, np.diff(table.starts)) if payoffs is None else payoffs)[chosen]
     same = (paid == paid[0]).all()
     parameter = Parameter("reward" if same else "added", labels, 0 + mdp.sign * paid.item(0) if same else 0)
     return parameter, mdp.sign * row_sums(table.starts, table.probabilities * chosen)
 
 
-def of_name(mdp: MDP, name: str, exact: bool) -> tuple[Parameter, Array]:
-    """A parameter of the model. Building the model again at other values shows what it moves."""
+def of_name(mdp: MDP, name: str, exact: bool) -> tuple[Parameter, Array | None]:
+    """A parameter of the model, and each reward's slope: `None` unless it moves only rewards, and in proportion.
+
+    Building the model again at other values shows what it moves.
+    """
     known = _numeric(mdp.parameters)
     if name not in known and name == STEP_REWARD:
         return of_outcomes(mdp, {}, exact)
@@ -52,11 +61,13 @@ def of_name(mdp: MDP, name: str, exact: bool) -> tuple[Parameter, Array]:
             f"Unknown parameter {name!r}.{advice or suggestion(name, choices)} Choose from: {', '.join(choices)}."
         )
     current = fraction(known[name])
-    slopes = [_slopes(mdp, name, current, change * (current or 1), exact) for change in PROBES]
-    slack = 0 if exact else 1e-9 * abs(slopes[0]).max(initial=0)
-    if any(abs(other - slopes[0]).max(initial=0) > slack for other in slopes[1:]):
-        raise ModelError(f"The rewards are not linear in {name!r}. Vary a reward with --action or --state.")
-    return Parameter("named", {"name": name}, current if exact else float(current)), slopes[0]
+    parameter = Parameter("named", {"name": name}, current if exact else float(current))
+    probed = (_slopes(mdp, name, current, change * (current or 1), exact) for change in PROBES)
+    if (slopes := next(probed)) is None:
+        return parameter, None
+    slack = 0 if exact else 1e-9 * abs(slopes).max(initial=0)
+    is_linear = all(other is not None and abs(other - slopes).max(initial=0) <= slack for other in probed)
+    return parameter, slopes if is_linear else None
 
 
 def _numeric(parameters: Mapping[str, object], prefix: str = "") -> dict[str, Number]:
@@ -69,16 +80,13 @@ def _numeric(parameters: Mapping[str, object], prefix: str = "") -> dict[str, Nu
     return found
 
 
-def _slopes(mdp: MDP, name: str, current: Fraction, change: Fraction, exact: bool) -> Array:
+def _slopes(mdp: MDP, name: str, current: Fraction, change: Fraction, exact: bool) -> Array | None:
     """How fast each row's reward moves with the parameter."""
     table, moved = mdp.numbers(exact).table, current + change
-    refusal = (
-        f"{name!r} changes the transitions, and sensitivity varies a reward or the discount. Try values with --set."
-    )
     try:
         other = mdp.with_parameters(**{name: moved if exact else float(moved)}).numbers(exact).table
-    except ModelError:
-        raise ModelError(refusal) from None
+    except (ValueError, TypeError, ArithmeticError):  # a user's function need not take values so far away
+        return None
     if not all(map(np.array_equal, table[:4], other[:4])):
-        raise ModelError(refusal)
+        return None
     return np.asarray((other.rewards - table.rewards) / (change if exact else float(change)))

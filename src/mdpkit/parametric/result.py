@@ -21,7 +21,7 @@ LEAST_ERROR = 1e-9
 class Parameter(NamedTuple):
     """What varies."""
 
-    kind: str  # "discount"; "named" by the model; the "reward" of some outcomes; or an amount "added" to theirs
+    kind: str  # "discount"; "named" by the model; some outcomes' "reward"; an amount "added" to it; "probability"
     where: dict[str, Label]  # its "name", or the "state", "action" and "next_state" that pick the outcomes
     current: Number
 
@@ -36,6 +36,14 @@ class Interval(NamedTuple):
     value: Line | None = None  # of the start, as a function of a reward; under the average criterion, its gain
     slopes: Array = np.zeros(0)  # of each state's value, against a reward
     error: float = 0  # in floats, how far off the end nearer to the current value may be
+
+
+def alike(one: Interval, other: Interval) -> bool:
+    """Whether each one's policy is optimal on the other."""
+    acting = one.rows != NONE
+    if not np.array_equal(acting, other.rows != NONE):
+        return False
+    return bool(other.best[one.rows[acting]].all() and one.best[other.rows[acting]].all())
 
 
 class Change(NamedTuple):
@@ -57,6 +65,7 @@ class Sensitivity(Displayable):
     intervals: list[Interval]
     exact: bool  # whether the thresholds are fractions
     complete: bool  # false if the search stopped at the thresholds nearest to the current value
+    spacing: float | None = None  # where the model was solved at steps: a change undone within one may be missed
 
     @property
     def precision(self) -> float:

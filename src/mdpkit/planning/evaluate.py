@@ -8,14 +8,13 @@ import numpy as np
 
 from mdpkit import engine
 from mdpkit.errors import ModelError
-from mdpkit.graphs.subtables import chain_of
 from mdpkit.kernels.table import INDEX, Array
-from mdpkit.models.checks import check_numbers
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.criteria.reach import reach_question
-from mdpkit.planning.operators.stored import StoredRows
-from mdpkit.planning.policies import likeliest_rows, mixed, policy_weights
+from mdpkit.planning.following import Policy, chain_operator
+from mdpkit.planning.limits.posing import pose
+from mdpkit.planning.policies import likeliest_rows, policy_weights
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
 from mdpkit.planning.solve import answered, check_model
@@ -35,6 +34,7 @@ def evaluate(
     reach: Any = None,
     avoid: Any = (),
     minimize: Any = None,
+    maximize: Any = None,
     final_values: Any = None,
     threads: int | None = None,
 ) -> Solution:
@@ -45,6 +45,10 @@ def evaluate(
     stage.
     """
     check_model(mdp)
+    if reach is None:
+        mdp = pose(mdp, minimize, maximize, None, None)[0]
+        if not mdp.objective and mdp.measures and isinstance(policy, Solution) and (own := policy.mdp.objective):
+            mdp = mdp.with_objective(**own.arguments) if own.weights.keys() <= mdp.measures.keys() else mdp
     run = Run(tolerance=Tolerance.of(tolerance))
     with engine.using_threads(threads):
         staged = getattr(policy, "varies", False) and criterion is None
@@ -53,24 +57,10 @@ def evaluate(
         if staged or mdp.stages:
             plan, chances = _plan(mdp, policy, staged, asked, exact)
             return answered(mdp, asked, partial(asked.operator, mdp), run, exact, final_values, None, plan, chances)
-        weights = policy_weights(mdp, policy)
-        rows = likeliest_rows(mdp.table, weights)
-        deterministic = np.count_nonzero(weights) == np.count_nonzero(~mdp.table.terminal)
-
-        def source(exact: bool) -> StoredRows:
-            operator = asked.operator(mdp, exact)
-            if deterministic:
-                return operator.on(chain_of(operator.table, rows))
-            chain = mixed(mdp.numbers(exact), policy_weights(mdp, policy, exact) if exact else weights)
-            if exact:
-                return operator.on(chain.table)
-            checked = check_numbers(chain, mdp.place, mdp.sign)
-            roundoff, error = checked.roundoff + operator.roundoff, 2 * checked.reward_error + operator.reward_error
-            return StoredRows(checked.numbers.table, operator.discount, roundoff, error)
-
-        solution = answered(mdp, asked, source, run, exact, final_values)
-    weights = policy_weights(mdp, policy, exact) if exact else weights
-    return replace(solution, answer=solution.answer._replace(policy=rows), weights=weights)
+        weights = policy_weights(mdp, policy, exact)
+        followed = Policy(likeliest_rows(mdp.table, weights), weights)
+        solution = answered(mdp, asked, partial(chain_operator, mdp, asked, followed), run, exact, final_values)
+    return replace(solution, answer=solution.answer._replace(policy=followed.rows), weights=weights)
 
 
 def _plan(mdp: MDP, policy: Any, varies: bool, criterion: Criterion, exact: bool) -> tuple[Array, dict[int, Array]]:

@@ -26,8 +26,13 @@ def policy_weights(mdp: MDP, policy: Any, exact: bool = False) -> Array:
     weights = _weights(mdp, policy)
     if (undecided := (row_sums(mdp.table.offsets, weights) == 0) & ~mdp.table.terminal).any():
         raise ModelError(f"The policy has no action for state {mdp.states[int(undecided.argmax())]!r}.")
+    return normalised(mdp.table, weights, exact)
+
+
+def normalised(table: Table, weights: Array, exact: bool) -> Array:
+    """In fractions or in floats, adding up to 1 in each state."""
     weights = fractions(weights) if exact else weights.astype(float)
-    return np.asarray(weights / np.repeat(row_sums(mdp.table.offsets, weights), np.diff(mdp.table.offsets)))
+    return np.asarray(weights / np.repeat(row_sums(table.offsets, weights), np.diff(table.offsets)))
 
 
 def _weights(mdp: MDP, policy: Any) -> Array:

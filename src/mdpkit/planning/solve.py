@@ -11,6 +11,7 @@ from mdpkit.kernels.table import Array
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import FINITE, Criterion, Source, check_answer
 from mdpkit.planning.criteria.reach import reach_question
+from mdpkit.planning.limits.posing import pose
 from mdpkit.planning.operators import Answer
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import METHODS, Run
@@ -28,6 +29,10 @@ def solve(
     reach: Any = None,
     avoid: Any = (),
     minimize: Any = None,
+    maximize: Any = None,
+    at_most: Mapping[str, Any] | None = None,
+    at_least: Mapping[str, Any] | None = None,
+    logit: float | None = None,
     final_values: Any = None,
     warm_start: Any = None,
     threads: int | None = None,
@@ -46,7 +51,11 @@ def solve(
         reach: Ask for the best chance of getting to these states: a state, a label, a list of them, a boolean for each
             state, or a function of the state. With no tolerance, every chance has six significant figures.
         avoid: With `reach`, the states that must not come first.
-        minimize: With `reach`, whether to find the least chance.
+        minimize: A measure, or {measure: weight}, to minimize. With `reach`, whether to find the least chance.
+        maximize: The same, to maximize.
+        at_most: {measure: limit} on the totals from the start. The policy may then randomise.
+        at_least: The same, from below.
+        logit: The scale s of the soft maximum, V = s log sum exp(Q / s), to use instead of the maximum.
         final_values: What each state is worth when the horizon is reached: {state: value} or an array.
         warm_start: An earlier solution of a similar model, or an array of values, to start from.
         threads: By default `NUMBA_NUM_THREADS`, or else the cores available.
@@ -57,8 +66,10 @@ def solve(
         ConvergenceError: The tolerance could not be guaranteed.
     """
     check_model(mdp)
-    if reach is None and minimize:
-        raise ModelError("minimize=True goes with reach. If the rewards are costs, say so when you build the model.")
+    _refuse_mixed(reach=reach, limits=at_most or at_least or None, logit=logit)
+    _refuse_mixed(reach=reach, maximize=maximize)
+    _refuse_mixed(logit=logit, exact=exact or None)
+    mdp, limits = pose(mdp, minimize, maximize, at_most, at_least) if reach is None else (mdp, ())
     mdp, asked = reach_question(mdp, reach, avoid, minimize, criterion, horizon, exact)
     mdp.check_objective()
     check_choice("method", method, tuple(METHODS))
@@ -68,6 +79,14 @@ def solve(
         raise ModelError(f"Method {method!r} cannot serve a finite horizon. Use 'value-iteration' or 'auto'.")
     start = None if warm_start is None or exact else _starting_values(mdp, warm_start)
     with engine.using_threads(threads):
+        if limits:
+            from mdpkit.planning.limits.solving import solve_within
+
+            return solve_within(mdp, asked, run, limits, exact, final_values)
+        if logit is not None:
+            from mdpkit.planning.logit.solving import solve_logit
+
+            return solve_logit(mdp, asked, run, logit, final_values, start)
         return answered(mdp, asked, lambda exact: asked.operator(mdp, exact), run, exact, final_values, start)
 
 
@@ -94,6 +113,11 @@ def answered(
     run.iterations = criterion.horizon
     run.route["backward induction"] = "backward induction"
     return Solution(mdp, criterion, run, answer, stages, stage.later, stages.chances.get(criterion.horizon))
+
+
+def _refuse_mixed(**asked: Any) -> None:
+    if len(given := [name for name, value in asked.items() if value is not None]) > 1:
+        raise ModelError(f"A solve cannot take both {given[0]} and {given[1]}.")
 
 
 def check_model(mdp: Any) -> None:

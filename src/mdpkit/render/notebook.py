@@ -15,10 +15,12 @@ from mdpkit.learning.agent import Agent
 from mdpkit.learning.comparison import Comparison
 from mdpkit.learning.settings import describe
 from mdpkit.models.mdp import MDP
+from mdpkit.planning.limits.frontier import Frontier
 from mdpkit.planning.results.solution import Solution
+from mdpkit.render import frontiers
 from mdpkit.render.figures import picture
 from mdpkit.render.results import columns_of
-from mdpkit.render.terminal import few, number_text, summary_lines, title_of, usual_places
+from mdpkit.render.terminal import choice_text, few, number_text, summary_lines, title_of, usual_places
 
 MOST_ROWS = 30
 MOST_DRAWN = 20_000_000  # transitions: showing a thing should never be a long job
@@ -36,6 +38,9 @@ def to_html(thing: Any) -> str:
             parts = _agent(thing)
         case Comparison():
             parts = _comparison(thing)
+        case Frontier():
+            listing = _table(*frontiers.table_of(thing), numeric=range(4))
+            parts = [_text(frontiers.title_of(thing), []), _figure(thing), listing]
         case _:
             from mdpkit.render.explanation import explain
 
@@ -71,7 +76,7 @@ def _solution(solution: Solution) -> list[str]:
         ("state", *(name.replace("_", " ") for name in numbers), "action"), rows, numeric=range(1, len(numbers) + 1)
     )
     caption = "Values and actions" + (f" of the first {MOST_ROWS} states" if len(states) > MOST_ROWS else "")
-    title = title_of(solution, None if solution.weights is None else solution)
+    title = title_of(solution, None if solution.weights is None or solution.chooses_at_random else solution)
     facts = summary_lines(solution, None, columns, places)
     return [_text(title, facts), _figure(solution, solution.mdp), _folded(caption, listing)]
 
@@ -81,10 +86,7 @@ def _choice(solution: Solution, state: Any) -> str:
         return "none"
     if solution.weights is None:
         return few([str(action) for action in solution.best_actions(state)])
-    chances = solution.action_probabilities(state)
-    if len(chances) == 1:
-        return str(*chances)
-    return few([f"{action} {float(chance):.0%}" for action, chance in chances.items()])
+    return choice_text(solution, state)
 
 
 def _agent(agent: Agent) -> list[str]:

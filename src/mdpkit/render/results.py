@@ -18,6 +18,7 @@ from mdpkit.formats.spreadsheets.cells import CHUNK, csv_cells, csv_lines
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 from mdpkit.planning.criteria.reach import ReachModel
+from mdpkit.planning.limits.results import LimitedSolution
 
 if TYPE_CHECKING:
     from mdpkit.planning.results.solution import Solution
@@ -31,6 +32,18 @@ def columns_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
     if optimum is not None:
         columns |= {"optimal_value": optimum.values, "optimal_action": optimum.policy, "loss": _loss(solution, optimum)}
     return columns
+
+
+def with_probabilities(solution: "Solution", columns: Columns) -> tuple[list[Label], dict[str, Array]]:
+    """The states and the columns, with a record for each action that the policy may take."""
+    mdp, rows = solution.mdp, np.flatnonzero(solution.row_weights)
+    ends = np.flatnonzero(mdp.table.terminal)
+    order = np.argsort(positions := np.append(mdp.table.owners()[rows], ends), kind="stable")
+    actions = np.append(mdp.action_labels.array()[mdp.action_codes(rows)], np.full(len(ends), None))
+    chances = np.append(solution.row_weights[rows], np.ones(len(ends), int))
+    repeated = {name: column[positions[order]] for name, column in columns.items()}
+    states = mdp.states.array()[positions[order]].tolist()
+    return states, repeated | {"action": actions[order], "probability": chances[order]}
 
 
 def _loss(solution: "Solution", optimum: "Solution") -> Array:
@@ -62,6 +75,18 @@ def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
     if optimum is not None:
         summary["optimal_start_value"] = optimum.start_value
         summary["error_bound"] = 0 if solution.exact else max(solution.error_bound, optimum.error_bound)
+    if solution.mdp.measures:
+        summary["weights"] = solution.mdp.objective and solution.mdp.objective.weights
+        summary["measures"] = solution.measures
+    if isinstance(solution, LimitedSolution):
+        summary |= {**solution.asked, "shadow_prices": solution.shadow_prices}
+        summary["deterministic_measures"] = solution.deterministic and solution.deterministic.measures
+    if solution.chooses_at_random:
+        summary["randomized"] = [
+            {"state": state, "action": action, "probability": chance}
+            for state in solution.randomized_states
+            for action, chance in solution.probabilities(state).items()
+        ]
     if solution.mdp.notes:
         summary["model_notes"] = solution.mdp.notes
     return summary | {"terminal_states": solution.mdp.terminal_states}
@@ -70,7 +95,7 @@ def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
 def as_json(summary: Mapping[str, Any], records: Iterable[str]) -> Iterator[str]:
     """One JSON object: the summary, then the pieces from `json_records` as its "states"."""
     yield "{\n"
-    yield from (f'  "{key}": {_dumps(value)},\n' for key, value in summary.items())
+    yield from (f'  "{key}": {json_text(value)},\n' for key, value in summary.items())
     yield '  "states": ['
     yield from records
     yield "\n  ]\n}\n"
@@ -82,7 +107,7 @@ def json_records(states: Iterable[Label], columns: Columns, first: bool = True) 
     for labels, block in _blocks(states, columns):
         texts = [_json_labels(labels)]
         for name, column in block.items():
-            texts.append(_each_once(column, _dumps) if name.endswith("action") else _json_numbers(column))
+            texts.append(_each_once(column, json_text) if name.endswith("action") else _json_numbers(column))
         yield ("" if first else ",") + ",".join(map(template.__mod__, zip(*texts, strict=True)))
         first = False
 
@@ -165,10 +190,10 @@ def _json_labels(labels: list[Label]) -> Sequence[str]:
         texts = json.dumps(spaced, ensure_ascii=False, allow_nan=False, check_circular=False)[1:-1].split(", null, ")
         if len(texts) == len(labels):
             return texts
-    return list(map(_dumps, labels))
+    return list(map(json_text, labels))
 
 
-def _dumps(value: Any) -> str:
+def json_text(value: Any) -> str:
     return json.dumps(_plain(value), ensure_ascii=False)
 
 
@@ -176,6 +201,8 @@ def _plain(value: Any) -> Any:
     """Fractions, infinities and whatever else JSON lacks become strings."""
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, np.generic):
         return _plain(value.item())
     if isinstance(value, Fraction) or (isinstance(value, float) and not math.isfinite(value)):

@@ -13,6 +13,7 @@ from mdpkit.kernels.table import Array, Number
 from mdpkit.models.grids.cells import ARROWS
 from mdpkit.models.grids.layout import Layout
 from mdpkit.planning.criteria.reach import ReachModel
+from mdpkit.planning.limits.results import LimitedSolution
 from mdpkit.render.columns import lined_up
 from mdpkit.render.decimals import rounded
 from mdpkit.render.results import Columns, columns_of, numeral
@@ -25,6 +26,7 @@ MOST_LISTED, FEW_LISTED = 200, 10  # a model with more states than the first sho
 MOST_DRAWN = 60  # rows or columns of a grid
 MOST_ENDS = 20  # terminal states named
 MOST_DIGITS = 100
+OFTEN = 0.1  # the least probability of an action that gets an arrow
 PATH_ARROWS = str.maketrans("↑↓←→", "▲▼◀▶")
 WALL, END = "#", "•"
 
@@ -101,7 +103,11 @@ def _best(solution: "Solution", state: int) -> list[Any]:
     if (own := solution.policy.item(state)) is None:
         return []
     label = solution.mdp.states[state]
-    return [own, *(action for action in solution.best_actions(label) if action != own)]
+    if solution.chooses_at_random:  # the others are those that it often takes
+        others = [action for action, chance in solution.probabilities(label).items() if chance >= OFTEN]
+    else:
+        others = solution.best_actions(label)
+    return [own, *(action for action in others if action != own)]
 
 
 def _table(
@@ -119,11 +125,8 @@ def _table(
             return number_text(entry, places)
         if entry is None:
             return "(terminal)"
-        if name == "action" and optimum is not None:
-            chances = solution.action_probabilities(states[state])
-            return (
-                shown(entry) if len(chances) == 1 else few([f"{shown(a)} {float(p):.0%}" for a, p in chances.items()])
-            )
+        if name == "action" and (optimum is not None or solution.chooses_at_random):
+            return choice_text(solution, states[state])
         own, *ties = map(shown, _best(optimum or solution, state) if small else [entry])
         return f"{own} (or {few(ties)})" if ties else own
 
@@ -139,8 +142,26 @@ def _table(
     ]
 
 
+def choice_text(solution: "Solution", state: Any) -> str:
+    """A state's action or, likeliest first, its actions with their chances."""
+    chances = sorted(solution.action_probabilities(state).items(), key=lambda item: -item[1])
+    return shown(chances[0][0]) if len(chances) == 1 else few([f"{shown(a)} {100 * float(p):.4g}%" for a, p in chances])
+
+
 def title_of(solution: "Solution", optimum: "Solution | None") -> str:
-    kind = "cost" if solution.mdp.minimize else "reward"
+    mdp = solution.mdp
+    named = mdp.measures and (mdp.objective or mdp.measures.stand_in).formula
+    what = totals_title(solution, shown(named) if named else "cost" if mdp.minimize else "reward")
+    if optimum:
+        return f"The policy's {what}"
+    if limits := getattr(solution, "limits", ()):
+        what += f", with {shown(' and '.join(map(str, limits)))}"
+    if logit := getattr(solution, "logit", None):
+        return f"Soft {'minimum' if mdp.minimize else 'maximum'} of the {what}, with logit {logit:g}"
+    return f"{'Least' if mdp.minimize else 'Greatest'} {what}"
+
+
+def totals_title(solution: "Solution", kind: str = "amounts") -> str:
     step = "unit of time" if solution.mdp.clock else "step"
     what = {"average": f"average {kind} per {step}", "discounted": f"discounted {kind}"}.get(
         solution.criterion, f"total {kind}"
@@ -157,7 +178,7 @@ def title_of(solution: "Solution", optimum: "Solution | None") -> str:
             if interest
             else f", at discount {format_number(solution.discount)}"
         )
-    return f"The policy's {what}" if optimum else f"{'Least' if solution.mdp.minimize else 'Greatest'} {what}"
+    return what
 
 
 def _set_name(mdp: "MDP", marks: Array) -> str:
@@ -190,6 +211,7 @@ def summary_lines(
     elif n_states > MOST_LISTED:
         low, high = (number_text(value, places) for value in (solution.values.min(), solution.values.max()))
         yield f"Values: from {low} to {high}"
+    yield from _measure_lines(solution)
     if n_ends:
         names = [shown(mdp.states[end]) for end in ends[:MOST_ENDS].tolist()]
         yield f"Terminal states: {few(names, MOST_ENDS, n_ends)}"
@@ -199,10 +221,32 @@ def summary_lines(
         yield f"Within the limit of {mdp.time_limit:,} steps, this policy gets {figure}; {best}"
     yield from map(shown, mdp.notes)
     bound = max(solution.error_bound, optimum.error_bound if optimum else 0)
-    yield "Error bound: " + (
-        "0 (exact)" if solution.exact else f"{float(Context(2, ROUND_CEILING).create_decimal(bound)):.2g}"
-    )
+    yield f"Error bound: {'0 (exact)' if solution.exact else bound_text(bound)}"
     yield f"Method: {solution.note}"
+
+
+def bound_text(bound: Number) -> str:
+    return f"{float(Context(2, ROUND_CEILING).create_decimal(float(bound))):.2g}"
+
+
+def _measure_lines(solution: "Solution") -> Iterator[str]:
+    def listed(amounts: Mapping[str, Number]) -> str:
+        return ", ".join(f"{shown(name)} {number_text(amount, None)}" for name, amount in amounts.items())
+
+    if len(solution.mdp.measures) > 1:
+        yield f"Measures: {listed(solution.measures)}"
+    if not isinstance(solution, LimitedSolution):
+        return
+    yield f"Shadow prices, for each unit that a limit rises: {listed(solution.shadow_prices)}"
+    if states := solution.randomized_states:
+        choices = [
+            f"{shown(state)}{'' if solution.varies else f' ({choice_text(solution, state)})'}" for state in states[:4]
+        ]
+        stages = sorted(solution.followed_policy.chances, reverse=True)
+        when = f", with {few([*map(str, stages)])} decisions left" if stages else ""
+        yield f"Randomises in: {few(choices, 4, len(states))}{when}"
+        pure = solution.deterministic
+        yield f"Best found without randomising: {listed(pure.measures) if pure else 'none meets the limits'}"
 
 
 def _start_text(solution: "Solution", places: int | None) -> str:

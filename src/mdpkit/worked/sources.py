@@ -14,7 +14,10 @@ from mdpkit.examples.sources import find_model, kind_of
 from mdpkit.formats.documents import parse_toml, read_toml
 from mdpkit.formats.files import naming
 from mdpkit.models.mdp import MDP
+from mdpkit.models.measures import chosen_objective
 from mdpkit.parametric.result import Sensitivity
+from mdpkit.planning.limits.results import LimitedSolution
+from mdpkit.planning.logit.results import LogitSolution
 from mdpkit.planning.results.solution import Solution
 from mdpkit.worked.document import Document
 from mdpkit.worked.exercise import Exercise, blocks_of, move_names
@@ -37,6 +40,8 @@ def document_of(
 ) -> Document:
     """`settings` are those of `Model`, and `changes` are to the problem's own numbers."""
     settings = {name: value for name, value in settings.items() if value is not None}
+    objective = chosen_objective(options)
+    options, changes = {key: options[key] for key in options if key not in objective}, {**changes, **objective}
     if isinstance(problem, Sensitivity):
         if show or options or changes:
             raise ModelError("A sensitivity is explained as it is. Give its options to mk.sensitivity.")
@@ -57,7 +62,11 @@ def document_of(
     if isinstance(problem, Solution):
         if problem.stages and (problem.stages.final.any() or problem.stages.plan is not None):
             raise ModelError("A finite horizon is explained from final values of 0, for the optimum or a fixed policy.")
-        if problem.weights is not None:  # a policy that was evaluated
+        if isinstance(problem, LogitSolution):
+            raise ModelError("The soft maximum has no worked solution. mk.evaluate(mdp, solution) can be explained.")
+        if isinstance(problem, LimitedSolution):
+            given, show = problem.asked, show or "limits"
+        elif problem.weights is not None:  # a policy that was evaluated
             given, show = {"policy": problem}, show or "evaluation"
         own = {"horizon": problem.horizon} if problem.stages else {"criterion": problem.criterion}
         problem, settings = problem.mdp, {**own, **settings}

@@ -28,6 +28,8 @@ def evaluate(
     discount: options.DiscountOption = None,
     criterion: options.CriterionOption = None,
     horizon: options.HorizonOption = None,
+    minimize: options.MinimizeOption = None,
+    maximize: options.MaximizeOption = None,
     reach: options.ReachOption = None,
     avoid: options.AvoidOption = None,
     worst: options.WorstOption = False,
@@ -48,7 +50,7 @@ def evaluate(
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding, quiet=chosen in ("table", "json"))
         choices = policy if policy == "uniform" else read_policy(policy, mdp, encoding)
-        goal = options.parse_reach(mdp, reach, avoid, worst)
+        goal = options.parse_reach(mdp, reach, avoid, worst) | options.parse_objective(minimize, maximize)
         earned = evaluate_policy(mdp, choices, tolerance, criterion, horizon, exact, **goal)
         optimum = solve(mdp, "auto", tolerance, criterion, horizon, exact, **goal)
         print_solution(earned, chosen, output, digits, optimum)

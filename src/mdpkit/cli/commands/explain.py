@@ -7,15 +7,21 @@ from cyclopts import Parameter
 
 from mdpkit.cli.documents import DigitsOption, FractionsOption, LangOption, StatesOption, deliver, parse_entries
 from mdpkit.cli.options import (
+    AtLeastOption,
+    AtMostOption,
     CriterionOption,
     DiscountOption,
     EncodingOption,
     HorizonOption,
+    MaximizeOption,
+    MinimizeOption,
     ModelArgument,
     OutputOption,
     SetOption,
     open_model,
     parse_discount,
+    parse_limits,
+    parse_objective,
     parse_settings,
     parse_value,
 )
@@ -54,6 +60,10 @@ def explain(
     n: Annotated[str | None, Parameter(name="--n")] = None,
     trace_decay: str | None = None,
     planning: str | None = None,
+    minimize: MinimizeOption = None,
+    maximize: MaximizeOption = None,
+    at_most: AtMostOption = None,
+    at_least: AtLeastOption = None,
     discount: DiscountOption = None,
     criterion: CriterionOption = None,
     horizon: HorizonOption = None,
@@ -121,6 +131,7 @@ def explain(
     options |= {name: parse_value(text.replace(",", ".")) for name, text in single.items() if text}
     flags = {"in_place": in_place, "episodes": episode, "name_line": name_line, "working": working}
     options |= {name: value for name, value in flags.items() if value}
+    options |= parse_objective(minimize, maximize) | parse_limits(at_most, at_least)
     if rounds is not None:
         options["rounds"] = rounds
     if hide_formulas:

@@ -50,13 +50,13 @@ def sensitivity(
     settings: SetOption = None,
     encoding: EncodingOption = "utf-8",
 ) -> None:
-    """Find the values of a reward, a cost or the discount at which the optimal policy changes.
+    """Find the values of a reward, a probability or another parameter at which the optimal policy changes.
 
     Parameters
     ----------
     parameter
-        What to vary: discount, step_reward, or a parameter of the model that sets rewards. By default a grid's step
-        reward, or else the discount.
+        What to vary: discount, step_reward, or any parameter of the model. By default a grid's step reward, or else
+        the discount. `probability` is that of the transition which --state, --action and --next-state pick.
     action
         Vary the reward or cost of this action.
     state
@@ -110,6 +110,7 @@ def _as_json(result: parametric.Sensitivity, exact: bool) -> dict[str, Any]:
         "criterion": result.criterion,
         "parameter": {"kind": kind, **where, "current": None if current is None else number(current)},
         "precision": result.precision,
+        "spacing": result.spacing,
         "complete": result.complete,
         "thresholds": [number(threshold) for threshold in result.thresholds],
         "intervals": [

@@ -1,7 +1,7 @@
 """`mdpkit solve`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -21,6 +21,11 @@ def solve(
     discount: options.DiscountOption = None,
     criterion: options.CriterionOption = None,
     horizon: options.HorizonOption = None,
+    minimize: options.MinimizeOption = None,
+    maximize: options.MaximizeOption = None,
+    at_most: options.AtMostOption = None,
+    at_least: options.AtLeastOption = None,
+    logit: Annotated[float | None, Parameter(help="Use the soft maximum, with noise of this scale.")] = None,
     reach: options.ReachOption = None,
     avoid: options.AvoidOption = None,
     worst: options.WorstOption = False,
@@ -40,11 +45,15 @@ def solve(
     checkpoint: Annotated[Path | None, Parameter(help="With --mpi, a folder to save to and to resume from.")] = None,
 ) -> None:
     """Find the optimal values and policy of a model, with a guaranteed error bound."""
+    objective = options.parse_objective(minimize, maximize)
+    question: dict[str, Any] = options.parse_limits(at_most, at_least) | ({} if logit is None else {"logit": logit})
+    if reach and objective:
+        raise ModelError("--reach asks for a chance, so leave out --minimize and --maximize. --worst finds the least.")
     if mpi:
         from mdpkit.cli.mpi import solve_over_ranks
 
-        if reach or avoid or worst:
-            raise ModelError("--reach needs the whole model in one process, so leave out --mpi.")
+        if reach or avoid or worst or objective or question:
+            raise ModelError("--reach, --logit and measures need the whole model in one process, so leave out --mpi.")
         if exact or plot or figure or save:
             raise ModelError("--exact, --save, --plot and --figure need the whole model, so leave out --mpi.")
         asked = {"criterion": criterion, "horizon": horizon, "method": method, "tolerance": tolerance}
@@ -57,10 +66,12 @@ def solve(
     check_plot(plot, figure)
     check_save(save, model)
     with using_threads(threads):
-        mdp = options.open_model(model, settings, discount, encoding, quiet=chosen in ("table", "json"))
+        mdp = options.open_model(model, settings, discount, encoding, quiet=True)
         goal = options.parse_reach(mdp, reach, avoid, worst)
         with interruptible(method):
-            solution = solve_model(mdp, method, tolerance, criterion, horizon, exact, **goal)
+            solution = solve_model(mdp, method, tolerance, criterion, horizon, exact, **goal, **objective, **question)
+        if chosen not in ("table", "json"):
+            options.print_notes(solution.mdp)
         print_solution(solution, chosen, output, digits)
         if save:
             solution.save(save)

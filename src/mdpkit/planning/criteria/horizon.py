@@ -74,12 +74,15 @@ class Stages:
     @cached_property
     def policies(self) -> Array:
         """The policy with 1, 2, ... decisions left."""
+        return self.policies_and_last()[0] if self.plan is None else self.plan
+
+    def policies_and_last(self) -> tuple[Array, Stage]:
         if len(self.final) * self.horizon > MAX_KEPT:
             raise ModelError(f"Following a policy needs all its stages; states times stages may be up to {MAX_KEPT:,}.")
         policies = np.empty((self.horizon + 1, len(self.final)), INDEX)
         for left, stage in enumerate(self):
             policies[left] = stage.policy
-        return policies[1:]
+        return policies[1:], stage
 
     @cached_property
     def _all(self) -> list[Stage]:

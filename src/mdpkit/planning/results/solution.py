@@ -1,6 +1,6 @@
 """The result of solving a model or evaluating a policy."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mdpkit.display import Displayable
-from mdpkit.errors import ModelError, check_count
+from mdpkit.errors import ModelError, RoundingError, check_count
 from mdpkit.kernels.table import NONE, Array, Number, frozen, largest
 from mdpkit.models.builders.packing import check_number
+from mdpkit.models.checks import row_sums
 from mdpkit.models.labels import Label, tupled
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import AVERAGE, Criterion
 from mdpkit.planning.criteria.horizon import Stages
 from mdpkit.planning.criteria.reach import SIX_FIGURES, Reach
+from mdpkit.planning.following import Policy, total_from_start
 from mdpkit.planning.operators import Answer
 from mdpkit.planning.operators.stored import expectations
 from mdpkit.planning.run import Run
@@ -43,6 +45,7 @@ class Solution(Displayable):
     stages: Stages | None = None
     later: Array | None = None  # over a finite horizon, the values after the first decision
     weights: Array | None = None  # of a policy that was evaluated: the probability of each row
+    totals: dict[str, tuple[Number, Number]] = field(default_factory=dict)  # those that `total` has found
 
     @cached_property
     def values(self) -> Array:
@@ -127,6 +130,54 @@ class Solution(Displayable):
         """The expected value under the model's start distribution; NaN if that mixes `inf` and `-inf`."""
         return self._from_start(self.values)
 
+    @property
+    def measures(self) -> dict[str, Number]:
+        """Each measure's total from the start, under this policy and criterion; NaN where it has none."""
+        if not self.mdp.measures and self._values_are_totals():
+            return {"cost" if self.mdp.minimize else "reward": self.start_value}
+        return {name: self.total(name)[0] for name in self.mdp.named().measures}
+
+    def total(self, measure: str) -> tuple[Number, Number]:
+        """One of the `measures`, and a bound on its error."""
+        mdp = self.mdp.named()
+        if (name := mdp.measures.find(measure)) in self.totals:
+            return self.totals[name]
+        if mdp.objective and mdp.objective.weights == {name: 1} and self._values_are_totals():
+            return self.start_value, self.error_bound
+        try:
+            self.totals[name] = total_from_start(mdp, name, self.question, self.followed_policy, self.run, self.exact)
+        except (ModelError, RoundingError):
+            self.totals[name] = np.nan, np.inf
+        return self.totals[name]
+
+    def _values_are_totals(self) -> bool:
+        return self.stages is None or not self.stages.final.any()
+
+    @property
+    def followed_policy(self) -> Policy:
+        if not self.varies or self.stages is None:
+            return Policy(self.rows, self.weights)
+        return Policy(self.rows, self.weights, self.stages.policies[: self.horizon], self.stages.chances)
+
+    @cached_property
+    def randomized_states(self) -> list[Label]:
+        """The states in which the policy may take more than one action; with a horizon, at any stage."""
+        chances = self.stages.chances if self.stages and self.varies else {self.horizon or 0: self.row_weights}
+        found = np.zeros(len(self.values), bool)
+        for left, weights in chances.items():
+            if left <= (self.horizon or 0):
+                found |= row_sums(self.mdp.with_left(left).table.offsets, 1 * (weights > 0)) > 1
+        return [self.mdp.states[state] for state in np.flatnonzero(found).tolist()]
+
+    @property
+    def chooses_at_random(self) -> bool:
+        """Whether this is an optimum that needs its probabilities, so that `policy` alone does not describe it."""
+        return False
+
+    def fields(self) -> dict[str, Any]:
+        """What makes this solution again, as one of a subclass."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     @cached_property
     def values_within_limit(self) -> Array | None:
         """What this policy earns from each state before the model's `time_limit` cuts the episode short.
@@ -168,8 +219,12 @@ class Solution(Displayable):
         """The actions that tie for the best Q, as far as the bound can tell."""
         return [action for action, best in self._by_action(state, self.best_rows).items() if best]
 
-    def action_probabilities(self, state: Label) -> dict[Label, Number]:
+    def probabilities(self, state: Label) -> dict[Label, Number]:
         """The chance of each action that the policy may take."""
+        return self.action_probabilities(state)
+
+    def action_probabilities(self, state: Label) -> dict[Label, Number]:
+        """Another name for `probabilities`."""
         return {action: chance for action, chance in self._by_action(state, self.row_weights).items() if chance}
 
     @cached_property
@@ -218,12 +273,14 @@ class Solution(Displayable):
         weights = self.stages.chances.get(left) if self.varies else self.weights
         answer = Answer(stage.values, stage.policy if self.varies else self.rows, stage.bound)
         mdp, question = self.mdp.with_left(max(left, 1)), replace(self.question, horizon=left)
-        return replace(self, mdp=mdp, question=question, answer=answer, later=stage.later, weights=weights)
+        return replace(self, mdp=mdp, question=question, answer=answer, later=stage.later, weights=weights, totals={})
 
     @property
     def varies(self) -> bool:
         """Whether the policy may change with the decisions left."""
-        return self.stages is not None and (self.weights is None or self.stages.plan is not None)
+        return self.stages is not None and (
+            self.weights is None or self.stages.plan is not None or bool(self.stages.chances)
+        )
 
     def policy_table(self) -> "PolicyTable":
         """The actions with 1, 2, ... decisions left, as codes."""

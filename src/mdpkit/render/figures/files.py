@@ -9,18 +9,8 @@ FORMATS = ("png", "svg", "pdf", "gif")
 ANIMATIONS = ("sweeps", "episode")
 KINDS = (
     *("grid", "q", "diagram", "transitions", "coordinates", "values", "policy", "convergence", "curve"),
-    *(
-        "utilities",
-        "descent",
-        "sensitivity",
-        "iterates",
-        "policies",
-        "estimates",
-        "error",
-        "trace",
-        "stages",
-        *ANIMATIONS,
-    ),
+    *("utilities", "descent", "sensitivity", "frontier", "iterates", "policies", "estimates", "error"),
+    *("trace", "stages", *ANIMATIONS),
 )
 
 

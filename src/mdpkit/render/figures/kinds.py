@@ -11,12 +11,14 @@ from mdpkit.learning.comparison import Comparison
 from mdpkit.learning.prediction import Prediction
 from mdpkit.models.mdp import MDP
 from mdpkit.parametric.result import Sensitivity
+from mdpkit.planning.limits.frontier import Frontier
 from mdpkit.planning.results.solution import Solution
 from mdpkit.render.figures import (
     coordinates,
     curves,
     descents,
     diagram,
+    frontiers,
     grids,
     iterations,
     over_time,
@@ -105,6 +107,8 @@ def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
             return "A descent", "descent", {"descent": descents.draw_descent}
         case Sensitivity():
             return "A sensitivity", "sensitivity", {"sensitivity": thresholds.draw_sensitivity}
+        case Frontier():
+            return "A frontier", "frontier", {"frontier": frontiers.draw_frontier}
     if _holds(thing, Solution):
         return "A list of solutions", "convergence", {"convergence": curves.draw_convergence}
     if _holds(_ungrouped(thing), Agent):
@@ -113,7 +117,7 @@ def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
         return "A list of predictions", "error", {"error": predictions.draw_error}
     raise ModelError(
         f"A {type(thing).__name__} has no figure. Plot a model, a solution, an agent, a prediction, a comparison,"
-        " a decision, a descent or a sensitivity."
+        " a decision, a descent, a sensitivity or a frontier."
     )
 
 

@@ -18,6 +18,7 @@ from mdpkit.worked.topics import (
     descent,
     estimation,
     learning,
+    limits,
     model,
     policies,
     prediction,
@@ -57,6 +58,7 @@ TOPICS = {
     "evaluation": Topic(Model, policies.evaluation),
     "reaching": Topic(Model, policies.reaching),
     "sensitivity": Topic(Model, sensitivity.sensitivity),
+    "limits": Topic(Model, limits.limits),
     "episodes": Topic(Replay, learning.episodes),
     "updates": Topic(Replay, updates.updates),
     "learned": Topic(Replay, learning.learned),
@@ -100,6 +102,8 @@ _IMPLIED = {
     "pulls": ["bandit"],
     "target": ["reaching"],
     "parameter": ["sensitivity"],
+    "at_most": ["limits"],
+    "at_least": ["limits"],
 }
 
 

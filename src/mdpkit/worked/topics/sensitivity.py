@@ -56,7 +56,9 @@ class Report:
             yield from self._changes()
             yield Figure(result, say("sensitivity.figure"))
         yield from self._policies()
-        if result.parameter.kind != "discount":
+        if result.spacing:
+            yield Paragraph(say("sensitivity.sampled", spacing=Given(float(f"{result.spacing:.3g}"))))
+        elif result.parameter.kind != "discount":
             yield self._values()
         if thresholds and not result.exact:
             yield Paragraph(say("sensitivity.precision", precision=_power_of_ten(result.precision)))
@@ -74,6 +76,7 @@ class Report:
         if kind == "named":
             return say("sensitivity.named", name=Name(where["name"]), current=Given(current))
         paid = ("added-" if kind == "added" else "") + ("cost" if self.result.mdp.minimize else "reward")
+        paid = kind if kind == "probability" else paid
         picks: list[Inline] = [[say(f"column.{key.replace('_', '-')}"), " ", Name(where[key])] for key in where]
         name = Listing(picks) if picks else say("sensitivity.step")
         return say(f"sensitivity.{paid}", name=name, current=Given(current))
@@ -105,7 +108,9 @@ class Report:
         rows: list[list[Inline]] = []
         for below, above in pairwise(self.intervals):
             states = result.changed_states(below, above).tolist()
-            passing = bool(states) and result.criterion == "average" and _same_slopes(below, above)
+            passing = (
+                bool(states) and result.criterion == "average" and not result.spacing and _same_slopes(below, above)
+            )
             marked |= passing
             lead: list[Inline] = [[self._number(above.low), " †" if passing else ""]]
             if also_exact:

@@ -1,0 +1,1 @@
+"""Limits on measures, and the trade-off between two of them."""

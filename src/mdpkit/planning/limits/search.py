@@ -1,0 +1,109 @@
+"""Finds the best mixture of policies within some limits, and the prices that prove it best.
+
+At any prices, the best policy for objective + prices * (goals - floors) bounds what a policy within the limits can
+earn. The master problem mixes the policies found so far and proposes the next prices, until the two meet.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mdpkit.errors import ConvergenceError
+from mdpkit.kernels.table import Number
+from mdpkit.planning.limits.columns import Best, Column, Columns
+from mdpkit.planning.limits.master import Master
+from mdpkit.planning.limits.mixing import Mixture
+
+MOST_SOLVES = 2000
+
+
+class Round(NamedTuple):
+    """One solve, and what is known after it."""
+
+    best: Best
+    mixture: Mixture  # empty while the limits are not met
+    ceiling: Number  # no policy within the limits has a greater objective
+
+
+class Search:
+    """Column generation. Goal k + 1 must reach `floors[k]`."""
+
+    def __init__(self, columns: Columns, floors: Sequence[Number]) -> None:
+        self.columns, self.floors = columns, [columns.number(floor) for floor in floors]
+        self.rounds: list[Round] = []
+        self.mixture: Mixture = []  # empty if the limits cannot be met
+        self.ceiling: Number = np.inf
+        self.ceiling_error: Number = 0  # how much of it is the allowance for a solve's error
+        self.prices: Sequence[Number] = [0] * len(floors)
+        self.pure: Column | None = None  # the best policy seen that meets the limits by itself
+        self._generate()
+
+    @property
+    def value(self) -> Number:
+        return sum(share * column.totals[0] for column, share in self.mixture)
+
+    def target(self, value: Number) -> Number:
+        """The distance from the best that the tolerance allows."""
+        return 0 if self.columns.exact else self.columns.run.tolerance.target(abs(value), self.columns.scales[0])
+
+    def mix(self, *known: Column) -> Mixture | None:
+        """The best mixture of a few policies, if it meets the limits and is about as good as the best."""
+        known = tuple(sorted(known, key=lambda column: column.ray))
+        if known[0].ray:
+            return None
+        master = Master(self.floors, self.columns.scales[1:], self._totals(known[0]))
+        for column in known[1:]:
+            master.add(self._totals(column), column.ray)
+        good = master.feasible and master.value >= self.value - self.target(self.value) / 4 - known[0].noise[0]
+        return self._mixture(master, known) if good else None
+
+    def _generate(self) -> None:
+        best = self.columns.best([1, *self.prices])
+        known = [self.columns.best([0, *self.prices]).column, best.column] if best.column.ray else [best.column]
+        if known[0].ray:
+            raise ConvergenceError("No policy with finite totals was found. Use a discount below 1, or a horizon.")
+        master = Master(self.floors, self.columns.scales[1:], self._totals(known[0]))
+        if best.column.ray:
+            master.add(self._totals(best.column), ray=True)
+        while True:
+            self._record(best, self._mixture(master, known) if master.feasible else [])
+            if self.mixture and self.ceiling - self.value <= self.target(self.value) / 2:
+                return
+            if len(self.rounds) > MOST_SOLVES:
+                raise ConvergenceError(f"The limits had not been settled after {MOST_SOLVES:,} solves.")
+            before, weights = (master.feasible, master.value), master.weights()
+            best = self.columns.best(weights)
+            known.append(best.column)
+            master.add(self._totals(best.column), best.column.ray)
+            if (master.feasible, master.value) == before and master.weights() == weights:
+                self._record(best, self.mixture)
+                return
+
+    def _record(self, best: Best, mixture: Mixture) -> None:
+        objective, *prices = best.weights
+        if objective == 1:
+            ceiling = best.ceiling - sum(price * floor for price, floor in zip(prices, self.floors, strict=True))
+            if ceiling <= self.ceiling:
+                self.ceiling, self.ceiling_error, self.prices = ceiling, best.error, prices
+        self.mixture = mixture
+        self.rounds.append(Round(best, mixture, self.ceiling))
+        if mixture and not self.columns.exact:
+            self.columns.run.history.append((self.columns.run.iterations, float(max(self.ceiling - self.value, 0))))
+
+    def _mixture(self, master: Master, known: Sequence[Column]) -> Mixture:
+        return [(known[number], self.columns.number(share)) for number, share in sorted(master.shares.items())]
+
+    def _totals(self, column: Column) -> list[Number]:
+        """A total that is within rounding of its floor is on it, or prices would be paid for mere noise."""
+        if column.ray:
+            return list(column.totals)
+        objective, *limited = column.totals.tolist()
+        near = abs(column.totals[1:] - self.floors) <= column.noise[1:]
+        limited = [
+            floor if is_near else total for floor, total, is_near in zip(self.floors, limited, near, strict=True)
+        ]
+        meets = all(total >= floor for total, floor in zip(limited, self.floors, strict=True))
+        if meets and (self.pure is None or objective > self.pure.totals[0]):
+            self.pure = column
+        return [objective, *limited]
