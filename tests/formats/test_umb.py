@@ -104,6 +104,13 @@ def test_a_model_comes_back_whole(tmp_path, name):
     np.testing.assert_equal(back.labels, mdp.labels)
 
 
+@pytest.mark.parametrize("suffix", [".toml", ".npz"])
+def test_our_own_formats_keep_labels(tmp_path, suffix):
+    mdp = mk.grid("..\n..").with_labels(**{"top row": [(0, 0), (0, 1)], "none": []})
+    mk.save(mdp, path := tmp_path / f"model{suffix}")
+    np.testing.assert_equal(mk.load(path).labels, mdp.labels)
+
+
 def test_measures_and_their_objective_come_back(tmp_path):
     rows = [("a", "go", "b", 0.5, {"cost": 2, "risk": 1}), ("a", "go", "a", 0.5, {"cost": 4, "risk": 0})]
     mdp = mk.MDP.from_transitions(rows, 1).with_objective(minimize={"cost": 1, "risk": 10})

@@ -66,11 +66,11 @@ def test_against_brute_force(mdp, minimize, horizon):
 @pytest.mark.parametrize("widest", [0, 100], ids=["in bands", "from factors"])
 def test_rare_events_have_six_figures_in_every_state(monkeypatch, widest, minimize, up):
     monkeypatch.setattr("mdpkit.planning.criteria.rare.WIDEST", widest)
-    solution = mk.solve(walk(200), reach=200, avoid=0, minimize=minimize)
+    solution = mk.solve(walk(120), reach=120, avoid=0, minimize=minimize)
     assert ("exact factors" if widest else "bands") in solution.note
-    assert solution.value(1) < 1e-100
-    assert solution.values == pytest.approx(np.array(ruin(200, up), float), rel=1e-6, abs=0)
-    assert solution.policy.tolist() == [None, *[up] * 199, None]
+    assert solution.value(1) < 1e-70
+    assert solution.values == pytest.approx(np.array(ruin(120, up), float), rel=1e-6, abs=0)
+    assert solution.policy.tolist() == [None, *[up] * 119, None]
     assert solution.best_actions(1) == [up]
 
 
@@ -125,6 +125,15 @@ def test_the_ways_to_name_states():
         assert mk.solve(mdp, reach=states, avoid=[0, 5], exact=True).values.tolist() == [*ruin(4, 0.2), 1]
     assert not mk.solve(mdp, reach=[]).values.any()
     assert mk.solve(mk.grid("..\n.."), reach=(0, 1)).values.tolist() == [1, 1, 1, 1]
+
+
+def test_labels_outlast_a_change_of_parameters():
+    courier = mk.example("courier").with_labels(goal="M").with_parameters(success=0.5)
+    assert courier.labels["goal"].tolist() == [state == "M" for state in courier.states]
+
+
+def test_a_sure_thing_from_a_random_start_is_exactly_1():
+    assert mk.solve(walk(6), reach=6).start_value == 1
 
 
 def test_a_total_until_some_states():

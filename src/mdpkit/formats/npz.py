@@ -47,6 +47,9 @@ def write_npz(mdp: MDP, path: Path) -> None:
         header["measures"] = list(mdp.measures)
         header["objective"] = mdp.objective and {name: format_number(w) for name, w in mdp.objective.weights.items()}
     arrays = {name: array.astype(float) if array.dtype.hasobject else array for name, array in arrays.items()}
+    if mdp.labels:
+        header["sets"] = list(mdp.labels)
+        arrays |= {f"set_{number}": marks.view(np.uint8) for number, marks in enumerate(mdp.labels.values())}
     if layout := mdp.layout:
         arrays["walls"] = layout.walls.ravel().astype(np.uint8)
         header["layout"] = {
@@ -97,13 +100,15 @@ class ModelFile:
             self.minimize = bool(header["minimize"])
             self.measures = [str(name) for name in header.get("measures", ())]
             self.weights = {name: parse_number(text) for name, text in dict(header.get("objective") or {}).items()}
+            self.sets = [str(name) for name in header.get("sets", ())]
             self.time_limit = header["time_limit"] and int(header["time_limit"])
             self.actions = Labels.of(map(restored, header["actions"]), "action")
             self.start = {range(self.n_states).index(state): parse_number(p) for state, p in header["start"]}
 
     def model(self) -> MDP:
         """The whole model, checked."""
-        parts = self.block(0, self.n_states)
+        sets = {name: self._indices(f"set_{at}", 0, self.n_states, 2) > 0 for at, name in enumerate(self.sets)}
+        parts = self.block(0, self.n_states)._replace(labels={name: frozen(marks) for name, marks in sets.items()})
         start = {parts.states[s]: p for s, p in self.start.items()} or None
         minimize: bool | Objective = self.minimize
         if self.measures:

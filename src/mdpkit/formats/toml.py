@@ -17,9 +17,9 @@ from mdpkit.models.mdp import MDP
 from mdpkit.models.measures import SENSES, chosen_objective
 from mdpkit.models.recipe import Recipe
 
-VERSION = 2  # adds measures; a model without them is written as version 1
+VERSION = 2  # adds measures and labels; a model without them is written as version 1
 
-_COMMON = ("version", "description", "discount", "start", "exercise", "vary")
+_COMMON = ("version", "description", "discount", "start", "labels", "exercise", "vary")
 _KINDS = {"grid": SENSES, "transitions": (*SENSES, "states", "parameters"), "histories": ()}
 
 
@@ -40,7 +40,15 @@ def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] 
     given = {name: value for name, value in (changes or {}).items() if value is not None}
     objective = {sense: _amount(value) if isinstance(value, dict) else value for sense, value in named.items()}
     objective = {} if chosen_objective(given) else objective
-    return recipe.make({"discount": discount, "start": start, **objective, **given})
+    mdp = recipe.make({"discount": discount, "start": start, **objective, **given})
+    with naming("labels"):
+        return mdp.with_labels(**_state_sets(document.get("labels", {})))
+
+
+def _state_sets(labels: Any) -> dict[str, list[Any]]:
+    if not isinstance(labels, Mapping) or not all(isinstance(states, list) for states in labels.values()):
+        raise ModelError('Expected a list of states for each name, as in { goal = ["a", "b"] }.')
+    return {name: [restored(state) for state in states] for name, states in labels.items()}
 
 
 def _amount(value: Any, read: Callable[[Any], Any] = number) -> Any:
