@@ -130,6 +130,7 @@ def test_states_as_the_values_of_their_variables(relay):
 
 
 def test_constants_are_parameters(relay):
+    relay.write_text(RELAY, "utf-8-sig", newline="\r\n")  # as Notepad saves it
     mdp = mk.load(relay, **CONSTANTS)
     assert mdp.parameters == CONSTANTS
     assert mk.solve(mdp.with_parameters(LOSS=Fraction(1, 3), TRIES=0), reach="arrived").start_value == pytest.approx(

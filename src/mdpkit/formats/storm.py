@@ -1,5 +1,6 @@
 """Models in the PRISM language or in JANI. Storm explores them, and hands them over as UMB."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -42,7 +43,9 @@ def _parsed(path: FilePath) -> tuple[Any, list[Any]]:
     if Path(path).suffix.lower() == ".jani":
         description, properties = stormpy.parse_jani_model(path)
         return description, list(properties)
-    return stormpy.parse_prism_program(path, prism_compatibility=True, simplify=False), []
+    with TemporaryDirectory() as folder:  # Storm takes a byte order mark for a syntax error
+        (copy := Path(folder, Path(path).name)).write_bytes(Path(path).read_bytes().removeprefix(BOM_UTF8))
+        return stormpy.parse_prism_program(copy, prism_compatibility=True, simplify=False), []
 
 
 def _built(path: Path, valuations: bool, /, **constants: Any) -> MDP:
