@@ -495,6 +495,9 @@ class MDP(Displayable):
 
     def with_terminal(self, states: Any) -> "MDP":
         """The same model, but it ends in these states. They are given in any form that `reach` takes."""
+        self.check_stationary()
+        if self.clock:
+            raise ModelError("In a model of rates, a state is made terminal by leaving out its rows.")
         parts = ending_in(self.as_given(), state_set(states, self.states, self.labels))
         return MDP(parts, self.discount, self.start, self.sense, self.layout, self.time_limit).with_axes(*self.axes)
 
@@ -530,6 +533,8 @@ class MDP(Displayable):
         elif self.objective and mdp.objective != self.objective:
             mdp = mdp.with_objective(**self.objective.arguments)
         mdp = mdp.with_discount(self.discount if discount is None else discount).with_axes(*(self.axes or mdp.axes))
+        if self.labels and not mdp.labels and mdp.states == self.states:
+            mdp = mdp.with_labels(**self.labels)
         if (start := self._chosen_start if start is None else start) is None:
             return mdp
         if isinstance(start, Mapping):

@@ -394,7 +394,8 @@ class Solution(Displayable):
         weights = self.mdp.start_weights(self.exact)
         with np.errstate(invalid="ignore"):
             total = (weights[weights != 0] * values[weights != 0]).sum()
-        return total if self.exact else float(total)
+        # Weights that add up to a little less than 1 must not turn a sure thing into 0.9999999999999999.
+        return total if self.exact else float(np.clip(total, values.min(), values.max()))
 
     def _by_action(self, state: Label, numbers: Array) -> dict[Label, Any]:
         rows = self.mdp.rows(state)
