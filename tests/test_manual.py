@@ -1,13 +1,10 @@
 """The API reference and the page of limits agree with the code."""
 
 import re
-import runpy
 from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
-
-import mdpkit as mk
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -48,12 +45,14 @@ def text_of(name):
     return (DOCS / name).read_text(encoding="utf-8")
 
 
-def test_the_api_reference_is_current():
-    assert text_of("api.md") == runpy.run_path(str(DOCS / "make_api.py"))["page"](), "Run python docs/make_api.py"
-
-
-def test_the_api_reference_has_every_public_name():
-    assert set(re.findall(r"^### `mk\.(\w+)`", text_of("api.md"), re.MULTILINE)) == set(mk.__all__)
+@pytest.mark.parametrize("module", ["", ".classroom", ".course", ".decisions", ".descent", ".distributed"])
+def test_the_api_reference_has_every_public_name(module):
+    pages = "".join(page.read_text(encoding="utf-8") for page in (DOCS / "api").glob("*.rst"))
+    entries = re.findall(r"^\.\. auto\w+:: ([\w.]+)\.(\w+)", pages, re.MULTILINE)
+    listed = [resolve_name(f"{home}:{name}") for home, name in entries]
+    public = resolve_name(f"mdpkit{module}")
+    missing = [name for name in public.__all__ if getattr(public, name) not in listed]
+    assert not missing, "Add a line for each to a page in docs/api"
 
 
 @pytest.mark.parametrize("constant", LIMITS)
