@@ -18,7 +18,7 @@ import mdpkit as mk
 BUILD = Path(__file__).parents[2] / "build"  # where .ci/run puts Pyodide and Firefox
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-PATIENCE = 60_000  # milliseconds; on a fresh machine the kernels are compiled first
+PATIENCE = 120_000  # milliseconds; on a fresh machine the kernels are compiled first
 
 
 class Client:

@@ -12,7 +12,7 @@ const { exchange } = await import(published ? "./in-browser.js" : "./http.js");
 // A `quiet` job is not shown, and cannot be cancelled.
 export async function attempt(name, question, { controller = new AbortController(), onCancel, quiet } = {}) {
   const cancel = () => {
-    controller.abort();
+    controller.abort("cancelled");
     onCancel?.();
   };
   const job = watch(quiet ? undefined : cancel);

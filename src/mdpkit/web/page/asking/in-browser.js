@@ -15,11 +15,18 @@ export function exchange(name, body, signal, report) {
     const job = { name, body, signal, report, resolve, reject };
     signal.onabort = () => {
       reject(signal.reason);
-      if (job === running) setTimeout(() => job === running && restart(), job.began + startTime - performance.now());
+      if (job === running) setTimeout(() => job === running && restart(), patience(job));
     };
     queue.push(job);
     runNext();
   });
+}
+
+// Milliseconds to wait for a job that is no longer wanted. None, if the user has cancelled one that is far from done.
+function patience({ began, share, signal }) {
+  const spent = performance.now() - began;
+  const isLong = signal.reason === "cancelled" && spent * (1 / share - 1) > startTime;
+  return isLong ? 0 : startTime - spent;
 }
 
 function runNext() {
@@ -40,7 +47,7 @@ function start() {
 }
 
 function hear(message) {
-  if ("share" in message) return running.report?.(message.share);
+  if ("share" in message) return running.report?.((running.share = message.share));
   startTime ??= performance.now() - running.began;
   if (running.name === "open" && message.reply) opened = { name: "open", body: running.body };
   running.resolve?.(message);
