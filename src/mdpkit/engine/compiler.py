@@ -126,7 +126,7 @@ def _fastmath(function: Any) -> set[str] | bool:
 @cache
 def _source_hash() -> str:
     root = Path(__file__).parent.parent
-    text = b"".join(path.read_bytes() for name in ("engine", "kernels") for path in sorted((root / name).rglob("*.py")))
+    text = b"".join(path.read_bytes() for path in sorted([*root.glob("engine/*.py"), *root.glob("kernels/**/*.py")]))
     return hashlib.sha256(text).hexdigest()[:12]
 
 

@@ -2,17 +2,18 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise, zip_longest
 from pathlib import Path
-from threading import Thread
+from threading import Thread, get_ident
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mdpkit import progress
 from mdpkit.engine.dispatch import Result, compiled_if_worthwhile, run
 from mdpkit.errors import check_count
 from mdpkit.kernels.crew import SPACING, Crew
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 WORK_PER_THREAD = 150_000  # less than this takes no longer than waking a thread
 PIECE = 20_000  # the least work that a thread takes from a round at once
 PIECES = 8  # the most for each thread
+LONGEST_PIECE = 50_000_000  # of work, so that Ctrl-C is soon heard
 CGROUP = Path("/sys/fs/cgroup")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
@@ -84,6 +86,37 @@ def run_rounds(kernel: Callable[..., Result], items: Array, rounds: int, *args: 
     counters = np.zeros(SPACING * threads + 1, np.int64)
     crew = Crew(np.array(_cuts(items, pieces)), counters, threads, rounds, 2 * work // pieces)
     return _together(native, [(thread, crew, *args) for thread in range(threads)])
+
+
+def run_pieces(function: Callable[[int, int], Result], count: int, work: int) -> list[Result]:
+    """Call `function(first, last)`, which releases the GIL, on pieces of a range whose cost may be uneven or long."""
+    threads = _threads_for(count, work)
+    number = max(threads, min(threads * PIECES, work // WORK_PER_THREAD), work // LONGEST_PIECE)
+    pieces = list(enumerate(pairwise(_cuts(count, max(1, min(count, number))))))
+    waiting, caller = iter(pieces), get_ident()
+    results: dict[int, Result] = {}
+    errors: dict[int, BaseException] = {}
+
+    def take_pieces() -> None:
+        for index, span in waiting:
+            try:
+                results[index] = function(*span)
+                if work > PIECES * LONGEST_PIECE and get_ident() == caller:
+                    progress.report(f"Sweeping: {span[1] / count:.0%} of {count:,} states")
+            except BaseException as error:
+                errors[index] = error
+            if errors:
+                return
+
+    run_each([take_pieces] * threads)
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index, _ in pieces]
+
+
+def run_each(functions: Sequence[Callable[[], Any]]) -> list[Any]:
+    """Call each on a thread of its own."""
+    return _together(lambda function: function(), [(function,) for function in functions])
 
 
 def _threads_for(count: int, work: int) -> int:

@@ -56,6 +56,16 @@ class Numbers(NamedTuple):
         payoffs = None if self.payoffs is None else frozen(0 - self.payoffs)
         return Numbers(self.table.paying(0 - self.table.rewards), payoffs)
 
+    def outcomes(self, row: int, states: Labels, sign: int) -> list[tuple[Any, Any, Any]]:
+        """A row's (next_state, probability, reward), with equal outcomes added up."""
+        table, payoffs = self
+        grouped: dict[tuple[int, Any], Any] = {}
+        for entry in range(table.starts[row], table.starts[row + 1]):
+            reward = table.rewards.item(row) if payoffs is None else payoffs.item(entry)
+            outcome = table.successors.item(entry), 0 + sign * reward
+            grouped[outcome] = grouped.get(outcome, 0) + table.probabilities.item(entry)
+        return [(states[successor], chance, reward) for (successor, reward), chance in grouped.items()]
+
     def converted(self, convert: Callable[[Array], Array]) -> "Numbers":
         table = Table.of(*self.table[:3], convert(self.table.probabilities), convert(self.table.rewards))
         return Numbers(table, None if self.payoffs is None else frozen(convert(self.payoffs)))

@@ -49,15 +49,8 @@ class MDP(Displayable):
         if not parts.states:
             raise ModelError("The model has no states.")
         self._parts = parts
-        self._discount = check_discount(discount)
-        self._start = check_start(start, parts.states)
-        self._chosen_start: Any = None  # a start that overrides the recipe's own
-        self._minimize = bool(minimize)
-        self._layout, self._time_limit = layout, time_limit
-        self._axes: tuple[str, ...] = ()
-        self._recipe: Recipe[MDP] | None = None
+        self._describe(parts.states, discount, start, minimize, layout, time_limit)
         self._measures = Measures.of(parts.numbers, self.place)
-        self._objective: Objective | None = None
         if self._measures:
             self._pursue(self._measures.usual_objective(minimize))
         elif isinstance(minimize, str | Mapping):
@@ -65,6 +58,25 @@ class MDP(Displayable):
         else:
             self._checked = check_numbers(parts.numbers.negated() if minimize else parts.numbers, self.place, self.sign)
         self._parts = parts._replace(numbers=self._checked.numbers, origin=None)  # lets go of the raw input
+
+    def _describe(
+        self,
+        states: Labels,
+        discount: Discount,
+        start: Any,
+        minimize: Any,
+        layout: Layout | None,
+        time_limit: int | None,
+    ) -> None:
+        """All that does not depend on the table."""
+        self._discount = check_discount(discount)
+        self._start = check_start(start, states)
+        self._chosen_start: Any = None  # a start that overrides the recipe's own
+        self._minimize = bool(minimize)
+        self._layout, self._time_limit = layout, time_limit
+        self._axes: tuple[str, ...] = ()
+        self._recipe: Recipe[MDP] | None = None
+        self._objective: Objective | None = None
 
     @classmethod
     def from_transitions(
@@ -170,6 +182,32 @@ class MDP(Displayable):
         missing = np.inf if minimize else -np.inf
         parts = pack_arrays(P, R, layout, (s_indices, a_indices), (states, actions), terminal, missing)
         return cls(parts, discount, start, minimize)
+
+    @staticmethod
+    def from_dynamics(
+        states: Mapping[str, range],
+        actions: Any,
+        step: Callable[[Any, Any], Any] | None = None,
+        discount: Discount = None,
+        *,
+        decide: Callable[[Any, Any], Any] | None = None,
+        chance: Callable[[Any], Any] | None = None,
+        positions: Mapping[str, range] | None = None,
+        start: Any = None,
+        minimize: bool | str = False,
+    ) -> "MDP":
+        """From rules, which are compiled. A large model is solved from them without being written out.
+
+        `states` is {name: range}, and a state is a tuple of those integers. `actions` is a range, a list, or a function
+        of the state that gives one. With a `start`, only the states that it can reach belong to the model.
+
+        `step(state, action)` yields (next_state, probability, reward), or nothing if the action is not allowed. Or
+        `decide(state, action)` returns (position, reward) or `None`, and `chance(position)` yields as `step` does.
+        `positions` gives the axes of those post-decision states, by default the states' own.
+        """
+        build = import_module("mdpkit.dynamics.building").from_dynamics  # from a higher layer, as it holds a solver
+        mdp: MDP = build(states, actions, (step, decide, chance), positions, discount, start, minimize)
+        return mdp
 
     @staticmethod
     def from_gymnasium(env: Any, discount: Discount = None, *, start: Any = None, **options: Any) -> "MDP":
@@ -320,8 +358,18 @@ class MDP(Displayable):
         return self.checked.numbers.table
 
     @property
+    def is_stored(self) -> bool:
+        """False for a large model from rules: its `table` is written only when something reads it, and may not fit."""
+        return True
+
+    @property
+    def terminal(self) -> Array:
+        """Whether each state is terminal."""
+        return self.table.terminal
+
+    @property
     def terminal_states(self) -> list[Label]:
-        return [self.states[state] for state in np.flatnonzero(self.table.terminal).tolist()]
+        return [self.states[state] for state in np.flatnonzero(self.terminal).tolist()]
 
     @property
     def start(self) -> dict[Label, Number] | None:
@@ -334,7 +382,7 @@ class MDP(Displayable):
         if self._start:
             weights[list(self._start)] = list(self._start.values())
         else:
-            weights[~self.table.terminal | self.table.terminal.all()] = 1
+            weights[~self.terminal | self.terminal.all()] = 1
         weights = fractions(weights) if exact else weights
         return np.asarray(weights / weights.sum())
 
@@ -384,22 +432,13 @@ class MDP(Displayable):
 
     def outcomes(self, state: Label, action: Label, exact: bool = False) -> list[tuple[Label, Number, Number]]:
         """The (next_state, probability, reward) of an action, with equal outcomes added up."""
-        return self._outcomes(self.row(state, action), exact)
+        return self.numbers(exact).outcomes(self.row(state, action), self.states, self.sign)
 
     def transitions(self, exact: bool = False) -> Iterator[tuple[Label, Label, Label, Number, Number]]:
         """The model as rows of (state, action, next_state, probability, reward)."""
         for row, (owner, code) in enumerate(zip(self.table.owners(), self.action_codes(), strict=True)):
-            for outcome in self._outcomes(row, exact):
+            for outcome in self.numbers(exact).outcomes(row, self.states, self.sign):
                 yield self.states[int(owner)], self.action_labels[int(code)], *outcome
-
-    def _outcomes(self, row: int, exact: bool) -> list[tuple[Label, Number, Number]]:
-        table, payoffs = self.numbers(exact)
-        grouped: dict[tuple[int, Number], Number] = {}
-        for entry in range(table.starts[row], table.starts[row + 1]):
-            reward = table.rewards.item(row) if payoffs is None else payoffs.item(entry)
-            outcome = table.successors.item(entry), 0 + self.sign * reward
-            grouped[outcome] = grouped.get(outcome, 0) + table.probabilities.item(entry)
-        return [(self.states[successor], chance, reward) for (successor, reward), chance in grouped.items()]
 
     def place(self, row: int) -> str:
         """Names a row in a message."""

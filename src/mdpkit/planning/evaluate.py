@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -57,6 +57,9 @@ def evaluate(
         if staged or mdp.stages:
             plan, chances = _plan(mdp, policy, staged, asked, exact)
             return answered(mdp, asked, partial(asked.operator, mdp), run, exact, final_values, None, plan, chances)
+        from_rules = None if exact else getattr(mdp, "evaluate_from_rules", None)
+        if from_rules and (found := from_rules(policy, asked, run, final_values)):
+            return cast(Solution, found)
         weights = policy_weights(mdp, policy, exact)
         followed = Policy(likeliest_rows(mdp.table, weights), weights)
         solution = answered(mdp, asked, partial(chain_operator, mdp, asked, followed), run, exact, final_values)

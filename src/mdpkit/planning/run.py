@@ -48,7 +48,7 @@ class Run:
         earlier, next_look = math.inf, 16
         for count, step in enumerate(METHODS[self.method](operator, values, search)):
             _refuse_overflow(step, operator)
-            self._count(step, count)
+            self.count(step, count)
             stalled = count == next_look and earlier <= step.residual <= STALL * step.rounding
             if count == next_look:
                 earlier, next_look = step.residual, count + max(16, count // 8)
@@ -70,7 +70,7 @@ class Run:
             self.history.append((self.iterations, bound))
         progress.report(f"iteration {self.iterations:,}" + (f": error at most {bound:.2g}" if bound < math.inf else ""))
 
-    def _count(self, step: Step, count: int) -> None:
+    def count(self, step: Step, count: int) -> None:
         self.iterations += step.sweeps
         if self.iterations > (self.max_iterations or MAX_SWEEPS) or (count > MAX_STEPS and not self.max_iterations):
             advice = "Use method 'auto', or raise" if self.method in SWEEPING else "Raise"

@@ -1,7 +1,7 @@
 """`mk.solve`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -35,6 +35,7 @@ def solve(
     logit: float | None = None,
     final_values: Any = None,
     warm_start: Any = None,
+    assume: str | None = None,
     threads: int | None = None,
     max_iterations: int | None = None,
 ) -> Solution:
@@ -58,6 +59,8 @@ def solve(
         logit: The scale s of the soft maximum, V = s log sum exp(Q / s), to use instead of the maximum.
         final_values: What each state is worth when the horizon is reached: {state: value} or an array.
         warm_start: An earlier solution of a similar model, or an array of values, to start from.
+        assume: `monotone` takes on trust that the best action rises along the last axis of a large model from
+            `MDP.from_dynamics`. A sample is checked, and the solution's note says what its bound rests on.
         threads: By default `NUMBA_NUM_THREADS`, or else the cores available.
         max_iterations: Raise rather than iterate for longer.
 
@@ -73,6 +76,8 @@ def solve(
     mdp, asked = reach_question(mdp, reach, avoid, minimize, criterion, horizon, exact)
     mdp.check_objective()
     check_choice("method", method, tuple(METHODS))
+    if assume is not None:
+        check_choice("assumption", assume, ("monotone",))
     limit = None if max_iterations is None else check_count("max_iterations", max_iterations, least=1)
     run = Run(method, Tolerance.of(tolerance), limit)
     if asked.name == FINITE and method not in ("auto", "value-iteration"):
@@ -87,6 +92,11 @@ def solve(
             from mdpkit.planning.logit.solving import solve_logit
 
             return solve_logit(mdp, asked, run, logit, final_values, start)
+        from_rules = None if exact else getattr(mdp, "solve_from_rules", None)
+        if from_rules and (solution := from_rules(asked, run, final_values, start, assume)):
+            return cast(Solution, solution)
+        if assume:
+            run.route["assumed"] = "every action was tried, so the bound does not rest on a monotone policy"
         return answered(mdp, asked, lambda exact: asked.operator(mdp, exact), run, exact, final_values, start)
 
 
@@ -132,4 +142,4 @@ def _starting_values(mdp: MDP, warm_start: Any) -> Array:
     values = np.array(warm_start.values if isinstance(warm_start, Solution) else warm_start, float).view(float)
     if values.shape != (len(mdp.states),):
         raise ModelError(f"warm_start must have a value for each of the {len(mdp.states)} states, not {values.size}.")
-    return np.where(np.isfinite(values) & ~mdp.table.terminal, mdp.sign * values, 0.0)
+    return np.where(np.isfinite(values) & ~mdp.terminal, mdp.sign * values, 0.0)

@@ -72,7 +72,7 @@ class Criterion:
         """The states' values, from those of an answer."""
         return values
 
-    def stages(self, mdp: MDP, operator: StoredRows, final_values: Any, plan: Array | None = None) -> Stages:
+    def stages(self, mdp: MDP, operator: Any, final_values: Any, plan: Array | None = None) -> Stages:
         assert self.horizon is not None
         final = _final_values(mdp, getattr(mdp, "final_values", None) if final_values is None else final_values)
         by_stage = (lambda left: self.operator(mdp.with_left(left), operator.exact)) if mdp.stages else None
@@ -159,7 +159,7 @@ def _final_values(mdp: MDP, given: Any) -> Array:
     if not (finite := np.isfinite(final.astype(float))).all():
         state = int(finite.argmin())
         raise ModelError(f"State {mdp.states[state]!r}: the final value is {final[state]}; it must be finite.")
-    if not mdp.stages and (paid := mdp.table.terminal & (final != 0)).any():
+    if not mdp.stages and (paid := mdp.terminal & (final != 0)).any():
         state = int(paid.argmax())
         raise ModelError(
             f"State {mdp.states[state]!r} is terminal, so its value is 0. Pay its reward on entry instead."

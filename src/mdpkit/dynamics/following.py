@@ -1,0 +1,112 @@
+"""One policy's operator, for compiled rules. It stores as much of the policy's moves as repays the writing."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mdpkit.dynamics.compiled import Counts
+from mdpkit.dynamics.simulator import numbering, write
+from mdpkit.dynamics.sizes import most_stored
+from mdpkit.errors import RoundingError
+from mdpkit.kernels.pace import Pace
+from mdpkit.kernels.table import INDEX, NONE, Array, Table
+from mdpkit.linalg.solver import ROUNDING
+from mdpkit.planning.operators import PolicyOperator
+from mdpkit.planning.operators.stored import StoredPolicy, StoredRows
+
+if TYPE_CHECKING:
+    from mdpkit.dynamics.operator import RuleOperator
+
+MOST_KEPT = 40_000_000  # entries, for sweeps alone
+WRITING = 5  # sweeps through the rules take as long as writing a policy out
+SHRINKS = 3  # times, at least, when outcomes with one next state are added up: then stored sweeps are far quicker
+QUICK_SOLVE = Pace(10, 10)  # of plain BiCGSTAB; slower equations are written out, to be preconditioned
+
+
+class RulePolicy(PolicyOperator):
+    operator: "RuleOperator"
+    _solved: tuple[Array, StoredPolicy] | None = None  # the last policy whose equations were written out
+
+    def chain(self, policy: Array) -> Table:
+        """A policy's moves, written out, with no rewards."""
+        operator, simulator = self.operator, self.operator.simulator
+        rows = write(operator.first, simulator.chance, operator.cells, policy, True, "A policy's matrix")
+        successors = rows.cells if operator.covers_grid else numbering(operator.cells, simulator.grid.size)[rows.cells]
+        return Table.of(rows.offsets, rows.starts, successors, rows.probabilities, np.zeros(len(rows.pairs.slots)))
+
+    @cached_property
+    def rows(self) -> Array:
+        """Each state's row in any chain."""
+        live = ~self.operator.terminal
+        return np.where(live, live.cumsum() - 1, NONE).astype(INDEX)
+
+    def solve(
+        self, policy: Array, constants: Array, share: float = ROUNDING, damping: float = 0.0, pace: Pace | None = None
+    ) -> Array:
+        n, pairs, outcomes = self.operator.simulator.size
+        if pace or n * outcomes / max(pairs, 1) > most_stored() / 2:
+            return super().solve(policy, constants, share, damping, pace)
+        if not self._solved:
+            with suppress(RoundingError):
+                return super().solve(policy, constants, share, damping, QUICK_SOLVE)
+        if not self._solved or not np.array_equal(self._solved[0], policy):
+            self._solved = policy, StoredRows(self.chain(policy), self.operator.discount).policy_operator()
+        return self._solved[1].solve(self.rows, constants, share, damping)
+
+
+class StepPolicy(RulePolicy):
+    """Sweeps through the rules; or through an earlier policy's chain, and the rules where this one differs from it."""
+
+    _policy: Array | None = None
+    _kept: tuple[Array, StoredRows] | None = None
+    _changed: Array | None = None  # the states in which the policy differs from the one that is kept
+    _spent = 0.0  # sweeps' worth of calls of the rules, since a chain was last written
+
+    @cached_property
+    def _worth_keeping(self) -> bool:
+        assert self._policy is not None
+        operator, stride = self.operator, 1 + len(self._policy) // 1000
+        merged, all_ = (
+            operator.first.count(operator.cells[::stride], self._policy[::stride], each) for each in (True, False)
+        )
+        return bool(stride * merged.entries.sum() <= min(MOST_KEPT, stride * all_.entries.sum() / SHRINKS))
+
+    def apply(self, policy: Array, constants: Array, values: Array) -> Array:
+        operator = self.operator
+        if policy is not self._policy:
+            self._policy, self._changed = policy, np.flatnonzero(policy != self._kept[0]) if self._kept else None
+        if self._spent > WRITING and self._worth_keeping:
+            self._kept = None  # frees its memory first
+            self._kept = policy, StoredRows(self.chain(policy), operator.discount)
+            self._changed, self._spent = np.empty(0, np.intp), 0.0
+        if self._kept and self._changed is not None:
+            result, changed = self._kept[1].follow(self.rows, values), self._changed
+            if len(changed):
+                slots, ahead = policy[changed], operator.ahead(values, 0, operator.discount)
+                result[changed] = operator.best(operator.cells[changed], ahead, (slots, slots)).q
+            self._spent += len(changed) / len(policy)
+        else:
+            result = operator.weighed(policy, values, 0, operator.discount)
+            self._spent += 1
+        result += constants
+        return result
+
+
+class DecisionPolicy(RulePolicy):
+    """Stores the position that each state's decision leads to, so that a sweep needs only chance."""
+
+    _policy: Array | None = None
+
+    def apply(self, policy: Array, constants: Array, values: Array) -> Array:
+        operator = self.operator
+        if policy is not self._policy:
+            live = (~operator.terminal).astype(np.int64)
+            rows = operator.first.write(operator.cells, policy, True, Counts(live, live, live))
+            self._policy, self._positions = policy, np.zeros(len(live), np.intp)
+            self._positions[~operator.terminal] = rows.cells
+        result: Array = operator.ahead(values, 0, operator.discount)[0].take(self._positions)
+        result[operator.ends] = 0
+        result += constants
+        return result

@@ -1,0 +1,161 @@
+"""Compiled forms of the smallest steps: from a state to its cell in a grid, and back."""
+
+# mypy: disable-error-code="attr-defined, untyped-decorator"
+
+from typing import Any
+
+import numba
+from llvmlite import ir as llvm
+from numba.core import cgutils, types
+from numba.core.errors import TypingError
+from numba.cpython.unsafe.tuple import tuple_setitem
+from numba.extending import intrinsic, overload, register_jitable
+
+from mdpkit.engine.intrinsics import INLINED
+
+WHOLE = llvm.IntType(64)
+INLINED_WITH_LISTS = INLINED | {"_nrt": True}
+
+
+def cell_of(grid: Any, state: Any, checked: bool) -> Any:
+    """The cell of a state, or -1 if it is `checked` and is off the axes."""
+
+
+def state_of(grid: Any, cell: int) -> Any:
+    """The state in a cell."""
+
+
+def action_at(actions: Any, slot: int) -> Any:
+    """`actions[slot]`, also of a range."""
+
+
+def origin_of(actions: Any) -> Any:
+    """Where a range of actions begins, so that the slots of two states can be compared."""
+
+
+def numbers_of(action: Any) -> Any:
+    """An action as a tuple."""
+
+
+@intrinsic
+def _cell_of_tuple(typing_context: Any, grid: Any, state: Any, checked: Any) -> Any:
+    if len(state) != len(grid[0]) or not all(isinstance(kind, types.Number | types.Boolean) for kind in state):
+        raise TypingError(f"a next state must be {len(grid[0])} whole numbers")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        firsts, sizes, strides, steps, *_ = cgutils.unpack_tuple(builder, args[0])
+        cell, inside = WHOLE(0), cgutils.true_bit
+        for axis, kind in enumerate(state):
+            given = builder.extract_value(args[1], axis)
+            number = context.cast(builder, given, kind, types.int64)
+            if isinstance(kind, types.Float):
+                number = builder.select(builder.fcmp_ordered("==", given, given), number, WHOLE(0))
+                inside = builder.and_(inside, builder.fcmp_ordered("==", builder.sitofp(number, given.type), given))
+            place = builder.sub(number, builder.extract_value(firsts, axis))
+            if grid[3] != types.none:
+                step = builder.extract_value(steps, axis)
+                inside = builder.and_(inside, builder.icmp_signed("==", builder.srem(place, step), WHOLE(0)))
+                place = builder.sdiv(place, step)
+            inside = builder.and_(inside, builder.icmp_unsigned("<", place, builder.extract_value(sizes, axis)))
+            cell = builder.add(cell, builder.mul(place, builder.extract_value(strides, axis)))
+        return builder.select(builder.or_(inside, builder.not_(args[2])), cell, WHOLE(-1))
+
+    return types.int64(grid, state, types.boolean), generate
+
+
+@overload(cell_of, jit_options=INLINED_WITH_LISTS, strict=False)
+def _cell_of(grid: Any, state: Any, checked: Any) -> Any:
+    if isinstance(state, types.BaseTuple):
+        return lambda grid, state, checked: _cell_of_tuple(grid, state, checked)
+    if isinstance(state, types.Number):
+        return lambda grid, state, checked: _cell_of_tuple(grid, (state,), checked)
+
+    def of_list(grid: Any, state: Any, checked: bool) -> Any:
+        numbers = grid.firsts
+        if len(state) != len(numbers):
+            return -1
+        for axis in range(len(numbers)):
+            if state[axis] != int(state[axis]):
+                return -1
+            numbers = tuple_setitem(numbers, axis, int(state[axis]))
+        return _cell_of_tuple(grid, numbers, checked)
+
+    return of_list
+
+
+@intrinsic
+def _state_of(typing_context: Any, grid: Any, cell: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        firsts, sizes, strides, steps, *_ = cgutils.unpack_tuple(builder, args[0])
+        short, numbers = llvm.IntType(32), []  # such a division is several times quicker
+        cell = builder.trunc(context.cast(builder, args[1], signature.args[1], types.int64), short)
+        for axis in range(len(grid[0])):
+            size, stride = (builder.trunc(builder.extract_value(each, axis), short) for each in (sizes, strides))
+            place = builder.zext(builder.urem(builder.udiv(cell, stride), size), WHOLE)
+            place = place if grid[3] == types.none else builder.mul(place, builder.extract_value(steps, axis))
+            numbers.append(builder.add(place, builder.extract_value(firsts, axis)))
+        return context.make_tuple(builder, grid[0], numbers)
+
+    return grid[0](grid, cell), generate
+
+
+overload(state_of, jit_options=INLINED, strict=False)(lambda grid, cell: lambda grid, cell: _state_of(grid, cell))
+
+
+@register_jitable(**INLINED)
+def state_near(grid: Any, cell: int, first_cell: int, first_state: Any) -> tuple[Any, int, Any]:
+    """The state in a cell, and the first cell and state of its line. Given those, it needs no division."""
+    if not 0 <= cell - first_cell < grid.line:
+        first_cell = cell - cell % grid.line
+        first_state = state_of(grid, first_cell)
+    return _moved(first_state, grid.along, cell - first_cell), first_cell, first_state
+
+
+@intrinsic
+def _moved(typing_context: Any, state: Any, along: Any, times: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in args[:2]), strict=True)
+        return context.make_tuple(builder, state, [builder.add(at, builder.mul(by, args[2])) for at, by in pairs])
+
+    return state(state, along, types.int64), generate
+
+
+@overload(action_at, jit_options=INLINED_WITH_LISTS, strict=False)
+def _action_at(actions: Any, slot: Any) -> Any:
+    if isinstance(actions, types.RangeType):
+        return lambda actions, slot: actions.start + slot * actions.step
+    if isinstance(actions, types.Array):
+        return lambda actions, slot: actions[numba.uint64(slot)]
+    return lambda actions, slot: actions[slot]
+
+
+@overload(origin_of, jit_options=INLINED_WITH_LISTS, strict=False)
+def _origin_of(actions: Any) -> Any:
+    if isinstance(actions, types.RangeType):
+        return lambda actions: actions.start // actions.step
+    return lambda actions: 0
+
+
+@overload(numbers_of, jit_options=INLINED, strict=False)
+def _numbers_of(action: Any) -> Any:
+    return (lambda action: action) if isinstance(action, types.BaseTuple) else (lambda action: (action,))
+
+
+@intrinsic
+def borrowed(typing_context: Any, things: Any) -> Any:
+    """The same tuple, with arrays whose references are not counted: threads would fight over the counts."""
+
+    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        if not isinstance(kind, types.BaseTuple):
+            context.nrt.incref(builder, kind, value)
+            return value
+        for position, item in enumerate(kind):
+            stripped = strip(context, builder, item, builder.extract_value(value, position))
+            value = builder.insert_value(value, stripped, position)
+        return value
+
+    return things(things), lambda context, builder, signature, args: strip(context, builder, things, args[0])

@@ -1,0 +1,120 @@
+"""The loops over states, each compiled around one user's functions.
+
+A state is a cell of a grid. Its actions are numbered by their slots in what `actions(state)` gives. Every loop keeps
+the cell that it is working on in `place`, for the message if it raises.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numba
+
+from mdpkit.engine.rules.cells import action_at, borrowed, numbers_of, origin_of, state_near, state_of
+from mdpkit.kernels.table import NONE
+
+SUM_TOLERANCE = 1e-6  # as in `models.checks`
+
+_compile = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+class Loops(NamedTuple):
+    best: Callable[..., Any]
+    spread: Callable[..., Any]
+    write: Callable[..., Any]
+
+
+@cache
+def loops_around(step: Any, actions_of: Any) -> Loops:
+    """Each is compiled at its first call."""
+
+    def best(first: int, last: int, place: Any, arguments: Any) -> tuple[float, float, int]:
+        """The greatest Q of each state within its window of slots, if there are windows; its slot, and its lead.
+
+        A held slot stays unless another beats it by the margin. Gives the greatest size of an expected reward, the
+        most that cancels in one, and the most outcomes of an action.
+        """
+        (rules, menu, grid), sink, cells, lows, highs, weights, held, margin, found = borrowed(arguments)
+        scale, cancelled, width = 0.0, 0.0, 0
+        first_cell, first_state = 0, grid.firsts
+        for at in range(numba.uint64(first), numba.uint64(last)):
+            place[0] = cells[at]
+            state, first_cell, first_state = state_near(grid, cells[at] + 0, first_cell, first_state)
+            actions = actions_of(menu, (state,))
+            low, high = (lows[at] + 0, min(highs[at] + 1, len(actions))) if len(lows) else (0, len(actions))
+            top, choice, kept, kept_q = -math.inf, NONE, held[at] + 0 if len(held) else NONE, -math.inf
+            second = -math.inf
+            for slot in range(low, high):
+                tally = step(rules, ((0.0, 0.0, 0.0, 0.0, 0), sink, state, action_at(actions, slot)))
+                total, value, paid, size, count = tally
+                if count:
+                    if not (abs(total - 1) <= SUM_TOLERANCE and size < math.inf):
+                        raise ValueError
+                    q = (weights[0] * paid + weights[1] * value) / total
+                    scale, cancelled, width = max(scale, size), max(cancelled, size - abs(paid)), max(width, count)
+                    if slot == kept:
+                        kept_q = q
+                    second = max(second, min(q, top))
+                    if q > top:
+                        top, choice = q, slot
+            found[0][at], found[1][at] = top, kept if kept_q >= top - margin and choice != NONE else choice
+            if len(found[2]):
+                found[2][at] = top - second
+        return scale, cancelled, width
+
+    def spread(height: int, budget: int, place: Any, arguments: Any) -> tuple[int, int]:
+        """Take states from a stack and mark their successors, for about `budget` outcomes. Gives both stacks' heights.
+
+        If the sink's stack is the same one, this is a depth-first search.
+        """
+        (rules, menu, grid), sink, stack, same = borrowed(arguments)
+        tally = height if same else 0, 0
+        while height and tally[1] < budget:
+            height -= 1
+            place[0] = stack[height]
+            state = state_of(grid, stack[height])
+            actions = actions_of(menu, (state,))
+            tally = height if same else tally[0], tally[1] + len(actions)
+            for slot in range(len(actions)):
+                tally = step(rules, (tally, sink, state, action_at(actions, slot)))
+            height = tally[0] if same else height
+        return height, tally[0]
+
+    def write(first: int, last: int, place: Any, arguments: Any) -> int:
+        """Count each state's rows and entries, up to `most` rows. Given room, write them where those counts say.
+
+        Gives the most outcomes of an action.
+        """
+        (rules, menu, grid), sink, cells, only, most, counts, rows = borrowed(arguments)
+        filling, width = len(rows.slots) > 0, 0
+        first_cell, first_state = 0, grid.firsts
+        for at in range(numba.uint64(first), numba.uint64(last)):
+            place[0] = cells[at]
+            state, first_cell, first_state = state_near(grid, cells[at] + 0, first_cell, first_state)
+            actions = actions_of(menu, (state,))
+            low, high = (only[at] + 0, min(only[at] + 1, len(actions))) if len(only) else (0, len(actions))
+            row, entry = (counts.rows[at], counts.entries[at]) if filling else (0, 0)
+            for slot in range(low, high):
+                action = action_at(actions, slot)
+                total, paid, end, _, count = step(rules, ((0.0, 0.0, entry, -1, 0), sink, state, action))
+                if not count:
+                    continue
+                if not (abs(total - 1) <= SUM_TOLERANCE and abs(paid) < math.inf):
+                    raise ValueError
+                if filling:
+                    if row >= counts.rows[1:][at] or end > counts.entries[1:][at]:
+                        raise ValueError
+                    rows.slots[row], rows.ends[row], rows.rewards[row] = slot, end, paid / total
+                    for each in range(entry, min(end, len(sink.cells)) if total != 1 else entry):
+                        sink.probabilities[each] /= total
+                    for column in range(rows.actions.shape[1]):
+                        rows.actions[row, column] = numbers_of(action)[column]
+                row, entry, width = row + 1, end, max(width, count)
+                if row == most:
+                    break
+            if not filling:
+                counts.rows[at], counts.entries[at], counts.origins[at] = row, entry, origin_of(actions)
+        return width
+
+    return Loops(_compile(best), _compile(spread), _compile(write))
