@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import linprog
 
 import mdpkit as mk
+from mdpkit.planning.limits import dense
 
 NAMES = "cost", "risk", "fuel"
 CRITERIA = {
@@ -15,6 +16,12 @@ CRITERIA = {
     "average": {"criterion": "average"},
     "horizon": {"horizon": 4},
 }
+
+
+@pytest.fixture(autouse=True, params=["dense", "general"])
+def either_size(request, monkeypatch):
+    if request.param == "general":
+        monkeypatch.setattr(dense, "MOST_STATES", 0)
 
 
 def random_model(seed, kind):
@@ -54,9 +61,8 @@ def extra_actions(solution):
 
 
 @pytest.mark.parametrize("kind", CRITERIA)
-@pytest.mark.parametrize("block", range(3))
-def test_limits_agree_with_a_linear_program(kind, block):
-    for seed in range(20 * block, 20 * block + 20):
+def test_limits_agree_with_a_linear_program(kind):
+    for seed in range(30) if dense.MOST_STATES else range(30, 60):
         mdp, P, R = random_model(seed, kind)
         free = mk.solve(mdp, minimize="cost", **CRITERIA[kind]).measures
         limits = {}
@@ -86,7 +92,7 @@ def test_limits_agree_with_a_linear_program(kind, block):
 
 @pytest.mark.parametrize("kind", CRITERIA)
 def test_the_frontier_has_every_corner_and_no_other(kind):
-    for seed in range(8):
+    for seed in range(4) if dense.MOST_STATES else range(4, 8):
         mdp, P, R = random_model(seed, kind)
         frontier = mk.frontier(mdp, minimize=["cost", "risk"], **CRITERIA[kind])
         points = np.array(frontier.points)

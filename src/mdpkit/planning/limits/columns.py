@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -17,8 +18,10 @@ from mdpkit.linalg.solver import LinearSolver
 from mdpkit.linalg.systems import system_of, transposed
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import AVERAGE, DISCOUNTED, FINITE, Criterion
+from mdpkit.planning.following import Policy, earnings
 from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.results.behaviour import Behaviour
+from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
 from mdpkit.rational import fraction
 
@@ -49,6 +52,8 @@ class Best(NamedTuple):
 
 class Columns:
     """Finds columns. The first goal is the objective, and only it counts the final values of a horizon."""
+
+    arithmetic: type = Fraction  # of the master problem
 
     def __init__(
         self, mdp: MDP, criterion: Criterion, run: Run, goals: Sequence[Goal], exact: bool, final_values: Any = None
@@ -86,6 +91,8 @@ class Columns:
 
     def _nudged(self, weights: list[Number]) -> list[Number]:
         """Weights a little off these, under which each known ray that they value at 0 is a loss."""
+        if not self._rays:
+            return weights
         sizes = [weight * scale for weight, scale in zip(weights, self.scales, strict=True)]
         least = self.number(NUDGE) * (max(sizes) or 1)
         tied = [ray for ray in self._rays if abs(ray @ np.array(weights)) <= least / 100]
@@ -137,6 +144,16 @@ class Columns:
         totals[0] += final
         noise = 0 * totals if self.exact else NOISE * (abs(paid) @ visits + np.array(self.scales) / 100)
         return Column(rows, visits, totals, noise, passing, ray)
+
+    def with_visits(self, column: Column) -> Column:
+        """A subclass may leave out a best column's visits until they are needed."""
+        return column
+
+    def earnings(self, policy: Policy) -> Solution:
+        """What a policy earns in the objective, with a guaranteed bound."""
+        run = Run(tolerance=replace(self.run.tolerance, share=SHARE))
+        answer, stages, later = earnings(self.mdp, self.criterion, policy, run, self.exact, self.final_values)
+        return Solution(self.mdp, self.criterion, run, answer, stages, later, policy.weights)
 
     def _pays_for_ever(self, chain: Chain, rows: Array) -> bool:
         paying = chain.recurrent & (self._paid(rows) != 0).any(axis=0)

@@ -1,6 +1,7 @@
 """`mk.frontier`: every corner of the trade-off between two measures."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -10,6 +11,7 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import Criterion
+from mdpkit.planning.limits import dense
 from mdpkit.planning.limits.columns import Column, Columns
 from mdpkit.planning.limits.mixing import Mixed
 from mdpkit.planning.limits.solving import followed
@@ -101,16 +103,22 @@ def frontier(
     mdp = mdp.with_objective(**{"minimize" if costs else "maximize": names[0]})
     run = Run(tolerance=Tolerance(share=1e-2))
     with engine.using_threads(threads):
-        columns = Columns(mdp, Criterion.of(mdp, criterion, horizon), run, goals, exact)
-        found = _hull(list(_candidates(columns, Tolerance.of(tolerance).requested)))
-        corners = []
-        for before, column in zip([None, *found], found, strict=False):
-            solution = followed(columns, Mixed(column.rows, {}))
-            solution.run.route = {"frontier": f"a corner of the frontier, among {columns.solves:,} weighted solves"}
-            change = None if before is None else (column.totals - before.totals).tolist()
-            ratio = change and goals[0][names[0]] * goals[1][names[1]] * change[0] / change[1]
-            corners.append(Corner(**solution.fields(), ratio=ratio))
-    return Frontier(tuple(corners), (names[0], names[1]), minimized)
+        asked, finest = Criterion.of(mdp, criterion, horizon), Tolerance.of(tolerance).requested
+        if dense.suits(mdp, asked, run, exact):
+            with suppress(dense.DoubtError):
+                return _frontier(dense.DenseColumns(mdp, asked, Run(), goals, exact), finest)
+        return _frontier(Columns(mdp, asked, run, goals, exact), finest)
+
+
+def _frontier(columns: Columns, tolerance: float | None) -> Frontier:
+    (first, first_sign), (second, second_sign) = (next(iter(goal.items())) for goal in columns.goals)
+    found, corners = _hull(list(_candidates(columns, tolerance))), []
+    for before, column in zip([None, *found], found, strict=False):
+        solution = followed(columns, Mixed(column.rows, {}))
+        solution.run.route = {"frontier": f"a corner of the frontier, among {columns.solves:,} weighted solves"}
+        change = None if before is None else (column.totals - before.totals).tolist()
+        corners.append(Corner(**solution.fields(), ratio=change and first_sign * second_sign * change[0] / change[1]))
+    return Frontier(tuple(corners), (first, second), (first_sign < 0, second_sign < 0))
 
 
 def _candidates(columns: Columns, tolerance: float | None) -> Iterator[Column]:

@@ -38,6 +38,7 @@ class Search:
         self.prices: Sequence[Number] = [0] * len(floors)
         self.pure: Column | None = None  # the best policy seen that meets the limits by itself
         self._generate()
+        self.mixture = [(columns.with_visits(column), share) for column, share in self.mixture]
 
     @property
     def value(self) -> Number:
@@ -52,7 +53,7 @@ class Search:
         known = tuple(sorted(known, key=lambda column: column.ray))
         if known[0].ray:
             return None
-        master = Master(self.floors, self.columns.scales[1:], self._totals(known[0]))
+        master = self._master(known[0])
         for column in known[1:]:
             master.add(self._totals(column), column.ray)
         good = master.feasible and master.value >= self.value - self.target(self.value) / 4 - known[0].noise[0]
@@ -63,7 +64,7 @@ class Search:
         known = [self.columns.best([0, *self.prices]).column, best.column] if best.column.ray else [best.column]
         if known[0].ray:
             raise ConvergenceError("No policy with finite totals was found. Use a discount below 1, or a horizon.")
-        master = Master(self.floors, self.columns.scales[1:], self._totals(known[0]))
+        master = self._master(known[0])
         if best.column.ray:
             master.add(self._totals(best.column), ray=True)
         while True:
@@ -79,6 +80,9 @@ class Search:
             if (master.feasible, master.value) == before and master.weights() == weights:
                 self._record(best, self.mixture)
                 return
+
+    def _master(self, first: Column) -> Master:
+        return Master(self.floors, self.columns.scales[1:], self._totals(first), self.columns.arithmetic)
 
     def _record(self, best: Best, mixture: Mixture) -> None:
         objective, *prices = best.weights
@@ -99,10 +103,8 @@ class Search:
         if column.ray:
             return list(column.totals)
         objective, *limited = column.totals.tolist()
-        near = abs(column.totals[1:] - self.floors) <= column.noise[1:]
-        limited = [
-            floor if is_near else total for floor, total, is_near in zip(self.floors, limited, near, strict=True)
-        ]
+        compared = zip(self.floors, limited, column.noise[1:].tolist(), strict=True)
+        limited = [floor if abs(total - floor) <= noise else total for floor, total, noise in compared]
         meets = all(total >= floor for total, floor in zip(limited, self.floors, strict=True))
         if meets and (self.pure is None or objective > self.pure.totals[0]):
             self.pure = column

@@ -1,7 +1,7 @@
 """Solves a model within limits: finds the best mixture, makes one policy of it, and checks that policy."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
@@ -11,8 +11,8 @@ from mdpkit.errors import ConvergenceError, ModelError
 from mdpkit.kernels.table import NONE, Array, Number
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import AVERAGE, TOTAL, Criterion
-from mdpkit.planning.following import Policy, earnings
-from mdpkit.planning.limits import mixing
+from mdpkit.planning.following import Policy
+from mdpkit.planning.limits import dense, mixing
 from mdpkit.planning.limits.columns import Columns
 from mdpkit.planning.limits.posing import Limit
 from mdpkit.planning.limits.results import LimitedSolution
@@ -23,7 +23,7 @@ from mdpkit.rational import fraction
 
 
 def search_within(
-    mdp: MDP, criterion: Criterion, run: Run, limits: Sequence[Limit], exact: bool, final_values: Any = None
+    mdp: MDP, criterion: Criterion, run: Run, limits: Sequence[Limit], exact: bool, final_values: Any = None, kind: type[Columns] = Columns
 ) -> Search:
     """The best mixture. Refuses limits that cannot be met."""
     assert mdp.objective
@@ -31,7 +31,7 @@ def search_within(
         raise ModelError("final_values needs a horizon.")
     goals = [mdp.objective.gains, *({limit.measure: limit.sign} for limit in limits)]
     floors = [limit.sign * limit.amount for limit in limits]
-    search = Search(Columns(mdp, criterion, run, goals, exact, final_values), floors)
+    search = Search(kind(mdp, criterion, run, goals, exact, final_values), floors)
     if search.mixture:
         return search
     # The first limit that cannot join those before it says what can be had.
@@ -61,6 +61,10 @@ def _outwards(amount: Number, limit: Limit) -> str:
 def solve_within(
     mdp: MDP, criterion: Criterion, run: Run, limits: tuple[Limit, ...], exact: bool, final_values: Any
 ) -> LimitedSolution:
+    if dense.suits(mdp, criterion, run, exact) and final_values is None:
+        with suppress(dense.DoubtError, ModelError, ConvergenceError):  # the general columns have the last word
+            aside = Run(tolerance=run.tolerance)
+            return checked_solution(search_within(mdp, criterion, aside, limits, exact, None, dense.DenseColumns), limits)
     return checked_solution(search_within(mdp, criterion, run, limits, exact, final_values), limits)
 
 
@@ -72,7 +76,8 @@ def checked_solution(search: Search, limits: tuple[Limit, ...]) -> LimitedSoluti
         prices[limit.measure] -= mdp.sign * limit.sign * price
 
     def deterministic() -> Solution | None:
-        return search.pure and followed(columns, mixing.Mixed(search.pure.rows, {}))
+        general = Columns(mdp, columns.criterion, columns.run, columns.goals, columns.exact, columns.final_values)
+        return search.pure and followed(general, mixing.Mixed(search.pure.rows, {}))
 
     for mixed in _forms(search):
         found = followed(columns, mixed)
@@ -120,7 +125,7 @@ def _no_stationary_policy(search: Search) -> Exception:
 
 def followed(columns: Columns, mixed: mixing.Mixed) -> Solution:
     """What a policy over nodes earns."""
-    mdp, horizon, n = columns.mdp, columns.criterion.horizon, len(columns.start)
+    horizon, n = columns.criterion.horizon, len(columns.start)
     plan = mixed.rows.reshape(-1, n)
     chances = {int(node) // n + 1: _weights(columns, plan[node // n], node // n + 1) for node in mixed.chances}
     for node, taken in mixed.chances.items():
@@ -129,9 +134,7 @@ def followed(columns: Columns, mixed: mixing.Mixed) -> Solution:
         policy = Policy(plan[0], chances[1] if chances else _weights(columns, plan[0]))
     else:
         policy = Policy(plan[-1] if horizon else np.full(n, NONE, plan.dtype), chances.get(horizon), plan, chances)
-    run = Run(tolerance=replace(columns.run.tolerance, share=1 / 8))
-    answer, stages, later = earnings(mdp, columns.criterion, policy, run, columns.exact, columns.final_values)
-    return Solution(mdp, columns.criterion, run, answer, stages, later, policy.weights)
+    return columns.earnings(policy)
 
 
 def _weights(columns: Columns, rows: Array, left: int = 0) -> Array:
