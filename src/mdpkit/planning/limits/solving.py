@@ -23,7 +23,13 @@ from mdpkit.rational import fraction
 
 
 def search_within(
-    mdp: MDP, criterion: Criterion, run: Run, limits: Sequence[Limit], exact: bool, final_values: Any = None, kind: type[Columns] = Columns
+    mdp: MDP,
+    criterion: Criterion,
+    run: Run,
+    limits: Sequence[Limit],
+    exact: bool,
+    final_values: Any = None,
+    kind: type[Columns] = Columns,
 ) -> Search:
     """The best mixture. Refuses limits that cannot be met."""
     assert mdp.objective
@@ -64,7 +70,9 @@ def solve_within(
     if dense.suits(mdp, criterion, run, exact) and final_values is None:
         with suppress(dense.DoubtError, ModelError, ConvergenceError):  # the general columns have the last word
             aside = Run(tolerance=run.tolerance)
-            return checked_solution(search_within(mdp, criterion, aside, limits, exact, None, dense.DenseColumns), limits)
+            return checked_solution(
+                search_within(mdp, criterion, aside, limits, exact, None, dense.DenseColumns), limits
+            )
     return checked_solution(search_within(mdp, criterion, run, limits, exact, final_values), limits)
 
 
