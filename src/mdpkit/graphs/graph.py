@@ -82,12 +82,16 @@ class Graph:
 
         `first` is the plain search for the same targets and rows, if that has been made.
         """
-        reach = first or self.reach(targets, live)
-        while len(reach.order) < len(targets):
-            live &= reach.found[self.arrivals.sources]
-            if not self.prune(live, targets):
-                break
-            reach = self.reach(targets, live)
+        reach, pruned = first, False
+        live &= ~self.arrivals.loops
+        while not reach or len(reach.order) < len(targets):
+            if reach:
+                count = np.count_nonzero(live)
+                live &= reach.found[self.arrivals.sources]
+                if pruned and count == np.count_nonzero(live):
+                    break
+            self.prune(live, targets)
+            reach, pruned = self.reach(targets, live), True
         return reach
 
     def components_up_to(self, limit: int) -> Components | None:
@@ -114,8 +118,12 @@ class Graph:
     @cached_property
     def inner_rows(self) -> Array:
         """Whether each row is sure to stay in the component of its state."""
+        return self.staying(self.components.label)
+
+    def staying(self, group: Array) -> Array:
+        """Whether each row is sure to stay in the group of its state."""
         table, result = self.table, np.empty(len(self.table.rewards), bool)
-        engine.run_split(kernels.stays_within, table.offsets, table, self.components.label, result, work=table.size)
+        engine.run_split(kernels.stays_within, table.offsets, table, group, result, work=table.size)
         return result
 
     def closed_components(self) -> Array:

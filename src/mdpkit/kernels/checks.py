@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from mdpkit.kernels.hints import any_order, read_ahead
+from mdpkit.kernels.primitives import onwards
 from mdpkit.kernels.table import Array, Table
 
 PROBES = 4  # places tried in the hash table
@@ -24,6 +25,15 @@ def survey_rows(first: int, last: int, table: Table) -> tuple[bool, float, int]:
         drift = max(drift, abs(total - 1))
         width = max(width, starts[row + 1] - starts[row] + 0)
     return faults == 0, drift, width
+
+
+def mark_closed(first: int, last: int, table: Table, result: Array) -> None:
+    """Whether no action leaves each state."""
+    for state in onwards(first, last):
+        entry, end = table.starts[table.offsets[state]] + 0, table.starts[table.offsets[state + 1]]
+        while entry < end and table.successors[entry] == state:
+            entry += 1
+        result[state] = entry == end
 
 
 def weigh_rewards(

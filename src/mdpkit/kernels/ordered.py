@@ -24,12 +24,13 @@ def settle_components(
     pace: Pace,
     spare: int,
     values: Array,
-    slow: Array,
+    guess: Array,
 ) -> None:
     """Sweep the components `order[bounds[k]:bounds[k + 1]]` in turn, from number `begin`, if their values are -inf.
 
-    One that cannot keep the pace leaves its rough values in `slow`. Its `values` become +inf, and so do those of all
-    that lead to it, which must wait. Stops once `spare` more states wait than are slow.
+    Sweeps begin from `guess`. A component that cannot keep the pace is slow, and leaves its rough values there. Its
+    `values` become +inf, and so do those of all that lead to it, which must wait and have no guess. Stops once `spare`
+    more states wait than are slow.
     """
     for component in onwards(begin, len(bounds) - 1):
         first, last = bounds[component] + 0, bounds[component + 1] + 0
@@ -40,13 +41,13 @@ def settle_components(
         if last == first + 1:
             sweep(rows, order, first, last, values, values)
         else:
-            settled = _settle(rows, order, first, last, goal, pace, values, slow)
+            settled = _settle(rows, order, first, last, goal, pace, values, guess)
         waits = values[order[last - 1]] == inf
         if waits or not settled:
             for position in range(first, last):
                 state = order[position]
-                guess = values[state] if values[state] > -inf else 0.0
-                slow[state] = inf if waits else guess
+                rough = values[state] if values[state] > -inf else 0.0
+                guess[state] = -inf if waits else rough
                 values[state] = inf
             spare += (last - first) * (-1 if waits else 1)
             if spare < 0:
@@ -57,7 +58,9 @@ def settle_components(
 def _settle(
     rows: Leaving, order: Array, first: int, last: int, goal: float, pace: Pace, values: Array, before: Array
 ) -> bool:
-    """Sweep one component. Where the changes shrink by a steady ratio, Aitken's rule jumps to their limit."""
+    """Sweep one component from `before`. Where changes shrink by a steady ratio, Aitken's rule jumps to the limit."""
+    for position in onwards(first, last):
+        values[order[position]] = before[order[position]]
     done, largest, change, ratio, steady = 0, 0.0, inf, 0.0, False
     while True:
         if steady:

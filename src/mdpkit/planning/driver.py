@@ -10,9 +10,10 @@ from contextlib import suppress
 from mdpkit import engine
 from mdpkit.errors import ConvergenceError, ModelError, RoundingError
 from mdpkit.kernels.table import Array
+from mdpkit.linalg.solver import TOO_LONG
 from mdpkit.models.checks import UNIT
 from mdpkit.planning.auto import auto
-from mdpkit.planning.bounds.brackets import below_the_prize, between_roundings
+from mdpkit.planning.bounds.brackets import around_plateaus, between_roundings
 from mdpkit.planning.bounds.discounted import DiscountedBound
 from mdpkit.planning.bounds.total import TotalBound
 from mdpkit.planning.methods import Search
@@ -23,6 +24,7 @@ from mdpkit.planning.run import SWEEPING, Run
 from mdpkit.planning.tolerance import ABSOLUTE, Tolerance
 
 REFINEMENTS = 3
+LONGEST = 1e12  # steps, beyond which no bracket helps
 PASSES = 30  # over the model, which even a quick solve makes
 
 
@@ -44,7 +46,7 @@ def optimise(operator: Operator, run: Run, start: Array | None = None) -> Answer
 
 
 def _target(operator: Operator, run: Run, answer: Answer) -> float:
-    return run.tolerance.target(operator.largest(answer.values) - answer.bound, operator.reward_scale)
+    return run.tolerance.target(operator.largest(answer.values), operator.reward_scale)
 
 
 def _refined(operator: Operator, run: Run, start: Array | None = None, policy: Array | None = None) -> Answer:
@@ -53,7 +55,9 @@ def _refined(operator: Operator, run: Run, start: Array | None = None, policy: A
     best = _converge(operator, run, search, start)
     run.route |= search.route
     for _ in range(REFINEMENTS):
-        if best.bound <= _target(operator, run, best) or not (remainder := operator.remainder(best.values)):
+        if not _target(operator, run, best) < best.bound < math.inf or not (
+            remainder := operator.remainder(best.values)
+        ):
             break
         try:
             again = _converge(remainder, run, Search(best.policy, warm=True), operator.zeros(), (operator, best.values))
@@ -101,14 +105,21 @@ def _bracketed(operator: Operator, run: Run, answer: Answer, target: float) -> A
     def solve(problem: Operator, policy: Array | None) -> Answer:
         return _refined(problem, Run(tolerance=Tolerance(target / 4)), None, policy)
 
-    found = [answer]
-    with suppress(RoundingError):
-        found.append(between_roundings(operator, answer, solve))
-    if operator.discount == 1 and not found[-1].bound <= 100 * target:
-        found.append(below_the_prize(_stored(operator), solve, Run().approach) or answer)
-    if (best := min(found, key=lambda each: each.bound)) is not answer:
+    if operator.largest(answer.values) > LONGEST * operator.reward_scale and answer.bound == math.inf:
+        raise RoundingError(TOO_LONG)
+    best = answer
+    if operator.discount == 1 and answer.bound > 100 * target:
+        best = _narrower(best, around_plateaus(_stored(operator), solve, Run().approach, target))
+    if best is answer or (run.tolerance.requested and best.bound > target):
+        with suppress(RoundingError):
+            best = _narrower(best, between_roundings(operator, answer, solve))
+    if best is not answer:
         run.route["bracketed"] = "then bracketed between a worse problem and a better one"
     return best
+
+
+def _narrower(answer: Answer, other: Answer | None) -> Answer:
+    return other if other and other.bound < answer.bound else answer
 
 
 def _stored(operator: Operator) -> StoredRows:

@@ -9,7 +9,7 @@ from mdpkit.errors import ConvergenceError, ModelError, RoundingError
 from mdpkit.kernels.table import Array
 from mdpkit.linalg.solver import TOO_LONG
 from mdpkit.planning.auto import auto
-from mdpkit.planning.methods import Method, Search
+from mdpkit.planning.methods import LARGEST_VALUE, Method, Search
 from mdpkit.planning.methods.gauss_seidel import gauss_seidel
 from mdpkit.planning.methods.linear_programming import linear_programming
 from mdpkit.planning.methods.modified_policy_iteration import modified_policy_iteration
@@ -31,7 +31,6 @@ SWEEPING = ("value-iteration", "gauss-seidel", "modified-policy-iteration")  # t
 MAX_STEPS = 200_000  # by default; each may hold many sweeps of a small model
 MAX_SWEEPS = 10**8
 STALL = 1e6  # a residual that stops falling within this factor of the rounding is held up by it
-LARGEST_VALUE = 1e300
 
 
 @dataclass

@@ -26,7 +26,7 @@ def auto(operator: Operator, values: Array, search: Search, in_parts: bool = Tru
     if (
         in_parts
         and not tiny
-        and (settled := by_components(operator, search, partial(auto, in_parts=False))) is not None
+        and (settled := by_components(operator, values, search, partial(auto, in_parts=False))) is not None
     ):
         yield (step := operator.backup(settled, search.policy))
     elif not step:

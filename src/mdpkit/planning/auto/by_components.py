@@ -1,47 +1,56 @@
 """Topological value iteration: each strongly connected component is solved after all those that it leads to."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mdpkit import engine, progress
 from mdpkit.errors import RoundingError
+from mdpkit.graphs.graph import Components
 from mdpkit.kernels.ordered import settle_components
-from mdpkit.kernels.table import Array
+from mdpkit.kernels.table import INDEX, Array
+from mdpkit.linalg.solver import TOO_LONG
 from mdpkit.planning.auto import tuning
 from mdpkit.planning.methods import Method, Search
 from mdpkit.planning.operators import Operator
 from mdpkit.planning.operators.stored import StoredRows
 
 
-def by_components(operator: Operator, search: Search, method: Method) -> Array | None:
-    """Sweeps settle most components. The slow ones that are ready at the same time go to `method` together."""
+def by_components(operator: Operator, values: Array, search: Search, method: Method) -> Array | None:
+    """Values close to the optimum, if the components are small or known anyway."""
     n, stored = operator.n_states, operator.stored()
     if not stored or not (found := stored.graph.components_up_to(max(min(100, n // 2), n // tuning.PARTS))):
         return None
-    (label, order, bounds), count, size = found, len(found.bounds) - 1, stored.table.size
-    goal = search.goal / 2
-    values, slow = np.where(stored.terminal, 0.0, -np.inf), np.empty(n)
-    spare, begin, turns = tuning.WORK_APART * n // size, 0, tuning.MOST_APART + size // tuning.WORK_APART
+    search.route["components"] = f"{len(found.bounds) - 1:,} components in turn, as none leads back to an earlier one"
+    guess, (label, order, bounds) = values.copy() if search.warm else np.full(n, -np.inf), found
+    inner, search.warm = replace(search, policy=None, goal=search.goal / 2), True
+    if np.diff(bounds).max() < max(tuning.LARGE_COMPONENT, n // tuning.PARTS):
+        return _in_turn(stored, found, guess, inner, method)
+    in_order = Components(label[order], np.arange(n, dtype=INDEX), bounds)
+    guess[order] = _in_turn(stored.isolate(order, values)[0], in_order, guess[order], inner, method)
+    return guess
+
+
+def _in_turn(stored: StoredRows, found: Components, guess: Array, search: Search, method: Method) -> Array:
+    """Sweeps settle most components. The slow ones that are ready at the same time go to `method` together."""
+    (label, order, bounds), size, values = found, stored.table.size, np.where(stored.terminal, 0.0, -np.inf)
+    spare, begin, turns = tuning.WORK_APART * len(values) // size, 0, tuning.MOST_APART + size // tuning.WORK_APART
     while True:
-        arguments = stored.leaving, order, bounds, begin, goal, tuning.COMPONENT_SWEEPS, spare, values, slow
+        arguments = stored.leaving, order, bounds, begin, search.goal, tuning.COMPONENT_SWEEPS, spare, values, guess
         engine.run(settle_components, *arguments, work=2 * size)
         if not len(waiting := np.flatnonzero(values == np.inf)):
-            break
+            return values
         values[waiting], begin, turns = -np.inf, int(label[waiting].min()), turns - 1
-        states = waiting[slow[waiting] < np.inf] if turns else np.flatnonzero(values == -np.inf)
-        values[states] = _solve_apart(
-            stored, states, values, slow[states] if turns else np.zeros(len(states)), goal, method
-        )
-    search.route["components"] = f"{count:,} components in turn, as none leads back to an earlier one"
-    search.warm = True
-    return values
+        slow = waiting[guess[waiting] > -np.inf] if turns else np.flatnonzero(values == -np.inf)
+        part, start = stored.isolate(slow, values)[0], np.append(np.nan_to_num(guess[slow], neginf=0), 0)
+        values[slow] = _settled(part, start[: part.n_states], replace(search, route={}), method)[: len(slow)]
 
 
-def _solve_apart(stored: StoredRows, states: Array, values: Array, guess: Array, goal: float, method: Method) -> Array:
-    part, warm = stored.isolate(states, values)[0], False
-    for step in method(part, np.append(guess, np.zeros(part.n_states - len(states))), Search(warm=warm, goal=goal)):
-        progress.report(f"solving {len(states):,} states apart: the residual is {step.residual:.1e}")
-        if not step.scale < 1e300:
-            raise RoundingError("The values are too large for floats.")
-        if step.residual <= max(goal, step.rounding):
+def _settled(part: StoredRows, start: Array, search: Search, method: Method) -> Array:
+    for step in method(part, start, search):
+        progress.report(f"solving {part.n_states:,} states apart: the residual is {step.residual:.1e}")
+        if not step.scale < search.limit:
+            raise RoundingError(TOO_LONG)
+        if step.residual <= max(search.goal, step.rounding):
             break
-    return step.backed_up[: len(states)]
+    return step.backed_up

@@ -49,7 +49,8 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
     """Ends when an evaluation cannot keep the `pace` or, without one, when nothing helps any more."""
     equations, progress = operator.policy_operator(), Progress(tuning.ROUNDS, step.residual)
     policy, earlier, loosest, sweeps, fruitless = None, np.inf, tuning.LOOSEST, 0, 0
-    while fruitless < tuning.FRUITLESS:
+    overall = Progress(tuning.ALL_ROUNDS, step.residual)
+    while fruitless < tuning.FRUITLESS and overall.on_pace:
         last, policy = policy, operator.proper(step.policy, policy)
         share = min(loosest, _share_to_leave(equations, step, search.goal, earlier))
         try:
@@ -67,6 +68,7 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
         fruitless = fruitless + 1 if unchanged and step.residual > earlier / 2 else 0
         loosest *= 1 if step.residual < progress.best else tuning.TIGHTENING
         progress.record(1, step.residual)
+        overall.record(1, step.residual)
         if not progress.on_pace and not pace:
             progress, sweeps = Progress(tuning.ROUNDS, step.residual), min(2 * sweeps or 2, tuning.MOST_SWEEPS)
     progress = Progress(tuning.LAST_SWEEPS, step.residual)

@@ -11,7 +11,8 @@ SMALL_ITERATIONS = 100  # of BiCGSTAB in all; a model that needs more needs the 
 
 # By components
 PARTS = 16  # the search stops at a component with more than one in so many states, since ordering would gain little
-COMPONENT_SWEEPS = Pace(8, 6)  # a slower component costs less by Newton's method
+LARGE_COMPONENT = 10_000  # states; it is swept so often that a copy in the order of the sweeps pays
+COMPONENT_SWEEPS = Pace(20, 8)  # a slower component costs less by Newton's method
 WORK_APART = 200_000  # transitions that cost as much as setting some components apart
 MOST_APART = 50  # times, however small the model; the rest is then solved as a whole
 
@@ -34,6 +35,7 @@ TIGHTENING = 0.7  # of that share after each round without progress, since rough
 GROWTH = 1000  # the most that values may grow in a round, so that a poor policy cannot make them overflow
 ROUNDS = Pace(3, 4)  # when it is slower, the sweeps between its rounds double
 MOST_SWEEPS = 64  # between two rounds
-FRUITLESS = 6  # rounds that neither change the policy nor halve the residual, before it gives up
+ALL_ROUNDS = Pace(100, 30)  # it gives up when it is slower than this,
+FRUITLESS = 4  # or after so many rounds that neither change the policy nor halve the residual
 LAST_SWEEPS = Pace(200, 10_000)  # go on alone from there, as they cannot fail,
 NEAR_ROUNDING = 1000  # unless the residual is within this factor of the rounding, where refinement does better

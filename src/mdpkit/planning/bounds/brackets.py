@@ -1,22 +1,28 @@
 """Bounds for when rounding times the number of steps is too wide. The optimum lies between those of two problems."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from mdpkit.errors import RoundingError
-from mdpkit.kernels.table import INDEX, Array
+from mdpkit.graphs.end_components import EndComponents, end_components
+from mdpkit.graphs.graph import Graph
+from mdpkit.graphs.quotient import quotient
+from mdpkit.graphs.subtables import select
+from mdpkit.kernels.table import INDEX, Array, largest
 from mdpkit.models.checks import UNIT
 from mdpkit.planning.bounds import SAFETY
-from mdpkit.planning.bounds.total import least_cost
 from mdpkit.planning.operators import Answer, Operator, Step
 from mdpkit.planning.operators.stored import StoredRows
 
-TOLLS = (8, 1e3, 1e5)  # for each step, in allowances for rounding, as tried in turn
-NEARLY = (1e-9, 1e-7, 1e-6, 1e-5, 5e-5)  # how close to the prize a value must be to count as the prize, likewise
+TOLLS = (8.0, 8.0, 1e3, 1e5)  # for each step, in allowances for rounding, as tried in turn
+FLATNESSES = (1e-10, 1e-8, 1e-6)  # the share of the largest value by which a move on a plateau may rise, likewise
 
 Solve = Callable[[Operator, Array | None], Answer]  # from a first policy
+Approach = Callable[[Operator, float], Step]  # to a residual
 
 
 def between_roundings(operator: Operator, near: Answer, solve: Solve) -> Answer:
@@ -31,27 +37,47 @@ def between_roundings(operator: Operator, near: Answer, solve: Solve) -> Answer:
     return Answer(values, lower.policy, SAFETY * bound + 4 * UNIT * operator.largest(values))
 
 
-def below_the_prize(operator: StoredRows, solve: Solve, approach: Callable[[Operator, float], Step]) -> Answer | None:
-    """For games of reaching a prize, in which a policy that almost surely wins may take extremely many steps."""
-    cost, prize = least_cost(operator)
-    if cost < 0 or not prize:
+def around_plateaus(operator: StoredRows, solve: Solve, approach: Approach, enough: float) -> Answer | None:
+    """For totals where free moves tie among states of almost one value, and can go on for extremely many steps."""
+    if not (operator.table.rewards == 0).any() or not (below := _hurried(operator, approach)):
         return None
-    # Below: a toll on every step makes the policy hurry. It outweighs the residual, so the policy earns `lower`.
-    for toll in np.multiply(TOLLS, operator.rounding(prize)).tolist():
+    best = Answer(below.values, below.policy, math.inf)
+    for flatness in FLATNESSES:
         with suppress(RoundingError):
+            upper = _above_plateaus(operator, below.values, flatness * below.scale, solve)
+            bound = SAFETY * largest(upper - below.values) / 2 + 4 * UNIT * below.scale
+            if bound >= best.bound:
+                break
+            best = Answer((below.values + upper) / 2, below.policy, bound)
+        if best.bound <= enough:
+            break
+    return best
+
+
+def _hurried(operator: StoredRows, approach: Approach) -> Step | None:
+    """A toll on every step makes the policy hurry. If it outweighs the residual, the policy earns the values."""
+    scale = operator.reward_scale
+    for toll in TOLLS:
+        with suppress(RoundingError):
+            toll *= operator.rounding(scale)
             step = approach(operator.paying(operator.table.rewards - toll), toll / 4)
             if step.low - step.rounding > -toll:
-                break
-    else:
-        return None
-    lower, acting = step.values, ~operator.terminal
-    # Above: no value exceeds the prize, so granting it to the states that nearly have it can only raise the rest.
-    for nearly in NEARLY:
-        others = np.flatnonzero(acting & (lower < prize * (1 - nearly))).astype(INDEX)
-        upper = np.where(acting, prize, 0.0)
-        with suppress(RoundingError):
-            rest = solve(operator.isolate(others, upper)[0], None)
-            if rest.bound <= nearly * prize:
-                upper[others] = rest.values[:-1] + 2 * rest.bound
-                return Answer((lower + upper) / 2, step.policy, SAFETY * float((upper - lower).max()) / 2 + toll)
+                return step
+            scale = max(scale, step.scale)
     return None
+
+
+def _above_plateaus(operator: StoredRows, values: Array, flat: float, solve: Solve) -> Array:
+    """The optimum is no greater than if one could jump freely within each plateau. That leaves no long ties there."""
+    table = operator.table
+    sources = np.repeat(values[table.owners()], np.diff(table.starts))
+    rises = np.maximum.reduceat(abs(values[table.successors] - sources), table.starts[:-1].astype(np.intp))
+    label = Graph(select(table, np.flatnonzero((rises <= flat) & (table.rewards == 0)))).components.label
+    if label.max() == len(label) - 1:
+        raise RoundingError("There is no plateau.")
+    inside = np.flatnonzero(operator.graph.staying(label) & (table.rewards <= 0)).astype(INDEX)
+    first = quotient(operator.graph, table, EndComponents(label, inside, int(label.max()) + 1))
+    graph = Graph(first.table)
+    second = quotient(graph, first.table, end_components(graph, np.flatnonzero(first.table.rewards == 0)))
+    merged = solve(replace(operator.on(second.table), always_ends=False), None)
+    return np.where(operator.terminal, 0.0, first.spread(second.spread(merged.values)) + merged.bound)

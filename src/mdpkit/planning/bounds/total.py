@@ -35,7 +35,7 @@ class TotalBound:
         for sign in 1, -1:
             # Unless a sample shows that many steps are free.
             if np.count_nonzero(sign * rewards[:: len(rewards) // 1000 + 1] >= 0) <= min(1000, len(rewards)) * FEW_FREE:
-                self.cost, self.prize = least_cost(operator.paying(sign * rewards) if sign < 0 else operator)
+                self.cost, self.prize = _least_cost(operator.paying(sign * rewards) if sign < 0 else operator)
                 break
 
     def bound(self, step: Step, target: float, last: bool) -> float:
@@ -57,25 +57,26 @@ class TotalBound:
         rewards = np.empty(len(table.rewards))
         terms = step.values, step.policy, 1 - 2 * operator.roundoff, 2 * step.rounding, slack or 1.0, ROUGHNESS
         engine.run_split(pay_for_steps, table.offsets, table, *terms, rewards, work=table.size)
-        durations, search = operator.paying(rewards, reward_error=0.0), Search(step.policy, True, goal=ROUGHNESS / 2)
+        durations = operator.paying(rewards, reward_error=0.0)
+        search = Search(step.policy, warm=True, goal=ROUGHNESS / 2, limit=ROUGHNESS / durations.roundoff / 10)
         with suppress(RoundingError):
             for attempt in islice(self.method(durations, operator.zeros(), search), DURATION_STEPS):
                 if attempt.high + attempt.rounding <= ROUGHNESS:
                     return float(attempt.scale)
-                if attempt.rounding > ROUGHNESS:
+                if attempt.scale > search.limit:
                     break
         return math.inf
 
 
-def least_cost(operator: StoredRows) -> tuple[float, float]:
+def _least_cost(operator: StoredRows) -> tuple[float, float]:
     """What every step costs at least, once a prize for ending is taken off the rewards; and that prize."""
     rewards, roundoff = operator.table.rewards, operator.roundoff
     free = rewards >= -2 * operator.reward_error
     cost = -float(rewards.max(where=~free, initial=-largest(rewards))) * (1 - roundoff) - operator.reward_error
     rows = np.flatnonzero(free).astype(INDEX)
     ending, paid = operator.expectation(rows, operator.terminal.astype(float)), rewards[rows]
-    if not (ends := ending > 0).all():
-        cost = 0 - float(paid.max(where=~ends, initial=0)) - operator.reward_error
+    if cost <= 0 or not ending.all():
+        return 0.0, 0.0
     with np.errstate(over="ignore"):
-        prize = float(((paid[ends] + operator.reward_error + max(cost, 0)) / ending[ends]).max(initial=0))
+        prize = float(((paid + operator.reward_error + cost) / ending).max(initial=0))
     return cost, (1 + 4 * roundoff) * prize

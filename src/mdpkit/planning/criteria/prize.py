@@ -14,7 +14,7 @@ from mdpkit.models.checks import Numbers
 from mdpkit.planning.operators import Answer
 from mdpkit.planning.operators.stored import StoredRows
 
-SAMPLE = 100  # rows that pay; one of them nearly always shows that a problem is of another kind
+SAMPLE = 1000  # rows; one of them nearly always shows that a problem is of another kind
 
 
 class _Game(NamedTuple):
@@ -27,12 +27,15 @@ class _Game(NamedTuple):
 def settle_by_graph(operator: StoredRows) -> tuple[Answer, Array] | None:
     """The answer where the graph settles it, and whether it does so in each state. Nothing, for other problems."""
     table = operator.table
-    paid = np.flatnonzero(table.rewards != 0).astype(INDEX)
-    if not len(paid) or table.rewards.min() < 0 < table.rewards.max() or operator.reward_error:
+    if operator.reward_error or not len(table.rewards):
         return None
     ends = absorbing_states(Numbers(table))
     marks = ends.astype(object if table.exact else float)
-    if not all(operator.expectation(rows, marks).all() for rows in (paid[:: len(paid) // SAMPLE + 1], paid)):
+    for stride in len(table.rewards) // SAMPLE + 1, 1:
+        paid = stride * np.flatnonzero(table.rewards[::stride] != 0).astype(INDEX)
+        if not operator.expectation(paid, marks).all():
+            return None
+    if not len(paid) or table.rewards[paid].min() < 0 < table.rewards[paid].max():
         return None
     rows = operator.graph.rows_into(ends)
     with np.errstate(over="ignore"):
@@ -45,7 +48,7 @@ def settle_by_graph(operator: StoredRows) -> tuple[Answer, Array] | None:
     nothing, whole, policy = _seek(game) if wanted else _avoid(game)
     values: Number = operator.zeros()
     values[whole] = prize if wanted else -prize
-    policy = np.where(policy != NONE, policy, np.where(operator.terminal, INDEX(NONE), table.offsets[:-1]))
+    np.copyto(policy, table.offsets[:-1], where=(policy == NONE) & ~operator.terminal)  # there, any action will do
     return Answer(values, policy, 2 * slack * prize), nothing | whole
 
 
@@ -61,7 +64,6 @@ def _seek(game: _Game) -> tuple[Array, Array, Array]:
         possible = graph.reach(_marked(len(ends), owners[game.paid]))
         live = possible.found[owners]
         live[game.short] = False
-        graph.prune(live, ends)
         sure = graph.surely_reach(ends, live)
     return ends | ~possible.found, sure.found & ~ends, graph.towards(sure, live)
 

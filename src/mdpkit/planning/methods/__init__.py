@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from mdpkit.kernels.table import Array
 from mdpkit.planning.operators import Operator, Step
 
+LARGEST_VALUE = 1e300
 BATCH_WORK = 3_000_000  # of the sweeps between two steps: a few milliseconds
 
 
@@ -17,6 +18,7 @@ class Search:
     warm: bool = False  # whether it begins near the optimum
     stride: int | None = None  # the sweeps from one step to the next, if they are fixed
     goal: float = 0.0  # the residual that would end the solve: no method need aim lower
+    limit: float = LARGEST_VALUE  # a value of this size shows that the search is in vain
     route: dict[str, str] = field(default_factory=dict)  # the name of each thing done, and a sentence about it
 
     def strides(self, operator: Operator, least: int = 1) -> Iterator[int]:

@@ -15,7 +15,7 @@ from mdpkit.graphs.graph import Graph
 from mdpkit.graphs.subtables import chain_of
 from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, boundaries, frozen, spans
 from mdpkit.linalg.chains import Chain
-from mdpkit.models.absorbing import absorbing_states
+from mdpkit.models.absorbing import closed_states
 from mdpkit.models.checks import Numbers
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import TOTAL, Criterion
@@ -166,7 +166,7 @@ class Behaviour:
     def likeliest_path(self, origin: int) -> list[int]:
         """Dijkstra's search, with -log(probability) as the length of a move."""
         (table, _), policies = self.moves(exact=False)
-        horizon, absorbing = self.criterion.horizon, absorbing_states(Numbers(table.paying(0 * table.rewards)))
+        horizon, absorbing = self.criterion.horizon, closed_states(table)
 
         def onward(node: Node) -> dict[int, float]:
             row = policies[min(node[1], len(policies) - 1), node[0]]
