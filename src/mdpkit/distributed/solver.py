@@ -19,7 +19,7 @@ from mdpkit.formats.files import FilePath
 from mdpkit.kernels.table import Array
 from mdpkit.models.checks import check_discount
 from mdpkit.models.mdp import MDP, Discount
-from mdpkit.planning.criteria import DISCOUNTED, FINITE, Criterion
+from mdpkit.planning.criteria import DISCOUNTED, FINITE, Criterion, check_answer
 from mdpkit.planning.criteria.horizon import Stages
 from mdpkit.planning.driver import optimise
 from mdpkit.planning.methods import Search
@@ -131,7 +131,7 @@ def _solve(block: Block, criterion: Criterion, run: _BlockRun) -> BlockSolution:
             run.checkpoint.save(Saved(answer.values, run.iterations))
     else:
         answer, later = _induct(operator, criterion.horizon, run, saved or Saved(operator.zeros()))
-    run.tolerance.check(answer.bound, operator.largest(answer.values), operator.reward_scale)
+    check_answer(answer, operator, run)
     run.route["mpi"] = "on 1 MPI rank" if block.halo.team.size == 1 else f"on {block.halo.team.size:,} MPI ranks"
     return BlockSolution(block, criterion, run, answer, later)
 

@@ -1,5 +1,8 @@
 """Gaussian elimination in fractions, on sparse equations."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 from heapq import heapify, heappop, heappush
 
@@ -11,6 +14,18 @@ from mdpkit.kernels.linear import System
 from mdpkit.kernels.table import Array
 
 MAX_WORK = 3 * 10**10  # bits of the numbers handled: several minutes
+
+_allowed: ContextVar[list[int] | None] = ContextVar("allowed", default=None)
+
+
+@contextmanager
+def allowing(work: int) -> Iterator[None]:
+    """Allow all the eliminations inside the block this much work together, and then raise a TimeoutError."""
+    token = _allowed.set([work])
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
 
 
 def eliminate(system: System, constants: Array) -> Array:
@@ -25,7 +40,7 @@ def eliminate(system: System, constants: Array) -> Array:
     queue = [(len(links[i]) * len(users[i]), i) for i in range(n)]
     heapify(queue)
     order: dict[int, None] = {}
-    work = 0
+    left = _allowed.get() or [MAX_WORK]
     while queue:
         fill, i = heappop(queue)
         if i in order or fill != len(links[i]) * len(users[i]):
@@ -46,8 +61,8 @@ def eliminate(system: System, constants: Array) -> Array:
                     users[j].add(user)
         for j in users[i] | links[i].keys():
             heappush(queue, (len(links[j]) * len(users[j]), j))
-        work += (fill + 1) * (500 + diagonal[i].denominator.bit_length() + solution[i].denominator.bit_length())
-        _check_work(work, len(order), n)
+        left[0] -= (fill + 1) * (500 + diagonal[i].denominator.bit_length() + solution[i].denominator.bit_length())
+        _check_work(left[0], len(order), n)
     for i in reversed(order):
         solution[i] += sum(share * solution[j] for j, share in links[i].items())
     return np.array(solution, object)
@@ -62,7 +77,9 @@ def _links(system: System, i: int) -> dict[int, Fraction]:
     return links
 
 
-def _check_work(work: int, done: int, n: int) -> None:
+def _check_work(left: int, done: int, n: int) -> None:
     progress.report(f"solving in fractions: {done:,} of {n:,} unknowns")
-    if work > MAX_WORK:
+    if left < 0 and _allowed.get():
+        raise TimeoutError
+    if left < 0:
         raise ModelError("The fractions of this model grow too long to solve it exactly. Solve it in floats.")

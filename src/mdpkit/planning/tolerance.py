@@ -32,9 +32,9 @@ class Tolerance:
         default = min(ABSOLUTE, max(RELATIVE * scale, NEGLIGIBLE * reward_scale))
         return self.share * (self.requested or default)
 
-    def check(self, bound: float, scale: float, reward_scale: float) -> None:
+    def check(self, bound: float, scale: float) -> None:
         """Refuse a final bound that is too wide. `scale` is the greatest size of a finite value."""
-        allowed = self.requested or LAST_RESORT * (scale if scale > bound else reward_scale)
+        allowed = self.requested or LAST_RESORT * scale
         if not bound <= allowed:
             reached = f"the best bound is {bound:.2g}" if bound < math.inf else "no bound could be proved"
             raise RoundingError(f"Rounding forbids an error of at most {allowed:.2g}: {reached}.")

@@ -1,6 +1,7 @@
 """Which question is asked of a model, and the solver that answers it."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from mdpkit.errors import ModelError, RoundingError, check_choice, check_count
 from mdpkit.kernels.table import Array, Number, largest
+from mdpkit.linalg.exact import allowing
 from mdpkit.models.builders.packing import number_array
 from mdpkit.models.checks import UNIT
 from mdpkit.models.mdp import MDP
@@ -21,6 +23,7 @@ from mdpkit.rational import fraction, fractions
 
 DISCOUNTED, TOTAL, AVERAGE, FINITE = CRITERIA = ("discounted", "total", "average", "finite-horizon")
 RESCUE_SIZE = 50_000  # up to this many transitions, fractions settle what floats cannot
+RESCUE_WORK = 10**9  # if that takes no more than some seconds
 POLISH_SIZE = 300  # and up to this many, they also narrow a bound that rounding has left wide
 MAX_EXACT_SIZE = 5_000_000
 
@@ -82,14 +85,22 @@ class Criterion:
 
     def answer(self, mdp: MDP, source: Source, run: Run, exact: bool, start: Array | None = None) -> Answer:
         """Solve over an endless horizon."""
+        answer, refusal = None, RoundingError()
         try:
             operator = source(exact)
             answer = self._answer(mdp, operator, run, start)
             if exact or mdp.table.size > POLISH_SIZE or _as_good_as_asked(answer, operator, run):
                 return answer
         except RoundingError as error:
-            if mdp.table.size > RESCUE_SIZE:
-                raise RoundingError(f"{error} Try a larger tolerance, or solve exactly.") from None
+            refusal = RoundingError(f"{error} Try a larger tolerance, or solve exactly.")
+        if mdp.table.size <= RESCUE_SIZE:
+            with suppress(TimeoutError), allowing(RESCUE_WORK):
+                answer = self._rescued(mdp, source, run)
+        if answer is None:
+            raise refusal
+        return answer
+
+    def _rescued(self, mdp: MDP, source: Source, run: Run) -> Answer:
         run.route = {"rescued": "floats could not settle it"}
         values, policy, _ = self._answer(mdp, source(True), run, None)
         try:
@@ -119,8 +130,14 @@ class Criterion:
 
 def check_answer(answer: Answer, operator: Operator, run: Run) -> None:
     """Refuse an answer that misses the tolerance."""
-    if answer.bound != 0:
-        run.tolerance.check(answer.bound, _finite_scale(answer.values), operator.reward_scale)
+    if answer.bound == 0:
+        return
+    scale = max(operator.all_gather(_finite_scale(answer.values)))
+    if scale <= answer.bound:  # the values may be 0, which is believed only if the bound is small beside most rewards
+        stored = operator.stored()
+        paid = abs(stored.table.rewards[stored.table.rewards != 0]) if stored else [operator.reward_scale]
+        scale = float(np.quantile(paid, 0.05)) if len(paid) else 0.0
+    run.tolerance.check(answer.bound, scale)
 
 
 def _as_good_as_asked(answer: Answer, operator: StoredRows, run: Run) -> bool:

@@ -8,19 +8,24 @@ import numpy as np
 
 from mdpkit.errors import ConvergenceError, ModelError
 from mdpkit.graphs.end_components import EndComponents
-from mdpkit.graphs.subtables import chain_of, rebuild, select
-from mdpkit.kernels.table import INDEX, NONE, Array, boundaries, pick
+from mdpkit.graphs.graph import Graph
+from mdpkit.graphs.subtables import chain_of, rebuild, restrict, select
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, pick
 from mdpkit.linalg.chains import Chain
+from mdpkit.models.checks import UNIT
 from mdpkit.planning.operators.stored import StoredRows, expectations
 from mdpkit.planning.run import SWEEPING, Run
 
 FIRST_HORIZON, FIRST_SWEEPING_HORIZON, LAST_HORIZON = 2.0**10, 4.0, 2.0**44
+LONG_HORIZON = 2.0**20  # from here on, h need not settle in states that the policy only passes through
+MOST_BEHIND = 1000  # times the width of the bracket
+NARROW = 1e-11  # of the gain: no more is done for a bracket of this width
 
 
 class Gains(NamedTuple):
     low: Array  # of each component; the policy earns at least this
     high: Array
-    potential: Array  # h, for each state: Th - h lies between `low` and `high`
+    potential: Array  # h, for each state: Th - h is at most `high`
     policy: Array  # NONE outside the components
 
     @property
@@ -49,39 +54,86 @@ def component_gains(operator: StoredRows, ends: EndComponents, run: Run, wanted:
 
 
 def _bracket(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> Gains:
+    gains, good = _improve(operator, label, run, wanted)
+    if (gains.radius > np.maximum(wanted(gains), NARROW * abs(gains.middle))).any():
+        gains = gains._replace(low=np.maximum(gains.low, _least_gains(operator, label, gains, good)))
+    if not good.all():
+        lost = Graph(chain_of(operator.table, gains.policy)).reach(_in_closed_class(operator, gains) & ~good).found
+        gains.policy[lost] = operator.graph.towards(operator.graph.reach(~lost))[lost]
+    return gains
+
+
+def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> tuple[Gains, Array]:
     """Correct h by the values of a discounted problem whose rewards are the advantages under h.
 
     The discount smooths over periods and separate classes, so every method serves. Its horizon grows until h settles.
+    Also gives the states where the lower bound holds: all, or some closed classes of the policy.
     """
     horizon = FIRST_SWEEPING_HORIZON if run.method in SWEEPING else FIRST_HORIZON
-    shaped = operator
-    gains, rounding = _measure(shaped, label, operator.zeros(), None)
+    potential, residue, policy, span = operator.zeros(), operator.zeros(), None, np.inf
     while True:
-        radius, unmet = float(gains.radius.max()), gains.radius > np.maximum(wanted(gains), 1.5 * rounding)
-        run.record(radius)
-        if not unmet.any() or horizon > LAST_HORIZON:
-            return gains
-        centred = shaped.table.rewards - np.repeat(gains.middle[label], np.diff(shaped.table.offsets))
-        discounted = shaped.paying(centred, discount=1 - 1 / horizon, reward_error=0.0)
-        goal = max(radius / horizon / 4, float(np.min(wanted(gains))) / 2, rounding / 8)
-        step = run.approach(discounted, goal, None if shaped is operator else gains.policy)
-        potential = gains.potential + step.backed_up
-        potential -= (np.bincount(label, potential) / np.bincount(label))[label]
-        shaped = operator.remainder(potential)
-        gains, rounding = _measure(shaped, label, potential, step.policy)
-        if run.method not in SWEEPING:
-            horizon *= 16 if gains.radius.max() > radius / 1000 else 1
-        elif gains.radius.max() > radius / 4:
-            horizon *= 2
+        rewards, errors = _advantages(operator, potential, residue)
+        # With twice its error added, a coarse row ends up safely below the gain, and counts only as it is visited.
+        raised = rewards + 2 * errors
+        policy = operator.paying(raised, reward_error=0.0).backup(operator.zeros(), policy).policy
+        high = -_least(-np.maximum.reduceat(rewards + errors, operator.table.offsets[:-1].astype(np.intp)), label)
+        gains, hoped = Gains(high, high, potential, policy), raised[policy] + errors[policy]
+        good = _best_classes(operator, gains, hoped, label) if horizon > LONG_HORIZON else np.ones(len(label), bool)
+        gains = gains._replace(low=_least((rewards - errors)[policy][good], label[good]))
+        gaps = high - _least(hoped[good], label[good])
+        run.record(float(gains.radius.max()))
+        if (gaps <= wanted(gains)).all() or horizon > LAST_HORIZON:
+            return gains, good
+        if run.method in SWEEPING:
+            horizon *= 2 if gaps.max() > span / 4 else 1
+        else:
+            horizon *= 16 if gaps.max() > span / 1000 else 1
+        # A state that is far behind, as in a trap, need not catch up. It would only cost the others their digits.
+        behind = np.maximum((high - MOST_BEHIND * np.maximum(gaps, 0))[label] - hoped, 0)
+        centred = raised + np.repeat(behind - (high - gaps / 2)[label], np.diff(operator.table.offsets))
+        discounted, span = operator.paying(centred, discount=1 - 1 / horizon, reward_error=0.0), gaps.max()
+        goal = max(span / horizon / 8, float(np.min(wanted(gains))) / 4)
+        step = run.approach(discounted, goal, policy if potential.any() else None)
+        correction = residue + (step.backed_up - (np.bincount(label, step.backed_up) / np.bincount(label))[label])
+        before, potential, policy = potential, potential + correction, step.policy
+        residue = correction - (potential - before)  # the digits of h that its floats have no room for
 
 
-def _measure(shaped: StoredRows, label: Array, potential: Array, policy: Array | None) -> tuple[Gains, float]:
-    """The least and greatest of Th - h in each component, and the allowance for rounding."""
-    step = shaped.backup(shaped.zeros(), policy)
-    low, high = np.full((2, int(label.max()) + 1), [[np.inf], [-np.inf]])
-    np.minimum.at(low, label, step.backed_up)
-    np.maximum.at(high, label, step.backed_up)
-    return Gains(low - step.rounding, high + step.rounding, potential, step.policy), step.rounding
+def _advantages(operator: StoredRows, potential: Array, residue: Array) -> tuple[Array, Array]:
+    """Of each row under h, which is the sum of the two; and their errors."""
+    rewards, errors = operator.table.rewards, operator.reward_error + operator.roundoff * abs(operator.table.rewards)
+    for part in potential, residue:
+        if part.any():
+            rewards, more = operator.paying(rewards, reward_error=0.0).advantages(part)
+            errors += more + 4 * UNIT * abs(rewards)
+    return rewards, errors
+
+
+def _least(numbers: Array, label: Array) -> Array:
+    """The least of the numbers that have each label."""
+    least = np.full(int(label.max()) + 1, np.inf)
+    np.minimum.at(least, label, numbers)
+    return least
+
+
+def _in_closed_class(operator: StoredRows, gains: Gains) -> Array:
+    return Graph(chain_of(operator.table, gains.policy)).closed_components()
+
+
+def _best_classes(operator: StoredRows, gains: Gains, changes: Array, label: Array) -> Array:
+    """In each component, the policy's closed class with the best lower bound. Every other state can go there."""
+    chain = Graph(chain_of(operator.table, gains.policy))
+    classes = chain.components.label
+    least = np.where(chain.closed_components(), _least(changes, classes)[classes], -np.inf)
+    return np.asarray(least == -_least(-least, label)[label])
+
+
+def _least_gains(operator: StoredRows, label: Array, gains: Gains, good: Array) -> Array:
+    """A lower bound that a coarse row does not widen: minus the upper bound for the opposite rewards."""
+    states = np.flatnonzero(good)
+    chain = restrict(operator.table, states, gains.policy[states], np.ones(len(states), INDEX))
+    opposite = operator.on(Table.of(chain.offsets[: len(states) + 1], *chain[1:4], -chain.rewards))
+    return np.asarray(-_improve(opposite, label[states], Run(), lambda _: NARROW * abs(gains.middle))[0].high)
 
 
 def _settle(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> Gains:
