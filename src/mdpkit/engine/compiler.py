@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import logging
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,7 @@ from mdpkit.kernels import parts, primitives
 from mdpkit.kernels.table import Table
 
 KERNELS = "mdpkit.kernels"
+COMPILING = (__name__, "mdpkit.engine.callbacks", "mdpkit.engine.intrinsics", primitives.__name__)
 
 _registered: set[Callable[..., Any]] = {*filter(inspect.isfunction, vars(primitives).values()), parts.call}
 
@@ -31,15 +33,15 @@ def compile_kernel(kernel: Any) -> Callable[..., Any]:
     """The kernel as a function that compiles itself, or loads itself from the cache, at its first call."""
     if hasattr(kernel, "takes_parts"):
         return lambda *args: _compile_for_parts(kernel, tuple(_classes(args)))(*args)
-    return _compile(kernel, kernel.__name__)
+    return _compile(kernel, kernel.__name__, ())
 
 
-def _compile(kernel: Any, name: str) -> Callable[..., Any]:
+def _compile(kernel: Any, name: str, classes: tuple[type, ...]) -> Callable[..., Any]:
     with global_compiler_lock:  # or another thread could compile while the helpers are half registered
         _register_helpers(kernel)
-    # Numba's cache misses edits to a callee in another file, so the name carries a hash of all kernels.
+    # Numba's cache misses edits to a callee in another file, so the name carries a hash of all that it may call.
     named = FunctionType(kernel.__code__, kernel.__globals__, argdefs=kernel.__defaults__)
-    named.__qualname__ = f"{name}_{_source_hash()}"
+    named.__qualname__ = f"{name}_{_source_hash(frozenset(each.__module__ for each in (kernel, *classes)))}"
     compiled = numba.njit(nogil=True, fastmath=_fastmath(kernel), **OPTIONS)(named)
     with suppress(RuntimeError):  # no folder can be written, neither the package's nor the user's
         compiled._cache = _SafeCache(named)
@@ -85,7 +87,7 @@ def _compile_for_parts(kernel: Any, classes: tuple[type, ...]) -> Callable[..., 
         for part in classes:
             _register_part(part)
     # A cache file for each combination, since processes that add to one file at once can mix up its entries.
-    return _compile(kernel, f"{kernel.__name__}_{zlib.crc32(repr(classes).encode()):08x}")
+    return _compile(kernel, f"{kernel.__name__}_{zlib.crc32(repr(classes).encode()):08x}", classes)
 
 
 def _register_part(part: type) -> None:
@@ -124,10 +126,15 @@ def _fastmath(function: Any) -> set[str] | bool:
 
 
 @cache
-def _source_hash() -> str:
-    root = Path(__file__).parent.parent
-    text = b"".join(path.read_bytes() for path in sorted([*root.glob("engine/*.py"), *root.glob("kernels/**/*.py")]))
-    return hashlib.sha256(text).hexdigest()[:12]
+def _source_hash(modules: frozenset[str]) -> str:
+    """Of these modules, of all the kernels that they import, and of the code that compiles them."""
+    root, texts = Path(__file__).parents[2], {}
+    pending = [name for name in modules if name.startswith(KERNELS)] + list(COMPILING)
+    while pending:
+        if (name := pending.pop()) not in texts:
+            texts[name] = (root / f"{name.replace('.', '/')}.py").read_text("utf-8")
+            pending += re.findall(r"from (mdpkit\.kernels\.[\w.]+) import", texts[name])
+    return hashlib.sha256(repr(sorted(texts.items())).encode()).hexdigest()[:12]
 
 
 overload(parts.call, strict=False, jit_options=INLINED)(

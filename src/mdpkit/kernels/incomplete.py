@@ -47,10 +47,15 @@ def _eliminate(
     i: int, earlier: int, later: int, small: float, room: int, work: Work, factors: System
 ) -> tuple[int, int]:
     """Replace each earlier column of row `i` by that column's own row. Counts later columns and entries handled."""
-    stored, handled = factors.starts[i] + 0, 0
+    stored, handled, k, scans = factors.starts[i] + 0, 0, 0, False
     while earlier:
-        handled += earlier
-        earlier, k = earlier - 1, _take_least(work.earlier, earlier)
+        scans |= earlier * earlier > 4 * i + 1000  # in a very long row, trying every column beats searching the list
+        if scans:
+            while work.weights[k] == 0:
+                k += 1
+        else:
+            handled, k = handled + earlier, _take_least(work.earlier, earlier)
+        earlier -= 1
         weight, work.weights[k] = work.weights[k], 0
         first, last = factors.highs[k], factors.starts[k + 1]
         if weight < small and first < last:  # a way to an end is always kept, as it makes no more entries

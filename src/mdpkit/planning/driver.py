@@ -24,6 +24,7 @@ from mdpkit.planning.run import SWEEPING, Run
 from mdpkit.planning.tolerance import ABSOLUTE, Tolerance
 
 REFINEMENTS = 3
+WIDE = 100  # times the target
 LONGEST = 1e12  # steps, beyond which no bracket helps
 PASSES = 30  # over the model, which even a quick solve makes
 
@@ -33,13 +34,19 @@ def optimise(operator: Operator, run: Run, start: Array | None = None) -> Answer
     if operator.exact:
         return _optimise_exactly(_stored(operator), run)
     engine.expect(PASSES * operator.work)
-    answer = _refined(operator, run, start)
-    target = _target(operator, run, answer)
-    # With no tolerance given, a bound a little over the target is not worth several more solves.
-    if answer.bound > max(
-        target if run.tolerance.requested else 100 * target, 8 * UNIT * operator.largest(answer.values)
-    ):
-        answer = _bracketed(operator, run, answer, target)
+    answer = first = _refined(operator, run, start)
+    if answer.bound == math.inf and operator.largest(answer.values) > LONGEST * operator.reward_scale:
+        raise RoundingError(TOO_LONG)
+    if operator.discount == 1 and answer.bound > WIDE * _target(operator, run, answer):
+        aside = Run(tolerance=Tolerance(_target(operator, run, answer) / 4))
+        found = around_plateaus(
+            _stored(operator), aside.approach, lambda merged: _bracketed(merged, aside, _refined(merged, aside))
+        )
+        answer = _narrower(answer, found)
+    if answer is first:
+        answer = _bracketed(operator, run, first)
+    if answer is not first:
+        run.route["bracketed"] = "then bracketed between a worse problem and a better one"
     if answer.bound == math.inf:
         raise RoundingError("Policies that are all but optimal take too long to end for floats to bound the error.")
     return answer
@@ -101,21 +108,18 @@ def _first_values(operator: Operator, run: Run) -> Array:
     return operator.policy_operator().solve(policy, operator.rewards(policy))
 
 
-def _bracketed(operator: Operator, run: Run, answer: Answer, target: float) -> Answer:
-    def solve(problem: Operator, policy: Array | None) -> Answer:
-        return _refined(problem, Run(tolerance=Tolerance(target / 4)), None, policy)
-
-    if operator.largest(answer.values) > LONGEST * operator.reward_scale and answer.bound == math.inf:
-        raise RoundingError(TOO_LONG)
-    best = answer
-    if operator.discount == 1 and answer.bound > 100 * target:
-        best = _narrower(best, around_plateaus(_stored(operator), solve, Run().approach, target))
-    if best is answer or (run.tolerance.requested and best.bound > target):
+def _bracketed(operator: Operator, run: Run, answer: Answer) -> Answer:
+    """With no tolerance given, a bound a little over the target is not worth several more solves."""
+    target = _target(operator, run, answer)
+    if answer.bound > max(
+        target * (1 if run.tolerance.requested else WIDE), 8 * UNIT * operator.largest(answer.values)
+    ):
+        aside = Run(tolerance=Tolerance(target / 4))
         with suppress(RoundingError):
-            best = _narrower(best, between_roundings(operator, answer, solve))
-    if best is not answer:
-        run.route["bracketed"] = "then bracketed between a worse problem and a better one"
-    return best
+            return _narrower(
+                answer, between_roundings(operator, answer, lambda side, policy: _refined(side, aside, None, policy))
+            )
+    return answer
 
 
 def _narrower(answer: Answer, other: Answer | None) -> Answer:

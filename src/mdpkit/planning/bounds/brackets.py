@@ -19,13 +19,10 @@ from mdpkit.planning.operators import Answer, Operator, Step
 from mdpkit.planning.operators.stored import StoredRows
 
 TOLLS = (8.0, 8.0, 1e3, 1e5)  # for each step, in allowances for rounding, as tried in turn
-FLATNESSES = (1e-10, 1e-8, 1e-6)  # the share of the largest value by which a move on a plateau may rise, likewise
-
-Solve = Callable[[Operator, Array | None], Answer]  # from a first policy
-Approach = Callable[[Operator, float], Step]  # to a residual
+FLATNESSES = (1e-8, 1e-6)  # the share of the largest value by which a move on a plateau may rise, likewise
 
 
-def between_roundings(operator: Operator, near: Answer, solve: Solve) -> Answer:
+def between_roundings(operator: Operator, near: Answer, solve: Callable[[Operator, Array], Answer]) -> Answer:
     """Round each row's advantage down, and then up, so that a coarse row counts only as often as it is visited."""
     below, above = operator.remainder(near.values, -1), operator.remainder(near.values, 1)
     if not below or not above:
@@ -37,7 +34,9 @@ def between_roundings(operator: Operator, near: Answer, solve: Solve) -> Answer:
     return Answer(values, lower.policy, SAFETY * bound + 4 * UNIT * operator.largest(values))
 
 
-def around_plateaus(operator: StoredRows, solve: Solve, approach: Approach, enough: float) -> Answer | None:
+def around_plateaus(
+    operator: StoredRows, approach: Callable[[Operator, float], Step], solve: Callable[[StoredRows], Answer]
+) -> Answer | None:
     """For totals where free moves tie among states of almost one value, and can go on for extremely many steps."""
     if not (operator.table.rewards == 0).any() or not (below := _hurried(operator, approach)):
         return None
@@ -46,15 +45,13 @@ def around_plateaus(operator: StoredRows, solve: Solve, approach: Approach, enou
         with suppress(RoundingError):
             upper = _above_plateaus(operator, below.values, flatness * below.scale, solve)
             bound = SAFETY * largest(upper - below.values) / 2 + 4 * UNIT * below.scale
-            if bound >= best.bound:
-                break
-            best = Answer((below.values + upper) / 2, below.policy, bound)
-        if best.bound <= enough:
+            best = min(best, Answer((below.values + upper) / 2, below.policy, bound), key=lambda each: each.bound)
+        if best.bound <= flatness * below.scale * 100:
             break
     return best
 
 
-def _hurried(operator: StoredRows, approach: Approach) -> Step | None:
+def _hurried(operator: StoredRows, approach: Callable[[Operator, float], Step]) -> Step | None:
     """A toll on every step makes the policy hurry. If it outweighs the residual, the policy earns the values."""
     scale = operator.reward_scale
     for toll in TOLLS:
@@ -67,7 +64,7 @@ def _hurried(operator: StoredRows, approach: Approach) -> Step | None:
     return None
 
 
-def _above_plateaus(operator: StoredRows, values: Array, flat: float, solve: Solve) -> Array:
+def _above_plateaus(operator: StoredRows, values: Array, flat: float, solve: Callable[[StoredRows], Answer]) -> Array:
     """The optimum is no greater than if one could jump freely within each plateau. That leaves no long ties there."""
     table = operator.table
     sources = np.repeat(values[table.owners()], np.diff(table.starts))
@@ -79,5 +76,5 @@ def _above_plateaus(operator: StoredRows, values: Array, flat: float, solve: Sol
     first = quotient(operator.graph, table, EndComponents(label, inside, int(label.max()) + 1))
     graph = Graph(first.table)
     second = quotient(graph, first.table, end_components(graph, np.flatnonzero(first.table.rewards == 0)))
-    merged = solve(replace(operator.on(second.table), always_ends=False), None)
+    merged = solve(replace(operator.on(second.table), always_ends=False))
     return np.where(operator.terminal, 0.0, first.spread(second.spread(merged.values)) + merged.bound)

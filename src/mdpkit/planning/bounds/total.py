@@ -40,7 +40,9 @@ class TotalBound:
 
     def bound(self, step: Step, target: float, last: bool) -> float:
         slack = step.residual + step.rounding
-        duration = math.inf if self.operator.reward_scale or slack else 0.0
+        if not slack:  # an exact fixed point, of which there is only one
+            return 0.0
+        duration = math.inf
         if self.cost > 0:  # every step costs something, or every step gains something, so |prize - v| / cost is a w
             self.horizon = max(FIRST_GUESS, (self.prize + step.scale + self.cost) / self.cost)
             duration = (self.prize + step.scale + self.cost) / (self.cost - slack) if slack < self.cost else math.inf
@@ -55,7 +57,7 @@ class TotalBound:
         """The largest w, from a rough solve of the problem that it is the value of."""
         operator, table = self.operator, self.operator.table
         rewards = np.empty(len(table.rewards))
-        terms = step.values, step.policy, 1 - 2 * operator.roundoff, 2 * step.rounding, slack or 1.0, ROUGHNESS
+        terms = step.values, step.policy, 1 - 2 * operator.roundoff, 2 * step.rounding, slack, ROUGHNESS
         engine.run_split(pay_for_steps, table.offsets, table, *terms, rewards, work=table.size)
         durations = operator.paying(rewards, reward_error=0.0)
         search = Search(step.policy, warm=True, goal=ROUGHNESS / 2, limit=ROUGHNESS / durations.roundoff / 10)
