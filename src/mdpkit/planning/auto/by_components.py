@@ -8,6 +8,7 @@ from mdpkit import engine, progress
 from mdpkit.errors import RoundingError
 from mdpkit.graphs.graph import Components
 from mdpkit.kernels.ordered import settle_components
+from mdpkit.kernels.pace import Pace
 from mdpkit.kernels.table import INDEX, Array
 from mdpkit.linalg.solver import TOO_LONG
 from mdpkit.planning.auto import tuning
@@ -19,12 +20,16 @@ from mdpkit.planning.operators.stored import StoredRows
 def by_components(operator: Operator, values: Array, search: Search, method: Method) -> Array | None:
     """Values close to the optimum, if the components are small or known anyway."""
     n, stored = operator.n_states, operator.stored()
-    if not stored or not (found := stored.graph.components_up_to(max(min(100, n // 2), n // tuning.PARTS))):
+    limit = max(min(100, n // 2), n // tuning.PARTS)
+    if not stored or not (found := stored.graph.components_up_to(limit)):
+        return None
+    # At discount 1 the order pays even in a large component. With a discount, other sweeps are quick enough there.
+    if (largest := np.diff(found.bounds).max()) > limit and stored.discount < 1:
         return None
     search.route["components"] = f"{len(found.bounds) - 1:,} components in turn, as none leads back to an earlier one"
     guess, (label, order, bounds) = values.copy() if search.warm else np.full(n, -np.inf), found
     inner, search.warm = replace(search, policy=None, goal=search.goal / 2), True
-    if np.diff(bounds).max() < max(tuning.LARGE_COMPONENT, n // tuning.PARTS):
+    if largest < max(tuning.LARGE_COMPONENT, limit):
         return _in_turn(stored, found, guess, inner, method)
     in_order = Components(label[order], np.arange(n, dtype=INDEX), bounds)
     guess[order] = _in_turn(stored.isolate(order, values)[0], in_order, guess[order], inner, method)
@@ -35,8 +40,10 @@ def _in_turn(stored: StoredRows, found: Components, guess: Array, search: Search
     """Sweeps settle most components. The slow ones that are ready at the same time go to `method` together."""
     (label, order, bounds), size, values = found, stored.table.size, np.where(stored.terminal, 0.0, -np.inf)
     spare, begin, turns = tuning.WORK_APART * len(values) // size, 0, tuning.MOST_APART + size // tuning.WORK_APART
+    share = min(1.0, tuning.FEW_ACTIONS * len(values) / max(len(stored.table.rewards), 1))
+    pace = Pace(*(share * sweeps for sweeps in tuning.COMPONENT_SWEEPS))
     while True:
-        arguments = stored.leaving, order, bounds, begin, search.goal, tuning.COMPONENT_SWEEPS, spare, values, guess
+        arguments = stored.leaving, order, bounds, begin, search.goal, pace, spare, values, guess
         engine.run(settle_components, *arguments, work=2 * size)
         if not len(waiting := np.flatnonzero(values == np.inf)):
             return values

@@ -12,7 +12,7 @@ from mdpkit.graphs.end_components import EndComponents, end_components
 from mdpkit.graphs.graph import Graph
 from mdpkit.graphs.quotient import quotient
 from mdpkit.graphs.subtables import select
-from mdpkit.kernels.table import INDEX, Array, largest
+from mdpkit.kernels.table import INDEX, Array, Table, largest
 from mdpkit.models.checks import UNIT
 from mdpkit.planning.bounds import SAFETY
 from mdpkit.planning.operators import Answer, Operator, Step
@@ -20,6 +20,7 @@ from mdpkit.planning.operators.stored import StoredRows
 
 TOLLS = (8.0, 8.0, 1e3, 1e5)  # for each step, in allowances for rounding, as tried in turn
 FLATNESSES = (1e-8, 1e-6)  # the share of the largest value by which a move on a plateau may rise, likewise
+LONG = 1e5  # steps that a policy must be able to stay on a plateau
 
 
 def between_roundings(operator: Operator, near: Answer, solve: Callable[[Operator, Array], Answer]) -> Answer:
@@ -43,7 +44,9 @@ def around_plateaus(
     best = Answer(below.values, below.policy, math.inf)
     for flatness in FLATNESSES:
         with suppress(RoundingError):
-            upper = _above_plateaus(operator, below.values, flatness * below.scale, solve)
+            upper = _above_plateaus(
+                operator, _plateaus(operator.table, below.values, flatness * below.scale, approach), solve
+            )
             bound = SAFETY * largest(upper - below.values) / 2 + 4 * UNIT * below.scale
             best = min(best, Answer((below.values + upper) / 2, below.policy, bound), key=lambda each: each.bound)
         if best.bound <= flatness * below.scale * 100:
@@ -64,14 +67,21 @@ def _hurried(operator: StoredRows, approach: Callable[[Operator, float], Step]) 
     return None
 
 
-def _above_plateaus(operator: StoredRows, values: Array, flat: float, solve: Callable[[StoredRows], Answer]) -> Array:
-    """The optimum is no greater than if one could jump freely within each plateau. That leaves no long ties there."""
-    table = operator.table
+def _plateaus(table: Table, values: Array, flat: float, approach: Callable[[Operator, float], Step]) -> Array:
+    """A label for each state. States share one if free moves that hardly change the value can go on among them."""
     sources = np.repeat(values[table.owners()], np.diff(table.starts))
     rises = np.maximum.reduceat(abs(values[table.successors] - sources), table.starts[:-1].astype(np.intp))
-    label = Graph(select(table, np.flatnonzero((rises <= flat) & (table.rewards == 0)))).components.label
+    level = select(table, np.flatnonzero((rises <= flat) & (table.rewards == 0)))
+    steps = approach(StoredRows(level.paying(np.ones(len(level.rewards))), 1 - 1 / LONG**2), 0.1).values
+    label = Graph(select(level, np.flatnonzero(steps[level.owners()] > LONG))).components.label
     if label.max() == len(label) - 1:
         raise RoundingError("There is no plateau.")
+    return label
+
+
+def _above_plateaus(operator: StoredRows, label: Array, solve: Callable[[StoredRows], Answer]) -> Array:
+    """The optimum is no greater than if one could jump freely within each plateau. That leaves no long ties there."""
+    table = operator.table
     inside = np.flatnonzero(operator.graph.staying(label) & (table.rewards <= 0)).astype(INDEX)
     first = quotient(operator.graph, table, EndComponents(label, inside, int(label.max()) + 1))
     graph = Graph(first.table)

@@ -96,7 +96,8 @@ def checked_solution(search: Search, limits: tuple[Limit, ...]) -> LimitedSoluti
         ):
             bound = max(found.error_bound, gap)
             if bound:
-                columns.run.tolerance.check(bound, abs(found.start_value), columns.scales[0])
+                scale = abs(found.start_value)
+                columns.run.tolerance.check(bound, scale if scale > bound else columns.scales[0])
             states = len({node % len(mdp.states) for node in mixed.chances})
             columns.run.route = {
                 "limits": f"{columns.solves:,} solves with prices on the limits (column generation)",
