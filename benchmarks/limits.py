@@ -2,7 +2,8 @@
 
     python benchmarks/limits.py [small] [large] [bus] [--limit SECONDS]
 
-Set OPENBLAS_NUM_THREADS=1 on a busy machine. Every time starts from the same SciPy arrays, apart from Storm's, whose model is built untimed.
+Set OPENBLAS_NUM_THREADS=1 on a busy machine. Every time starts from the same SciPy arrays, apart from Storm's, whose
+model is built untimed.
 """
 
 import argparse

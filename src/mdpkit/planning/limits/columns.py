@@ -98,7 +98,7 @@ class Columns:
         tied = [ray for ray in self._rays if abs(ray @ np.array(weights)) <= least / 100]
         if not tied:
             return weights
-        ways = [-1 if paid > 0 else 1 for paid in sum(tied)]
+        ways = [-1 if paid > 0 else 1 for paid in np.sum(tied, axis=0)]
         nudged = [weight + way * least / scale for weight, way, scale in zip(weights, ways, self.scales, strict=True)]
         if not weights[0]:  # no bound is drawn from such weights, so any sign will do
             return nudged

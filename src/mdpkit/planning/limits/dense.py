@@ -128,7 +128,8 @@ class DenseColumns(Columns):
         matrix, rewards = (np.einsum("sa,sat->st", shares, each[self.choices]) for each in (self.matrix, paid))
         values = _solve(matrix, rewards)
         errors = [*(each.reward_error for each in paying), 0.0]
-        residuals = abs(rewards - matrix @ values).max(axis=0) + [*map(self._rounding, values.T, paid.T, errors)]
+        roundings = np.array([*map(self._rounding, values.T, paid.T, errors)])
+        residuals = abs(rewards - matrix @ values).max(axis=0) + roundings
         if not (values[:, -1].min() > 0 and residuals[-1] < 0.001):
             raise DoubtError
         bounds, totals = (1.01 * values[:, -1].max() * residuals).tolist(), (self.live_start @ values).tolist()
