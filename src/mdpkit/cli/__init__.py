@@ -5,26 +5,15 @@ import gc
 import sys
 from collections.abc import Sequence
 
-# Each is the function of that name in the module of that name in `commands`, imported only when it is asked for.
-COMMANDS = (
-    "solve",
-    "evaluate",
-    "estimate",
-    "act",
-    "trace",
-    "frontier",
-    "sensitivity",
-    "explain",
-    "variants",
-    "mark",
-    "learn",
-    "play",
-    "treasure",
-    "cartpole",
-    "workbench",
-    "publish",
-    "examples",
-)
+# The commands by job, as `--help` lists them. Each is the function of that name in the module of that name in
+# `commands`, imported only when it is asked for.
+GROUPS = {
+    "Solve a model": ("solve", "evaluate", "sensitivity", "frontier", "examples"),
+    "Work with records and saved policies": ("estimate", "act", "trace"),
+    "Teach a class": ("explain", "variants", "mark"),
+    "Play and learn": ("play", "learn", "treasure", "cartpole"),
+    "Use the browser": ("workbench", "publish"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _collect_seldom()
     from mdpkit.cli.app import run
 
-    return run(COMMANDS, arguments)
+    return run(GROUPS, arguments)
 
 
 def _collect_seldom() -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from unicodedata import normalize
 
+from mdpkit.cli.language import in_language
 from mdpkit.cli.window import Window
 from mdpkit.errors import suggestion
 from mdpkit.learning.agent import Agent
@@ -30,29 +31,28 @@ class Match:
     def run(self) -> None:
         game, choices = self.screen.game, self._own_moves() if self.player else self._moves_asked()
         if not self.player and _typing():
-            how = "Press an arrow key or an action's number in the window. Escape stops."
-            typed = "Type an action's name, its first letters or its number. Enter alone repeats; q stops."
-            print(how if self.window else typed, file=sys.stderr)
+            print(self.screen.say("how-in-window" if self.window else "how-to-type"), file=sys.stderr)
         self._show()
         for action in choices:
             game.play(action)
             print(f"\n{self.screen.last_move()}")
             self._show()
         if self.window and _typing() and not self.window.closed:
-            self._draw("over. Escape closes the window")
+            self._draw(self.screen.say("window-over"))
             while self.window.key():
                 pass
 
     def _show(self) -> None:
         game = self.screen.game
-        self._draw(f"step {game.steps}")
+        self._draw(self.screen.say("window-step", step=game.steps))
         print(*self.screen.scene(), sep="\n", flush=True)
         if self.hints and not game.over:
             print(self.screen.hint(stage(self.hints, game.steps)))
 
     def _draw(self, status: str) -> None:
         if self.window:
-            self.window.show(self.screen.game, f"score {numeral(self.screen.game.score)}, {status}")
+            game = self.screen.game
+            self.window.show(game, self.screen.say("window-title", score=numeral(game.score), status=status))
 
     def _playing(self) -> bool:
         return not (self.screen.game.over or (self.window and self.window.closed))
@@ -76,7 +76,12 @@ class Match:
                 if text.casefold() in QUIT:
                     return
                 advice = suggestion(text, map(self.screen.name, game.actions))
-                print(f"{text[:40]!r} is not one action here.{advice} {self.screen.offer()}", file=sys.stderr)
+                refusal = self.screen.say("no-such-action", text=repr(text[:40]))
+                print(
+                    f"{refusal} {in_language(advice.strip(), self.screen.lang)}".strip(),
+                    self.screen.offer(),
+                    file=sys.stderr,
+                )
             if text is None:
                 return
             yield meant[0]
@@ -96,12 +101,14 @@ class Match:
 
 def _meant(text: str, screen: Screen) -> list[Label]:
     """The one action that the text names, in a list; or else none. The closer a match, the sooner it is tried."""
-    names, loose = [(screen.name(action), action) for action in screen.game.actions], _loose(text)
+    actions, loose = screen.game.actions, _loose(text)
+    names = [(screen.name(action), action) for action in actions]
     for matches in (
         [action for name, action in names if name == text],
         [action for name, action in names if _loose(name) == loose],
         [action for number, action in screen.numbers().items() if number == loose],
         [action for name, action in names if _loose(name).startswith(loose) and text.isalpha() and loose not in QUIT],
+        [action for action in actions if screen.english_name(action) == loose],
     ):
         if len(matches) == 1:
             return matches

@@ -17,6 +17,7 @@ from mdpkit.models.mdp import MDP
 from mdpkit.planning.results.solution import Solution
 from mdpkit.render.columns import lined_up
 from mdpkit.render.terminal import WALL, few, shown
+from mdpkit.words import translate
 
 VIEW = 13, 25  # rows and columns of a grid that are shown around the player
 TRACK = 49  # characters
@@ -27,8 +28,8 @@ PLAYER = "@"
 class Screen:
     """`mdp` is the model behind the game, where that is known."""
 
-    def __init__(self, game: Game, mdp: MDP | None, coloured: bool) -> None:
-        self.game, self.mdp, self.coloured = game, mdp, coloured
+    def __init__(self, game: Game, mdp: MDP | None, coloured: bool, lang: str = "en") -> None:
+        self.game, self.mdp, self.coloured, self.lang = game, mdp, coloured, lang
         self.family = family(game.name) if isinstance(game, EnvironmentGame) else ""
         self.layout = mdp.layout if mdp else None
         self.cells = Cells(mdp) if mdp and mdp.layout else None
@@ -38,7 +39,16 @@ class Screen:
             ways = {step: str(move) for move, step in MOVES.items()}
             self._names = {action: ways[step] for action, step in self.layout.moves.items()}
 
+    def say(self, key: str, **fields: object) -> str:
+        return translate("commands", f"play.{key}", self.lang).format(**fields)
+
     def name(self, action: Label) -> str:
+        """The four directions are translated on a grid and in Gymnasium's games. A user's own names stay."""
+        name = self.english_name(action)
+        is_direction = (self.layout or self.family) and name in ("up", "down", "left", "right")
+        return translate("treasure", name, self.lang) if is_direction else name
+
+    def english_name(self, action: Label) -> str:
         return self._names.get(action) or shown(action)
 
     def numbers(self) -> dict[str, Label]:
@@ -51,7 +61,8 @@ class Screen:
     def offer(self) -> str:
         numbered = [f"[{number}] {self.name(action)}" for number, action in self.numbers().items()]
         names = numbered or [self.name(action) for action in self.game.actions]
-        return "Actions: " + ", ".join(names if len(names) <= MOST_OFFERED else [*names[:8], "...", *names[-2:]])
+        listed = names if len(names) <= MOST_OFFERED else [*names[:8], "...", *names[-2:]]
+        return self.say("actions", actions=", ".join(listed))
 
     def scene(self) -> Iterator[str]:
         game, state = self.game, self.game.state
@@ -62,48 +73,56 @@ class Screen:
         elif isinstance(game, EnvironmentGame) and game.env.render_mode == "ansi":
             text = str(game.env.render())
             yield (text if self.coloured else re.sub(r"\x1b\[[\d;]*m", "", text)).strip("\n")
-        yield f"State: {_DESCRIPTIONS.get(self.family, _observation)(game)}"
+        yield self.say("state", state=self._state())
+
+    def _state(self) -> str:
+        if self.family in _FIELDS:
+            return self.say(f"state.{self.family}", **_FIELDS[self.family](self.game, self.say))
+        return _observation(self.game)
 
     def last_move(self) -> str:
         game = self.game
-        paid = f"{self.payoff} {numeral(game.rewards[-1])}, score {numeral(game.score)}"
-        return f"Step {game.steps}: {self.name(game.moves[-1][1])}, {paid}"
+        action, amount, score = self.name(game.moves[-1][1]), numeral(game.rewards[-1]), numeral(game.score)
+        return self.say(f"step.{self.payoff}", step=game.steps, action=action, amount=amount, score=score)
 
     def hint(self, optimum: Solution) -> str:
         values = sorted(optimum.q(self.game.state).items(), key=lambda item: -optimum.mdp.sign * item[1])
-        return "Values: " + few([f"{self.name(action)} {value:.4g}" for action, value in values], MOST_OFFERED)
+        return self.say(
+            "values", values=few([f"{self.name(each)} {value:.4g}" for each, value in values], MOST_OFFERED)
+        )
 
     def ending(self) -> str:
         game = self.game
-        how = "The episode ended" if game.ended else "The step limit was reached" if game.over else "Stopped"
-        return f"{how} after {game.steps:,} step{'s' * (game.steps != 1)}."
+        how = "ended" if game.ended else "limit" if game.over else "stopped"
+        return self.say(how, steps=self.say("one-step" if game.steps == 1 else "steps", count=f"{game.steps:,}"))
 
     def review(self, optimum: Solution) -> Iterator[str]:
         """The game beside the optimum from the same start."""
         game, discount = self.game, optimum.discount
         if optimum.criterion == "average":
-            what, earned = f"{self.payoff.capitalize()} per step", game.score / game.steps
+            what, earned = self.say(f"average.{self.payoff}"), game.score / game.steps
         elif discount in (None, 1):
-            what, earned = f"Total {self.payoff}", game.score
+            what, earned = self.say(f"total.{self.payoff}"), game.score
         else:
-            what, earned = f"Discounted {self.payoff} (at {float(discount):g})", game.discounted(float(discount))
-        unfinished = "" if game.ended or game.steps == optimum.horizon or optimum.criterion == "average" else " so far"
+            what = self.say(f"discounted.{self.payoff}", discount=f"{float(discount):g}")
+            earned = game.discounted(float(discount))
+        finished = game.ended or game.steps == optimum.horizon or optimum.criterion == "average"
         best = optimum.value(game.moves[0][0])
-        yield f"{what}: {earned:.6g}{unfinished}. The optimum from this start is {best:.6g} on average."
+        yield self.say("earned" if finished else "earned-so-far", what=what, earned=f"{earned:.6g}", best=f"{best:.6g}")
         if abs(best) == math.inf:
-            yield "An infinite total cannot rank the moves. Give --discount, --horizon or --criterion average."
+            yield self.say("infinite")
             return
         if not (found := mistakes(game, optimum)):
-            yield "Every move was optimal."
+            yield self.say("all-optimal")
             return
         loss = sum(mistake.loss for mistake in found)
-        yield f"Optimal moves: {game.steps - len(found):,} of {game.steps:,}. The others lost {loss:.4g} on average:"
+        yield self.say("some-optimal", good=f"{game.steps - len(found):,}", steps=f"{game.steps:,}", loss=f"{loss:.4g}")
         for mistake in sorted(sorted(found, key=lambda mistake: -mistake.loss)[:MOST_MISTAKES]):
             better = few([self.name(action) for action in mistake.best])
-            move = f"step {mistake.step}, in {shown(mistake.state)}: {self.name(mistake.action)}"
-            yield f"  {move} lost {mistake.loss:.4g}; best: {better}"
+            move = {"step": mistake.step, "state": shown(mistake.state), "action": self.name(mistake.action)}
+            yield "  " + self.say("mistake", **move, loss=f"{mistake.loss:.4g}", best=better)
         if len(found) > MOST_MISTAKES:
-            yield f"  and {len(found) - MOST_MISTAKES:,} more"
+            yield "  " + self.say("more", count=f"{len(found) - MOST_MISTAKES:,}")
 
 
 def numeral(score: float) -> str:
@@ -147,21 +166,21 @@ def _observation(game: Any) -> str:
     return shown(game.state)
 
 
-def _cart_pole_state(game: Any) -> str:
+def _cart_pole_fields(game: Any, say: Callable[..., str]) -> dict[str, Any]:
     position, velocity, angle, turning = game.state.tolist()
-    pole = f"angle {math.degrees(angle):+.1f}°, turning {math.degrees(turning):+.0f}°/s"
-    return f"position {position:+.2f}, velocity {velocity:+.2f}, {pole}"
+    return {"position": position, "velocity": velocity, "angle": math.degrees(angle), "turning": math.degrees(turning)}
 
 
-def _taxi_state(game: Any) -> str:
+def _taxi_fields(game: Any, say: Callable[..., str]) -> dict[str, Any]:
     row, column, passenger, destination = game.env.unwrapped.decode(game.state)
-    waiting = f"at {'RGYB'[passenger]}" if passenger < 4 else "on board"
-    return f"{game.state} (taxi at row {row}, column {column}; passenger {waiting}, bound for {'RGYB'[destination]})"
+    waiting = say("passenger-at", stand="RGYB"[passenger]) if passenger < 4 else say("passenger-on-board")
+    return {"state": game.state, "row": row, "column": column, "passenger": waiting, "goal": "RGYB"[destination]}
 
 
-_DESCRIPTIONS: dict[str, Callable[[Any], str]] = {
-    "Blackjack": lambda game: "sum {}, dealer shows {}, usable aces {}".format(*game.state),
-    "CartPole": _cart_pole_state,
-    "MountainCar": lambda game: "position {:+.3f}, velocity {:+.4f}; the flag is at +0.5".format(*game.state),
-    "Taxi": _taxi_state,
+# What fills in the description of a state, in the games that have one.
+_FIELDS: dict[str, Callable[[Any, Callable[..., str]], dict[str, Any]]] = {
+    "Blackjack": lambda game, say: dict(zip(("sum", "dealer", "aces"), game.state, strict=True)),
+    "CartPole": _cart_pole_fields,
+    "MountainCar": lambda game, say: dict(zip(("position", "velocity"), game.state, strict=True)),
+    "Taxi": _taxi_fields,
 }

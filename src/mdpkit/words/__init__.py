@@ -19,7 +19,7 @@ from mdpkit.errors import check_choice
 
 LANGUAGES = ("en", "fr", "zh", "ja")
 
-Catalogue = Literal["documents", "figures", "treasure", "workbench"]
+Catalogue = Literal["commands", "documents", "figures", "treasure", "workbench"]
 
 
 def translate(catalogue: Catalogue, key: str, lang: str) -> str:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from mdpkit.cli import options
 from mdpkit.cli.output import chosen_format
 from mdpkit.cli.plots import FigureOption, PlotOption, check_plot, draw_plot
-from mdpkit.errors import check_count
+from mdpkit.errors import check_choice, check_count
 from mdpkit.render.columns import lined_up
+from mdpkit.words import LANGUAGES
 
 if TYPE_CHECKING:
     from mdpkit.learning.cartpole_lab import Trial
@@ -28,6 +29,7 @@ def cartpole(
     output: options.OutputOption = None,
     plot: PlotOption = None,
     figure: FigureOption = None,
+    lang: str = "en",
 ) -> None:
     """Run the CartPole lab: control laws, Monte Carlo on the 16 sign states, and a learner that solves the task.
 
@@ -36,15 +38,17 @@ def cartpole(
         episodes: The episodes of random play from which Monte Carlo estimates Q.
         score_episodes: The episodes on which each policy is scored; ten times as many for the laws that soon fall.
         format: By default tables, or JSON if --output ends in .json.
+        lang: The language of errors and of the figure: en, fr, zh or ja. The tables are in English.
     """
     from mdpkit.learning.cartpole_lab import run_lab
 
+    check_choice("language", lang, LANGUAGES)
     as_json = chosen_format(format, output) == "json"
     check_plot(plot, figure)
     counts = check_count("--episodes", episodes, least=1), check_count("--score-episodes", score_episodes, least=1)
     trials = list(run_lab(seed, *counts))
     options.emit(_json(trials, seed) if as_json else "\n\n".join(_sections(trials)) + "\n", output)
-    draw_plot(trials[-1].agent, plot, figure)
+    draw_plot(trials[-1].agent, plot, figure, lang=lang)
 
 
 def _json(trials: list["Trial"], seed: int) -> str:

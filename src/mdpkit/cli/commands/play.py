@@ -9,9 +9,10 @@ from typing import Any
 
 from mdpkit.cli import options
 from mdpkit.cli.environments import ResetOption, is_environment, make_environment, parse_reset_options
+from mdpkit.cli.language import in_language
 from mdpkit.cli.match import Match
 from mdpkit.cli.window import Window
-from mdpkit.errors import ConvergenceError, ModelError, check_count
+from mdpkit.errors import ConvergenceError, ModelError, check_choice, check_count
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.play.games import EnvironmentGame, Game, ModelGame
 from mdpkit.learning.play.review import optimum_of
@@ -19,6 +20,7 @@ from mdpkit.models.mdp import MDP, Discount
 from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.results.solution import Solution
 from mdpkit.render.screens import Screen, numeral
+from mdpkit.words import LANGUAGES
 
 WATCHED_STEPS = 1000  # where nothing else limits an episode that plays itself
 
@@ -39,6 +41,7 @@ def play(
     settings: options.SetOption = None,
     reset: ResetOption = None,
     encoding: options.EncodingOption = "utf-8",
+    lang: str = "en",
 ) -> None:
     """Play one episode, an action a line, and see how it compares with the optimum.
 
@@ -56,7 +59,10 @@ def play(
         With the same seed and the same moves, the same things happen.
     max_steps
         Stop after this many steps.
+    lang
+        The language of the game and of its errors: en, fr, zh or ja.
     """
+    check_choice("language", lang, LANGUAGES)
     if agent and optimal:
         raise ModelError("Watch either --agent or --optimal, not both.")
     for name, count, least in (("--seed", seed, 0), ("--max-steps", max_steps, 1), ("--horizon", horizon, 1)):
@@ -84,7 +90,7 @@ def play(
         player = Agent.load(agent, env) if agent else optimum() if optimum and optimal else None
         if player and game.max_steps is None:
             game.max_steps = WATCHED_STEPS
-        screen = Screen(game, mdp, coloured=sys.stdout.isatty())
+        screen = Screen(game, mdp, coloured=sys.stdout.isatty(), lang=lang)
         with suppress(KeyboardInterrupt):
             Match(screen, player, shown_in, optimum() if optimum and hints else None).run()
     print("", screen.ending(), *_review(screen, optimum), f"Score: {numeral(game.score)}", sep="\n")
@@ -109,9 +115,9 @@ def _model_of(env: Any, discount: Discount) -> MDP | None:
 def _review(screen: Screen, optimum: Callable[[], Solution] | None) -> Iterator[str]:
     game = screen.game
     if screen.family == "CartPole" and game.score == game.steps:  # as it is unless the rewards were changed
-        yield f"The optimum is {game.max_steps}: the pole stays up until the step limit."
+        yield screen.say("pole-optimum", steps=game.max_steps)
     if optimum and game.steps:
         try:
             yield from screen.review(optimum())
         except (ModelError, ConvergenceError) as error:
-            yield f"The optimum is not known: {error}"
+            yield screen.say("no-optimum", cause=in_language(str(error), screen.lang))
