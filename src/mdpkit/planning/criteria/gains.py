@@ -71,6 +71,8 @@ def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> tu
     """
     horizon = FIRST_SWEEPING_HORIZON if run.method in SWEEPING else FIRST_HORIZON
     potential, residue, policy, span = operator.zeros(), operator.zeros(), None, np.inf
+    if run.relative_values:  # those of a similar problem
+        potential, horizon = run.relative_values
     while True:
         rewards, errors = _advantages(operator, potential, residue)
         # With twice its error added, a coarse row ends up safely below the gain, and counts only as it is visited.
@@ -83,6 +85,7 @@ def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> tu
         gaps = high - _least(hoped[good], label[good])
         run.record(float(gains.radius.max()))
         if (gaps <= wanted(gains)).all() or horizon > LAST_HORIZON:
+            run.relative_values = (potential, horizon) if horizon <= LAST_HORIZON else None
             return gains, good
         if run.method in SWEEPING:
             horizon *= 2 if gaps.max() > span / 4 else 1

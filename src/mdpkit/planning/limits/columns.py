@@ -15,7 +15,7 @@ from mdpkit.graphs.subtables import chain_of
 from mdpkit.kernels.table import NONE, Array, Number, boundaries, largest, pick
 from mdpkit.linalg.chains import Chain
 from mdpkit.linalg.solver import LinearSolver
-from mdpkit.linalg.systems import system_of, transposed
+from mdpkit.linalg.systems import residual, system_of, transposed
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.criteria import AVERAGE, DISCOUNTED, FINITE, Criterion
 from mdpkit.planning.following import Policy, earnings
@@ -69,6 +69,7 @@ class Columns:
         self.solves = 0
         self._values: Array | None = None  # of the last solve, to start the next from
         self._rays: list[Array] = []  # the totals of those found so far
+        self._visits = 0 * self.start  # and of the last policy
         self._solver = LinearSolver()
 
     def number(self, number: Number) -> Number:
@@ -113,13 +114,16 @@ class Columns:
             stages = self.criterion.stages(model, self._paying(goal, self.exact), None)
             rows, last = replace(stages, final=weights[0] * self._final).policies_and_last()
             values, bound = last.values, last.bound
+            self.run.iterations += self._horizon
         else:
             run = Run(self.run.method, replace(self.run.tolerance, share=SHARE), self.run.max_iterations)
+            run.relative_values = self.run.relative_values
             values, rows, bound = self.criterion.answer(
                 self.mdp, partial(self._paying, goal), run, self.exact, self._values
             )
-            self._values = None if self.exact else np.where(np.isfinite(values), values, 0.0)
             self.run.iterations += run.iterations
+            self._values = None if self.exact else np.where(np.isfinite(values), values, 0.0)
+            self.run.relative_values = run.relative_values
         starts = self.start != 0
         with np.errstate(invalid="ignore"):
             return Best(self.column(rows.ravel()), weights, self.start[starts] @ values[starts] + bound, bound)
@@ -129,7 +133,7 @@ class Columns:
         if self.criterion.name == FINITE:
             visits, final = self._staged_visits(rows)
         elif self.criterion.name == DISCOUNTED:
-            visits = self._solver.solve(transposed(system_of(table, self.operator.discount, rows)), self.start)
+            visits = self._discounted_visits(rows)
         else:
             chain = Chain(chain_of(table, rows))
             arriving = chain.visits(self.start)
@@ -167,6 +171,16 @@ class Columns:
     def _paid(self, rows: Array) -> Array:
         rows = rows if self._firsts is None else np.where(rows == NONE, rows, rows + self._firsts)
         return np.array([pick(rewards, rows, 0) for rewards in self.rewards])
+
+    def _discounted_visits(self, rows: Array) -> Array:
+        """As a correction to the last policy's, since the policies come ever closer."""
+        system = transposed(system_of(self.operator.table, self.operator.discount, rows))
+        if self.exact:
+            return self._solver.solve(system, self.start)
+        missing = residual(system, self._visits, self.start)
+        share = NOISE / 10 * np.linalg.norm(self.start) / (np.linalg.norm(missing) or 1)
+        self._visits = self._visits + self._solver.solve(system, missing, min(float(share), 0.1))
+        return self._visits
 
     def _staged_visits(self, rows: Array) -> tuple[Array, Number]:
         """With 1, 2, ... decisions left; and what the final values add."""

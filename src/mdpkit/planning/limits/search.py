@@ -16,6 +16,7 @@ from mdpkit.planning.limits.master import Master
 from mdpkit.planning.limits.mixing import Mixture
 
 MOST_SOLVES = 2000
+GUESSES, STEEPER = 3, 10  # the prices that are tried first, and the factor between them
 
 
 class Round(NamedTuple):
@@ -74,12 +75,24 @@ class Search:
             if len(self.rounds) > MOST_SOLVES:
                 raise ConvergenceError(f"The limits had not been settled after {MOST_SOLVES:,} solves.")
             before, weights = (master.feasible, master.value), master.weights()
-            best = self.columns.best(weights)
+            guess = None if master.feasible else self._raised_prices(weights, known[0])
+            best = self.columns.best(guess or weights)
             known.append(best.column)
             master.add(self._totals(best.column), best.column.ray)
-            if (master.feasible, master.value) == before and master.weights() == weights:
+            if not guess and (master.feasible, master.value) == before and master.weights() == weights:
                 self._record(best, self.mixture)
                 return
+
+    def _raised_prices(self, weights: Sequence[Number], first: Column) -> list[Number] | None:
+        """While the limits are not met, a few steep prices are tried before the objective is dropped altogether.
+
+        A policy that minds only the limits is far from the best, and its problem is often much harder to solve.
+        """
+        violation = sum(w * abs(total - floor) for w, total, floor in zip(weights[1:], first.totals[1:], self.floors, strict=True))
+        if self.columns.exact or len(self.rounds) > GUESSES or not violation or not first.totals[0]:
+            return None
+        steepness = abs(first.totals[0]) / violation * STEEPER ** (len(self.rounds) - 1) / 2
+        return [1, *(float(steepness * weight) for weight in weights[1:])]
 
     def _master(self, first: Column) -> Master:
         return Master(self.floors, self.columns.scales[1:], self._totals(first), self.columns.arithmetic)
