@@ -1,4 +1,4 @@
-"""Times building, reading and printing models, and the command's start-up. Prints the table in docs/files.md."""
+"""Times building, reading and printing models, and the command's start-up, for docs/performance-features.md."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""Times worked solutions and sensitivity, and prints the tables of their pages in docs/."""
+"""Times worked solutions and sensitivity, and prints their tables in docs/performance-features.md."""
 
 import subprocess
 import sys
