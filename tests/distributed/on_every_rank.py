@@ -1,6 +1,7 @@
 """Checks that run inside an MPI job, many to a job, since starting one is slow. Prints the name of each that passes."""
 
 import json
+import shutil
 import sys
 from fractions import Fraction
 from pathlib import Path
@@ -289,6 +290,28 @@ def checkpoints():
         with pytest.raises(mk.ModelError, match="damaged"):
             distributed.solve(model, checkpoint="done")
         assert path.read_bytes() == spoilt
+
+
+def released_checkpoints():
+    """Never write these files again: two ranks of the first release wrote them, the second after 7 of 12 stages."""
+    if WORLD.rank == 0:
+        shutil.copytree(Path(__file__).with_name("released"), "released")
+    mdp = mk.load(model := Path(__file__).parents[1] / "formats" / "released" / "machine.npz")
+    found = agree(mdp, model, checkpoint="released/finished")
+    assert ("resumed" in found.route, len(found.history)) == (True, 1)
+    assert "resumed after iteration 7" in agree(mdp, model, horizon=12, checkpoint="released/stopped").note
+
+
+def step_limits():
+    lake = mk.MDP.from_gymnasium("FrozenLake-v1", 0.99, max_episode_steps=9)
+    with patch("mdpkit.distributed.checkpoint.PAUSE", 0):
+        for horizon in (9, 10, 30, 30):  # the last resumes
+            found = agree(lake, horizon=horizon, checkpoint=f"lake{horizon}")
+            assert found.start_value_within_limit == pytest.approx(
+                mk.solve(lake, horizon=horizon).start_value_within_limit
+            )
+            assert (found.values_within_limit is None) == (horizon == 9)
+    assert "resumed after iteration 21" in found.note
 
 
 if __name__ == "__main__":

@@ -46,6 +46,10 @@ def test_failures_and_checkpoints(jobs):
     jobs.check(3, "errors_reach_every_rank", "other_questions_are_refused", "damage_is_refused", "checkpoints")
 
 
+def test_released_checkpoints_and_step_limits(jobs):
+    jobs.check(3, "released_checkpoints", "step_limits")
+
+
 def many_ends():
     rows = [(s, "go", 400 + s % 30, 1, (s * 37) % 101) for s in range(400)]
     return mk.MDP.from_transitions(rows, 0.5, start=333, minimize=True)
@@ -56,12 +60,24 @@ def ties():
     return mk.MDP.from_transitions([*rows, (("room", 0), "tie", ("room", 1), 1, 2)], 0.5)
 
 
+def cut_short():
+    """Costs, with a step limit and a note."""
+    rows = ["a,wait,b,1,1,0.5,2,Ann", "a,jump,a,1,8,,,Ann", "b,wait,a,1,4,,,Bo"]
+    Path("model.csv").write_text("\n".join(["state,action,next_state,probability,cost,gamma,step_limit,by", *rows]))
+    mk.save(mk.load("model.csv"), "model.npz")
+    mdp = mk.load("model.npz")
+    assert (mdp.time_limit, mdp.notes) == (2, ("Columns not used: by",))
+    return mdp
+
+
 @pytest.mark.parametrize(
     ("model", "arguments"),
     [
         (lambda: mk.example("courier"), []),
         (ties, ["--digits", "2"]),
         (many_ends, []),
+        (cut_short, []),
+        (cut_short, ["--format", "json", "--horizon", "5"]),
         (many_ends, ["--format", "csv", "--horizon", "2"]),
         (ties, ["--format", "json", "--horizon", "3", "--discount", "1"]),
         (many_ends, ["--horizon", "2", "--output", "out.json"]),

@@ -1,7 +1,6 @@
 """A model that each rank builds a block of."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 from typing import Any, Self
@@ -85,10 +84,14 @@ class Builder:
 
         return cls(n_states, pack, discount, **options)
 
-    def naming(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    def share(self, team: Team) -> tuple[list[int], Parts]:
+        """The states at which the blocks begin and end, and this rank's block."""
+        cuts = self._cuts(team)
+        parts = self._built(*cuts[team.rank : team.rank + 2])
+        table = parts.numbers.table._replace(successors=parts.numbers.table.successors.copy())  # to be renumbered
+        return cuts, parts._replace(numbers=parts.numbers._replace(table=table))
 
-    def cuts(self, team: Team) -> list[int]:
+    def _cuts(self, team: Team) -> list[int]:
         even = _even_cuts(0, self.n_states, team.size)
         if team.size == 1 or not self.balance:
             return even
@@ -98,15 +101,8 @@ class Builder:
         totals = list(map(int, team.all_gather(counts.sum(dtype=int))))
         before = sum(totals[: team.rank]) + counts.cumsum(dtype=int) - counts
         # A cut comes after all the states that begin below its share.
-        below = np.searchsorted(before, _even_cuts(0, sum(totals), team.size)[:-1]).tolist()
-        return [*map(int, team.all_gather(sum(team.swapped(below)))), self.n_states]
-
-    def block(self, team: Team, first: int, last: int) -> Parts:
-        parts = self._built(first, last)
-        if team.size == 1:
-            return parts
-        table = parts.numbers.table._replace(successors=parts.numbers.table.successors.copy())  # to be renumbered
-        return parts._replace(numbers=parts.numbers._replace(table=table))
+        below = np.searchsorted(before, _even_cuts(0, sum(totals), team.size)[:-1])
+        return [*np.sum(team.shared(below), axis=0).tolist(), self.n_states]
 
     def _built(self, first: int, last: int) -> Parts:
         return self.pack(range(first, last)) if first < last else pack_transitions([])

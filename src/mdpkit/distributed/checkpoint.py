@@ -34,9 +34,9 @@ class Saved(NamedTuple):
 
 class Checkpoint:
     def __init__(self, folder: FilePath, block: Block, criterion: Criterion) -> None:
-        self.path, self.block, self.team = Path(folder) / NAME, block, block.halo.team
+        self.path, self.block, self.team = Path(folder) / NAME, block, block.team
         self.model = {
-            "number of states": block.n_states,
+            "number of states": block.source.n_states,
             "set of transitions and rewards": block.fingerprint,
             "objective": "minimize" if block.mdp.minimize else "maximize",
             "discount": float(criterion.discount),

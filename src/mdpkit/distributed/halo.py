@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpkit import engine
 from mdpkit.distributed.team import Team
-from mdpkit.kernels.blocks import mark_ghosts, renumber, renumber_range
+from mdpkit.kernels.blocks import mark_ghosts, renumber
 from mdpkit.kernels.table import INDEX, Array, Table, boundaries
 
 
@@ -21,7 +21,7 @@ class Halo:
         self.team, self.own, self.size = team, last - first, last - first + len(ghosts)
         bounds = np.searchsorted(ghosts, np.array(cuts, INDEX)).tolist()
         self._sources = {rank: slice(*span) for rank, span in enumerate(pairwise(bounds)) if span[0] < span[1]}
-        counts = team.swapped(np.diff(bounds).tolist())
+        counts = [needed[team.rank] for needed in team.shared(np.diff(bounds))]
         asked = {rank: np.empty(count, INDEX) for rank, count in enumerate(counts) if count}
         team.trade(self._by_source(ghosts), asked)
         self._asked = {rank: states.astype(np.intp) - first for rank, states in asked.items()}
@@ -54,10 +54,6 @@ def _localise(successors: Array, first: int, last: int, n_states: int) -> Array:
     words = np.flatnonzero(marks).astype(INDEX)
     bits = np.unpackbits(marks[words].astype("<u4").view(np.uint8), bitorder="little").view(bool)
     ghosts: Array = (32 * words[:, None] + np.arange(32, dtype=INDEX)).ravel()[bits]
-    lowest, highest = int(ghosts.min(initial=first)), int(ghosts.max(initial=max(last - 1, 0)))
-    if highest + 1 - lowest == last - first + len(ghosts):
-        engine.run(renumber_range, successors, first, last, lowest, work=work)
-    else:
-        before = boundaries(np.bitwise_count(marks))
-        engine.run_split(renumber, len(successors), successors, first, last, marks, before, work=work)
+    before = boundaries(np.bitwise_count(marks))
+    engine.run_split(renumber, len(successors), successors, first, last, marks, before, work=work)
     return ghosts

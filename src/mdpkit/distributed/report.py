@@ -1,21 +1,15 @@
 """A solution split over ranks, in the formats of any other."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mdpkit.distributed.files import write_together
 from mdpkit.formats.files import FilePath
-from mdpkit.formats.spreadsheets.workbook import MAX_ROWS
-from mdpkit.kernels.table import INDEX, NONE
-from mdpkit.models.labels import Label
-from mdpkit.models.mdp import MDP
-from mdpkit.planning.operators import Answer
-from mdpkit.planning.results.solution import Solution
 from mdpkit.render import results, terminal
+from mdpkit.render.facts import MOST_ENDS, Facts
 
 if TYPE_CHECKING:
     from mdpkit.distributed.solution import BlockSolution
@@ -23,95 +17,63 @@ if TYPE_CHECKING:
 
 def as_text(solution: "BlockSolution", digits: int | None, width: int) -> str:
     """The table for people to read, on rank 0."""
-    ends = sum(solution.block.halo.team.all_gather(int(solution.block.table.terminal.sum())))
-    excerpt = _excerpt(solution)
-    return terminal.as_text(excerpt, None, digits, width, (solution.n_states, int(ends))) if excerpt else ""
+    team, facts, layout = solution.block.team, _facts(solution), solution.block.source.layout
+    drawn, columns = layout if terminal.drawable(layout) else None, solution.columns()
+    listed = range(min(solution.last, terminal.count_listed(facts.n_states, drawn)) - solution.first)
+    entries = team.joined([terminal.entry_of(solution.local, columns, at, facts.n_states, drawn) for at in listed])
+    title, places = terminal.title_of(solution.local, None), terminal.decimal_places(np.array(facts.extremes))
+    return "" if team.rank else terminal.page_text(terminal.Page(title, facts, entries, drawn, places), digits, width)
 
 
 def records(solution: "BlockSolution", format: str) -> Iterator[str]:
     """The whole JSON or CSV text in pieces, on rank 0. Every rank formats its own states."""
-    return chain.from_iterable(solution.block.halo.team.collected(list(_own_records(solution, format))))
+    return chain.from_iterable(solution.block.team.collected(list(_own_records(solution, format))))
 
 
 def write_records(solution: "BlockSolution", format: str, path: FilePath) -> None:
-    if format == "xlsx":
-        _write_workbook(solution, path)
-    else:
-        write_together(solution.block.halo.team, path, [piece.encode() for piece in _own_records(solution, format)])
-
-
-def _write_workbook(solution: "BlockSolution", path: FilePath) -> None:
-    """Rank 0 writes it all. It is sent no more rows than it takes to see that there are too many."""
-    team, room = solution.block.halo.team, max(0, MAX_ROWS - solution.first)
-    own = list(islice(solution.states, room)), solution.values[:room], solution.policy[:room]
-    if blocks := list(team.collected(own)):
-        states, values, actions = zip(*blocks, strict=True)
-        columns = {"value": np.concatenate(values), "action": np.concatenate(actions)}
-        results.save_workbook(path, list(chain.from_iterable(states)), columns)
+    team = solution.block.team
+    if format != "xlsx":
+        write_together(team, path, [piece.encode() for piece in _own_records(solution, format)])
+        return
+    results.check_fits_workbook(solution.n_states)
+    states = team.joined(list(solution.states))
+    columns = {name: team.concatenated(column) for name, column in solution.columns().items()}
+    if team.rank == 0:
+        results.save_workbook(path, states, columns)
 
 
 def _own_records(solution: "BlockSolution", format: str) -> Iterator[str]:
-    team, states = solution.block.halo.team, solution.states
-    columns = {"value": solution.values, "action": solution.policy}
+    team, states, columns = solution.block.team, solution.states, solution.columns()
     if format == "csv":
         return chain([] if team.rank else [results.csv_header(columns)], results.csv_records(states, columns))
-    ends = [states[end] for end in np.flatnonzero(solution.block.table.terminal).tolist()]
-    whole = {"terminal_states": list(chain.from_iterable(team.collected(ends)))}
-    excerpt = _excerpt(solution)
-    *opening, closing = results.as_json(results.summary_of(excerpt) | whole if excerpt else {}, [])
+    ends = team.joined([states[end] for end in np.flatnonzero(solution.block.table.terminal).tolist()])
+    *opening, closing = results.as_json(results.summary_from(_facts(solution), ends), [])
     lines = results.json_records(states, columns, first=solution.first == 0)
     return chain([] if team.rank else opening, lines, [closing] if team.rank == team.size - 1 else [])
 
 
-class _Shown(NamedTuple):
-    state: Label
-    value: float
-    action: Label
-    q: dict[Label, float]
-    starts: bool
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class _Excerpt(Solution):
-    """The states that a table shows, as the solution of a model in which each action pays its Q and nothing follows."""
-
-    overall: float = field(kw_only=True)
-
-    @property
-    def start_value(self) -> float:
-        return self.overall
-
-
-def _excerpt(solution: "BlockSolution") -> _Excerpt | None:
-    """On rank 0."""
-    block, local = solution.block, solution.local
-    shown = list(chain.from_iterable(block.halo.team.collected(_shown(solution))))
-    if not shown:
-        return None
-    rows = [(each.state, action, each.state, 1, q) for each in shown for action, q in each.q.items()]
-    starts = [each.state for each in shown if each.starts]
-    start = dict.fromkeys(starts, 1 / len(starts)) if starts else None
-    mdp = MDP.from_transitions(rows, start=start, minimize=block.mdp.minimize, states=[each.state for each in shown])
-    mdp = mdp.with_layout(block.layout)
-    policy = [mdp.row(each.state, each.action) if each.action in each.q else NONE for each in shown]
-    answer = Answer(mdp.sign * np.array([each.value for each in shown]), np.array(policy, INDEX), solution.error_bound)
-    return _Excerpt(mdp, local.question, local.run, answer, later=np.zeros(len(shown)), overall=solution.start_value)
-
-
-def _shown(solution: "BlockSolution") -> list[_Shown]:
-    """All the states of a small model. Of a large one: the first, the extremes, and a few ends and starts."""
-    block, values, starts = solution.block, solution.values, solution.block.starts_here
-    if not len(values):
-        return []
-    whole = block.n_states <= terminal.MOST_LISTED or terminal.drawable(block.layout)
-    first = range(len(values) if whole else min(len(values), terminal.FEW_LISTED - block.first))
-    ends = np.flatnonzero(block.table.terminal)[: terminal.MOST_ENDS].tolist()
-
-    def show(position: int) -> _Shown:
-        state, value = block.states[position], values.item(position)
-        rows = np.arange(*block.table.offsets[position : position + 2])
-        actions = [block.mdp.action_labels[code] for code in block.mdp.action_codes(rows).tolist()]
-        q = solution.q(state) if whole and solution.horizon != 0 else dict.fromkeys(actions, value)
-        return _Shown(state, value, solution.policy.item(position), q, position in starts)
-
-    return list(map(show, sorted({*first, int(values.argmin()), int(values.argmax()), *ends, *list(starts)[:2]})))
+def _facts(solution: "BlockSolution") -> Facts:
+    """Only rank 0 gets the names of states."""
+    block, team, states = solution.block, solution.block.team, solution.states
+    ends, values = np.flatnonzero(block.table.terminal), solution.values
+    lows, highs, n_ends = team.meet(values.min(initial=np.inf), values.max(initial=-np.inf), len(ends))
+    return Facts(
+        criterion=solution.criterion,
+        minimize=block.mdp.minimize,
+        discount=solution.discount,
+        horizon=solution.horizon,
+        method=solution.method,
+        iterations=solution.iterations,
+        note=solution.note,
+        error_bound=solution.error_bound,
+        exact=False,
+        starts=team.joined([states[start] for start in list(block.start or ())[:2]]),
+        start_value=solution.start_value,
+        time_limit=block.source.time_limit,
+        start_value_within_limit=solution.start_value_within_limit,
+        n_states=solution.n_states,
+        extremes=(lows.min(), highs.max()),
+        n_ends=int(n_ends.sum()),
+        first_ends=team.joined([states[end] for end in ends[:MOST_ENDS].tolist()]),
+        model_notes=block.mdp.notes,
+    )

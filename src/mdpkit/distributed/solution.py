@@ -7,11 +7,11 @@ import numpy as np
 from mdpkit.distributed.block import Block
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath
-from mdpkit.kernels.table import Array
+from mdpkit.kernels.table import Array, frozen
 from mdpkit.models.labels import Label
 from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.operators import Answer
-from mdpkit.planning.results.solution import Solution
+from mdpkit.planning.results.solution import Solution, limit_matters
 from mdpkit.planning.run import Run
 
 
@@ -21,18 +21,26 @@ class BlockSolution:
     `error_bound`, `start_value` and the other single figures are about the whole model, and the same on every rank.
     """
 
-    def __init__(self, block: Block, criterion: Criterion, run: Run, answer: Answer, later: Array | None) -> None:
+    def __init__(
+        self, block: Block, criterion: Criterion, run: Run, answer: Answer, later: Array | None, limited: Array | None
+    ) -> None:
+        """`later` has the values after the first decision of a horizon, and `limited` those within a step limit."""
         halo = block.halo
         later = None if later is None else halo.extended(later)
         answer = answer._replace(values=halo.extended(answer.values))
         self.block, self.local = block, Solution(block.mdp, criterion, run, answer, later=later)
-        self.states, self.n_states = block.states, block.n_states
+        self.states, self.n_states = block.states, block.source.n_states
         self.first, self.last = block.first, block.first + halo.own
         self.criterion, self.discount, self.horizon = criterion.name, criterion.discount, criterion.horizon
         self.method, self.iterations, self.history, self.note = run.method, run.iterations, run.history, self.local.note
         self.route = self.local.route
         self.error_bound = float(answer.bound)
-        self.start_value = self._start_value()
+        self.start_value = self._from_start(self.values)
+        self.values_within_limit = self.start_value_within_limit = None
+        if limited is not None:
+            limited = frozen(0 + block.mdp.sign * limited)
+            if any(block.team.all_gather(limit_matters(limited, self.values, self.error_bound))):
+                self.values_within_limit, self.start_value_within_limit = limited, self._from_start(limited)
 
     @property
     def values(self) -> Array:
@@ -55,17 +63,21 @@ class BlockSolution:
 
     def gather(self) -> tuple[Array, Array] | None:
         """The values and policy of the whole model on rank 0, and `None` on the others. All ranks must call this."""
-        team = self.block.halo.team
+        team = self.block.team
         with team.together():
-            blocks = list(team.collected((self.values, self.policy) if self.states else None))
-            whole = tuple(map(np.concatenate, zip(*filter(None, blocks), strict=True)))
-        return (whole[0], whole[1]) if whole else None
+            whole = team.concatenated(self.values), team.concatenated(self.policy)
+        return None if team.rank else whole
+
+    def columns(self) -> dict[str, Array]:
+        """What a table lists for each of this rank's states."""
+        limited = {} if self.values_within_limit is None else {"value_within_limit": self.values_within_limit}
+        return {"value": self.values, "action": self.policy, **limited}
 
     def write(self, path: FilePath) -> None:
         """Write every state to a .csv, .json or .xlsx file, as `mdpkit solve` does. All ranks must call this."""
         from mdpkit.distributed.report import write_records
 
-        with self.block.halo.team.together():
+        with self.block.team.together():
             if (suffix := Path(path).suffix.lower()) not in (".csv", ".json", ".xlsx"):
                 raise ModelError(f"{path}: The name of a file of results must end in .csv, .json or .xlsx.")
             write_records(self, suffix[1:], path)
@@ -76,13 +88,12 @@ class BlockSolution:
             raise ModelError(f"This rank holds {held}, and the state {state!r} is not among them. See `gather`.")
         return state
 
-    def _start_value(self) -> float:
-        if self.block.start:
-            here = self.block.starts_here
-            weights, values = np.array(list(here.values()), float), self.values[list(here)]
+    def _from_start(self, values: Array) -> float:
+        if (start := self.block.start) is not None:
+            weights, values = np.array(list(start.values()), float), values[list(start)]
         else:
-            weights, values = ~self.block.table.terminal, self.values
-        total, weight = self.block.halo.team.meet((weights * values).sum(), weights.sum()).sum(axis=1)
+            weights = ~self.block.table.terminal
+        total, weight = self.block.team.meet((weights * values).sum(), weights.sum()).sum(axis=1)
         return float(total / weight) if weight else 0.0
 
     def __repr__(self) -> str:

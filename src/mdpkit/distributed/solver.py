@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
 from mdpkit import engine
 from mdpkit.distributed.block import Block
@@ -15,7 +17,7 @@ from mdpkit.distributed.solution import BlockSolution
 from mdpkit.distributed.stored import Stored
 from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError, check_choice, check_count
-from mdpkit.formats.files import FilePath
+from mdpkit.formats.files import FilePath, naming
 from mdpkit.kernels.table import Array
 from mdpkit.models.checks import check_discount
 from mdpkit.models.mdp import MDP, Discount
@@ -61,12 +63,16 @@ def solve(
     """
     team = Team(comm)
     with team.together(), engine.using_threads(_threads(threads)):
-        source = _source(model, discount)
-        asked = _criterion(source, criterion, horizon)
+        in_file = partial(naming, model) if isinstance(model, str | os.PathLike) else nullcontext
+        with in_file():
+            source = _source(model)
+        source.discount = source.discount if discount is None else check_discount(discount)
+        asked = _criterion(source.discount, criterion, horizon)
         _check_method(method, asked)
         limit = None if max_iterations is None else check_count("max_iterations", max_iterations, least=1)
         run = _BlockRun(method, Tolerance.of(tolerance), limit)
-        block = Block.load(team, source, fingerprinted=checkpoint is not None)
+        with in_file():
+            block = Block.load(team, source, fingerprinted=checkpoint is not None)
         run.checkpoint = None if checkpoint is None else Checkpoint(checkpoint, block, asked)
         return _solve(block, asked, run)
 
@@ -89,19 +95,17 @@ class _BlockRun(Run):
             yield step, last
 
 
-def _source(model: Any, discount: Discount) -> Stored | Builder:
+def _source(model: Any) -> Stored | Builder:
     if not isinstance(model, Builder | str | os.PathLike):
         advice = "mk.save it, or use mk.solve" if isinstance(model, MDP) else "wrap a function in Builder.from_..."
         raise ModelError(f"Expected the path of an .npz file or a Builder, not {type(model).__name__}: {advice}.")
-    source = copy(model) if isinstance(model, Builder) else Stored(model)
-    source.discount = source.discount if discount is None else check_discount(discount)
-    return source
+    return copy(model) if isinstance(model, Builder) else Stored(model)
 
 
-def _criterion(source: Stored | Builder, name: str | None, horizon: int | None) -> Criterion:
-    if source.discount is None and name in (None, DISCOUNTED, FINITE):
+def _criterion(discount: Discount, name: str | None, horizon: int | None) -> Criterion:
+    if discount is None and name in (None, DISCOUNTED, FINITE):
         raise ModelError("The model has no discount. Give one (discount= or --discount).")
-    criterion = Criterion.of(cast(MDP, source), name, horizon)  # it reads only the discount
+    criterion = Criterion.at(discount, name, horizon)
     if criterion.name not in (DISCOUNTED, FINITE):
         raise ModelError(
             f"MPI does not serve the criterion {criterion.name!r}, which needs the whole graph in one place. Give a"
@@ -125,23 +129,44 @@ def _solve(block: Block, criterion: Criterion, run: _BlockRun) -> BlockSolution:
     if saved:
         run.iterations = saved.iterations
         run.route["resumed"] = f"resumed after iteration {saved.iterations:,}"
+    limit = block.source.time_limit
     if criterion.horizon is None:
         answer, later = optimise(operator, run, saved.values if saved else None), None
         if run.checkpoint:
             run.checkpoint.save(Saved(answer.values, run.iterations))
+        limited = None if limit is None else _within_limit(operator, answer.policy, limit)
     else:
-        answer, later = _induct(operator, criterion.horizon, run, saved or Saved(operator.zeros()))
+        answer, later, limited = _induct(operator, criterion.horizon, limit, run, saved)
     check_answer(answer, operator, run)
-    run.route["mpi"] = "on 1 MPI rank" if block.halo.team.size == 1 else f"on {block.halo.team.size:,} MPI ranks"
-    return BlockSolution(block, criterion, run, answer, later)
+    run.route["mpi"] = "on 1 MPI rank" if block.team.size == 1 else f"on {block.team.size:,} MPI ranks"
+    return BlockSolution(block, criterion, run, answer, later, limited)
 
 
-def _induct(operator: BlockOperator, horizon: int, run: _BlockRun, saved: Saved) -> tuple[Answer, Array]:
-    """The answer, and the values with one decision fewer."""
-    for done, stage in enumerate(Stages(operator, saved.values, horizon - saved.iterations)):
-        bound = max(operator.all_gather(stage.bound + saved.bound * operator.discount**done))
-        if run.checkpoint and saved.iterations + done < horizon:  # a rerun finds its policy by the last backup
-            run.checkpoint.offer(Saved(stage.values, saved.iterations + done, bound))
+def _within_limit(operator: BlockOperator, policy: Array, limit: int) -> Array:
+    """What the policy earns from each state if the episode is cut short after this many steps."""
+    values = operator.zeros()
+    for _ in range(limit):
+        later, values = values, operator.follow(policy, values)
+        if operator.largest(values - later) == 0:
+            break
+    return values
+
+
+def _induct(
+    operator: BlockOperator, horizon: int, limit: int | None, run: _BlockRun, saved: Saved | None
+) -> tuple[Answer, Array, Array | None]:
+    """The answer, the values with one decision fewer, and those within a step limit that is below the horizon."""
+    # A rerun must work out again the stages whose policies count: the first decision's, or all within the limit.
+    counted, limited = (limit, operator.zeros()) if limit and limit < horizon else (1, None)
+    if saved is None or saved.iterations > horizon - counted:
+        saved = Saved(operator.zeros())
+        run.route.pop("resumed", None)
+    for left, stage in enumerate(Stages(operator, saved.values, horizon - saved.iterations), saved.iterations):
+        bound = max(operator.all_gather(stage.bound + saved.bound * operator.discount ** (left - saved.iterations)))
+        if run.checkpoint and left <= horizon - counted:
+            run.checkpoint.offer(Saved(stage.values, left, bound))
+        if limited is not None and left > horizon - counted:
+            limited = operator.follow(stage.policy, limited)
     run.iterations = horizon
     run.route["backward induction"] = "backward induction"
-    return Answer(stage.values, stage.policy, bound), stage.later
+    return Answer(stage.values, stage.policy, bound), stage.later, limited

@@ -1,7 +1,5 @@
 """A model in an .npz file, of which each rank reads a block."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,40 +7,30 @@ from mdpkit.distributed.checksums import Checksum, joined
 from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError
 from mdpkit.formats.archive import Archive
-from mdpkit.formats.files import FilePath, naming
+from mdpkit.formats.files import FilePath
 from mdpkit.formats.npz import ModelFile
 from mdpkit.kernels.table import Array
 from mdpkit.models.builders.packing import Parts
 
 
-class Stored:
+class Stored(ModelFile):
     """The file as a source of blocks."""
 
     def __init__(self, path: FilePath) -> None:
-        self.path = path
-        with self.naming():
-            if Path(path).suffix.lower() != ".npz":
-                raise ModelError('MPI reads only .npz files. Write one with mk.save(mdp, "model.npz").')
-            self._archive = _SlicedArchive(path)
-            self._file = file = ModelFile(self._archive)
-            if file.measures and not file.weights:
-                raise ModelError("The model has measures but no objective. Save `mdp.with_objective(...)` instead.")
-            self.n_states, self.discount, self.minimize = file.n_states, file.discount, file.minimize
-            self.start, self.layout, self.time_limit = file.start or None, file.layout, file.time_limit
+        if Path(path).suffix.lower() != ".npz":
+            raise ModelError('MPI reads only .npz files. Write one with mk.save(mdp, "model.npz").')
+        self._sliced = _SlicedArchive(path)
+        super().__init__(self._sliced)
+        if self.measures and not self.weights:
+            raise ModelError("The model has measures but no objective. Save `mdp.with_objective(...)` instead.")
 
-    @contextmanager
-    def naming(self) -> Iterator[None]:
-        with naming(self.path):
-            yield
-
-    def cuts(self, team: Team) -> list[int]:
-        return list(team.shared(self._file.cuts(team.size) if team.rank == 0 else None)[0])
-
-    def block(self, team: Team, first: int, last: int) -> Parts:
-        parts = self._file.block(first, last)
-        self._archive.verify(team)
+    def share(self, team: Team) -> tuple[list[int], Parts]:
+        """The states at which the blocks begin and end, and this rank's block."""
+        cuts = team.shared(self.cuts(team.size) if team.rank == 0 else None)[0]
+        parts = self.block(*cuts[team.rank : team.rank + 2])
+        self._sliced.verify(team)
         parts.numbers.table.successors.flags.writeable = True  # nothing else refers to them
-        return parts
+        return cuts, parts
 
 
 class _Slice(NamedTuple):

@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
 from typing import Any, NoReturn
 
 import numpy as np
@@ -92,11 +93,6 @@ class Team:
         self.meet()
         return list(map(pickle.loads, self._comm.allgather(pickled)))
 
-    def swapped(self, counts: Sequence[int]) -> list[int]:
-        """Given a number for each rank, the number that each rank has for this one."""
-        self.meet()
-        return list(self._comm.alltoall(counts))
-
     def trade(self, outgoing: Mapping[int, Array], incoming: Mapping[int, Array]) -> None:
         """Send arrays to some ranks, and fill arrays from others."""
         if self.size > 1:
@@ -114,6 +110,15 @@ class Team:
             incoming = {rank: np.empty(int(sizes[rank]), np.uint8)} if self.rank == 0 else {}
             self.trade({0: pickled} if self.rank == rank else {}, incoming)
             yield from (pickle.loads(received.data) for received in incoming.values())
+
+    def joined(self, items: list[Any]) -> list[Any]:
+        """On rank 0, the ranks' lists end to end. The others get an empty one."""
+        return list(chain.from_iterable(self.collected(items)))
+
+    def concatenated(self, array: Array) -> Array:
+        """The same for arrays. An empty one has no say in the type."""
+        pieces = [piece for piece in self.collected(array) if len(piece)]
+        return np.concatenate(pieces) if pieces else array[:0]
 
     def _gather(self, figures: Sequence[float]) -> Array:
         mine, table = np.zeros(1 + FIGURES), np.empty((self.size, 1 + FIGURES))

@@ -1,6 +1,6 @@
 """The table that a sweep gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from html import escape
 from importlib import import_module
 from itertools import chain
@@ -43,9 +43,6 @@ class TidyTable(Sequence[Any]):
 
     def __len__(self) -> int:
         return len(self.rows)
-
-    def __iter__(self) -> Iterator[Row]:
-        return iter(self.rows)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TidyTable) and self.rows == other.rows

@@ -40,6 +40,8 @@ def write_npz(mdp: MDP, path: Path) -> None:
         "minimize": mdp.minimize,
         "time_limit": mdp.time_limit,
         "start": [[state, format_number(weight)] for state, weight in start.items()],
+        "axes": mdp.axes,
+        "notes": parts.notes,
         "actions": [stored(action) for action in mdp.action_labels],
         "fractions": {name: _beyond_floats(array) for name, array in arrays.items() if array.dtype.hasobject},
     }
@@ -101,20 +103,21 @@ class ModelFile:
             self.measures = [str(name) for name in header.get("measures", ())]
             self.weights = {name: parse_number(text) for name, text in dict(header.get("objective") or {}).items()}
             self.sets = [str(name) for name in header.get("sets", ())]
+            self.axes, self.notes = (tuple(map(str, header.get(key, ()))) for key in ("axes", "notes"))
             self.time_limit = header["time_limit"] and int(header["time_limit"])
             self.actions = Labels.of(map(restored, header["actions"]), "action")
-            self.start = {range(self.n_states).index(state): parse_number(p) for state, p in header["start"]}
+            self.start = {range(self.n_states).index(state): parse_number(p) for state, p in header["start"]} or None
 
     def model(self) -> MDP:
         """The whole model, checked."""
         sets = {name: self._indices(f"set_{at}", 0, self.n_states, 2) > 0 for at, name in enumerate(self.sets)}
         parts = self.block(0, self.n_states)._replace(labels={name: frozen(marks) for name, marks in sets.items()})
-        start = {parts.states[s]: p for s, p in self.start.items()} or None
+        start = self.start and {parts.states[s]: p for s, p in self.start.items()}
         minimize: bool | Objective = self.minimize
         if self.measures:
             parts = parts._replace(numbers=self._with_measures(parts.numbers))
             minimize = Objective(self.weights, self.minimize) if self.weights else False
-        return MDP(parts, self.discount, start, minimize, self.layout, self.time_limit)
+        return MDP(parts, self.discount, start, minimize, self.layout, self.time_limit).with_axes(*self.axes)
 
     def _with_measures(self, numbers: Numbers) -> Numbers:
         table, payoffs = numbers
@@ -150,7 +153,7 @@ class ModelFile:
         codes = self._indices("action_codes", *rows, len(self.actions)) if "action_codes" in self._archive else None
         if np.diff(offsets).max(initial=0) > len(self.actions):
             raise ModelError("The file is damaged: a state has more actions than the model.")
-        return Parts(self.labels(first, last), self.actions, codes, Numbers(table, payoffs))
+        return Parts(self.labels(first, last), self.actions, codes, Numbers(table, payoffs), notes=self.notes)
 
     def labels(self, first: int, last: int) -> Labels:
         """The labels of the states `first:last`."""

@@ -17,9 +17,9 @@ from mdpkit.models.mdp import MDP
 from mdpkit.models.measures import SENSES, chosen_objective
 from mdpkit.models.recipe import Recipe
 
-VERSION = 2  # adds measures and labels; a model without them is written as version 1
+VERSION = 2  # adds measures, labels and axes; a model without them is written as version 1
 
-_COMMON = ("version", "description", "discount", "start", "labels", "exercise", "vary")
+_COMMON = ("version", "description", "discount", "start", "labels", "axes", "exercise", "vary")
 _KINDS = {"grid": SENSES, "transitions": (*SENSES, "states", "parameters"), "histories": ()}
 
 
@@ -41,6 +41,9 @@ def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] 
     objective = {sense: _amount(value) if isinstance(value, dict) else value for sense, value in named.items()}
     objective = {} if chosen_objective(given) else objective
     mdp = recipe.make({"discount": discount, "start": start, **objective, **given})
+    if not isinstance(axes := document.get("axes", []), list):
+        raise ModelError(f'axes must be a list of names, as in ["stock", "day"], not {shortened(axes)}.')
+    mdp = mdp.with_axes(*(axes or mdp.axes))
     with naming("labels"):
         return mdp.with_labels(**_state_sets(document.get("labels", {})))
 

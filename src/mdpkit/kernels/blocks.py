@@ -19,13 +19,6 @@ def renumber(first: int, last: int, successors: Array, low: int, high: int, mark
         successors[entry] = ghost + own * (state - low - ghost)  # no branch, as none could be predicted
 
 
-def renumber_range(successors: Array, low: int, high: int, lowest: int) -> None:
-    """The same, many times faster, where the block and its ghosts are all the states of a range from `lowest`."""
-    for entry in range(len(successors)):
-        state = successors[entry]
-        successors[entry] = state - (lowest - (high - low) if state < low else low if state < high else lowest)
-
-
 def _ones(word: int) -> int:
     """The number of bits set in a word of 32."""
     pairs = word - ((word >> 1) & 0x55555555)

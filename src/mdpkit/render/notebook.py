@@ -18,9 +18,10 @@ from mdpkit.models.mdp import MDP
 from mdpkit.planning.limits.frontier import Frontier
 from mdpkit.planning.results.solution import Solution
 from mdpkit.render import frontiers
+from mdpkit.render.facts import facts_of
 from mdpkit.render.figures import picture
 from mdpkit.render.results import columns_of
-from mdpkit.render.terminal import choice_text, few, number_text, summary_lines, title_of, usual_places
+from mdpkit.render.terminal import choice_text, few, measure_lines, number_text, summary_lines, title_of, usual_places
 
 MOST_ROWS = 30
 MOST_DRAWN = 20_000_000  # transitions: showing a thing should never be a long job
@@ -77,7 +78,7 @@ def _solution(solution: Solution) -> list[str]:
     )
     caption = "Values and actions" + (f" of the first {MOST_ROWS} states" if len(states) > MOST_ROWS else "")
     title = title_of(solution, None if solution.weights is None or solution.chooses_at_random else solution)
-    facts = summary_lines(solution, None, columns, places)
+    facts = summary_lines(facts_of(solution), measure_lines(solution), places)
     return [_text(title, facts), _figure(solution, solution.mdp), _folded(caption, listing)]
 
 

@@ -19,6 +19,7 @@ from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 from mdpkit.planning.criteria.reach import ReachModel
 from mdpkit.planning.limits.results import LimitedSolution
+from mdpkit.render.facts import Facts, facts_of, losses
 
 if TYPE_CHECKING:
     from mdpkit.planning.results.solution import Solution
@@ -30,7 +31,11 @@ def columns_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
     """What is listed for each state; for an evaluated policy, beside the optimum."""
     columns = solution.columns()
     if optimum is not None:
-        columns |= {"optimal_value": optimum.values, "optimal_action": optimum.policy, "loss": _loss(solution, optimum)}
+        columns |= {
+            "optimal_value": optimum.values,
+            "optimal_action": optimum.policy,
+            "loss": losses(solution, optimum),
+        }
     return columns
 
 
@@ -46,35 +51,39 @@ def with_probabilities(solution: "Solution", columns: Columns) -> tuple[list[Lab
     return states, repeated | {"action": actions[order], "probability": chances[order]}
 
 
-def _loss(solution: "Solution", optimum: "Solution") -> Array:
-    """How much worse than the optimum each state's value is; 0 where the bounds cannot tell them apart."""
-    with np.errstate(invalid="ignore"):
-        loss = solution.mdp.sign * (optimum.values - solution.values)
-        return np.where(loss > solution.error_bound + optimum.error_bound, loss, 0)
-
-
 def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[str, Any]:
     """What JSON says about the solution as a whole."""
+    return summary_from(facts_of(solution, optimum), solution.mdp.terminal_states, _particulars(solution))
+
+
+def summary_from(facts: Facts, ends: Sequence[Label], particulars: Mapping[str, Any] | None = None) -> dict[str, Any]:
     summary = {
-        "criterion": solution.criterion,
-        "objective": "minimize" if solution.mdp.minimize else "maximize",
-        "discount": None if solution.discount is None else float(solution.discount),
-        "horizon": solution.horizon,
-        "method": solution.method,
-        "iterations": solution.iterations,
-        "note": solution.note,
-        "error_bound": 0 if solution.exact else solution.error_bound,
-        "start_value": solution.start_value,
+        "criterion": facts.criterion,
+        "objective": "minimize" if facts.minimize else "maximize",
+        "discount": None if facts.discount is None else float(facts.discount),
+        "horizon": facts.horizon,
+        "method": facts.method,
+        "iterations": facts.iterations,
+        "note": facts.note,
+        "error_bound": facts.error_bound,
+        "start_value": facts.start_value,
     }
+    if facts.start_value_within_limit is not None:
+        summary |= {"time_limit": facts.time_limit, "start_value_within_limit": facts.start_value_within_limit}
+    if facts.loss:
+        summary["optimal_start_value"] = facts.loss.optimal_start_value
+    summary |= particulars or {}
+    if facts.model_notes:
+        summary["model_notes"] = facts.model_notes
+    return summary | {"terminal_states": ends}
+
+
+def _particulars(solution: "Solution") -> dict[str, Any]:
+    """What only some questions have: sets to reach, measures, limits and random choices."""
+    summary: dict[str, Any] = {}
     if isinstance(mdp := solution.mdp, ReachModel):
         for name, marks in (("reach", mdp.goal), ("avoid", mdp.avoided)):
             summary[name] = [mdp.states[state] for state in np.flatnonzero(marks).tolist()]
-    if solution.values_within_limit is not None:
-        summary["time_limit"] = solution.mdp.time_limit
-        summary["start_value_within_limit"] = solution.start_value_within_limit
-    if optimum is not None:
-        summary["optimal_start_value"] = optimum.start_value
-        summary["error_bound"] = 0 if solution.exact else max(solution.error_bound, optimum.error_bound)
     if solution.mdp.measures:
         summary["weights"] = solution.mdp.objective and solution.mdp.objective.weights
         summary["measures"] = solution.measures
@@ -87,9 +96,7 @@ def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
             for state in solution.randomized_states
             for action, chance in solution.probabilities(state).items()
         ]
-    if solution.mdp.notes:
-        summary["model_notes"] = solution.mdp.notes
-    return summary | {"terminal_states": solution.mdp.terminal_states}
+    return summary
 
 
 def as_json(summary: Mapping[str, Any], records: Iterable[str]) -> Iterator[str]:
@@ -127,16 +134,22 @@ def csv_records(states: Iterable[Label], columns: Columns) -> Iterator[str]:
 
 def save_workbook(path: FilePath, states: Collection[Label], columns: Columns) -> None:
     """A row for each state. Labels, fractions and infinities are text."""
-    from mdpkit.formats.spreadsheets.workbook import MAX_ROWS, write_workbook
+    from mdpkit.formats.spreadsheets.workbook import write_workbook
 
-    if len(states) >= MAX_ROWS:
-        raise ModelError(f"A workbook holds at most {MAX_ROWS:,} rows. Write this solution as .csv or .json.")
+    check_fits_workbook(len(states))
     cells = [
         map(_action_text if name.endswith("action") else _workbook_number, column.tolist())
         for name, column in columns.items()
     ]
     with replacing(path) as draft:
         write_workbook(draft, ["state", *columns], zip(map(str, states), *cells, strict=True))
+
+
+def check_fits_workbook(n_states: int) -> None:
+    from mdpkit.formats.spreadsheets.workbook import MAX_ROWS
+
+    if n_states >= MAX_ROWS:
+        raise ModelError(f"A workbook holds at most {MAX_ROWS:,} rows. Write this solution as .csv or .json.")
 
 
 def numeral(number: Number) -> str:

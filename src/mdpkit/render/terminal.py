@@ -1,9 +1,9 @@
 """A solution for people to read: a grid of values and arrows, or a table, and a summary."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, Context
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from mdpkit.formats.numerals import format_number
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.grids.cells import ARROWS
 from mdpkit.models.grids.layout import Layout
+from mdpkit.models.labels import Label
 from mdpkit.planning.criteria.reach import ReachModel
 from mdpkit.planning.limits.results import LimitedSolution
 from mdpkit.render.columns import lined_up
 from mdpkit.render.decimals import rounded
+from mdpkit.render.facts import MOST_ENDS, Facts, facts_of
 from mdpkit.render.results import Columns, columns_of, numeral
 
 if TYPE_CHECKING:
@@ -24,36 +26,88 @@ if TYPE_CHECKING:
 
 MOST_LISTED, FEW_LISTED = 200, 10  # a model with more states than the first shows only the second
 MOST_DRAWN = 60  # rows or columns of a grid
-MOST_ENDS = 20  # terminal states named
 MOST_DIGITS = 100
 OFTEN = 0.1  # the least probability of an action that gets an arrow
 PATH_ARROWS = str.maketrans("↑↓←→", "▲▼◀▶")
 WALL, END = "#", "•"
 
 
-def as_text(
-    solution: "Solution",
-    optimum: "Solution | None" = None,
-    digits: int | None = None,
-    width: int = 120,
-    counts: tuple[int, int] | None = None,
-) -> str:
-    """A solution or, beside the optimum, an evaluated policy.
+class Entry(NamedTuple):
+    """One state, as a table or a grid shows it."""
 
-    If it is only an excerpt, `counts` says how many states, and how many terminal ones, the whole model has.
-    """
-    check_digits(digits)
-    columns, layout = columns_of(solution, optimum), solution.mdp.layout
-    places = usual_places(solution) if digits is None else digits
+    state: Label
+    cells: dict[str, Any]  # by column: text where the name ends in "action", and otherwise a number
+    moves: list[Label]  # its arrows on a grid, the policy's own first
+
+
+class Page(NamedTuple):
+    """All that is printed, as plain data."""
+
+    title: str
+    facts: Facts
+    entries: Sequence[Entry]  # of all states if they are few or on a grid; otherwise of `FEW_LISTED`
+    layout: Layout | None  # if the grid is to be drawn
+    places: int | None  # the decimals to show, unless the user chooses
+    measure_lines: Sequence[str] = ()
+
+
+def as_text(
+    solution: "Solution", optimum: "Solution | None" = None, digits: int | None = None, width: int = 120
+) -> str:
+    """A solution or, beside the optimum, an evaluated policy."""
+    columns, facts, layout = columns_of(solution, optimum), facts_of(solution, optimum), solution.mdp.layout
     drawn = layout if drawable(layout) and not {"bias", "loss"} & set(columns) else None
-    body = _value_grid(solution, drawn, places) if drawn else []
-    if drawn and digits is None and max(map(len, body)) > width:
-        body = _value_grid(solution, drawn, 0 if _are_whole(solution.values) else places and places - 2)
+    listed: Iterable[int] = range(count_listed(facts.n_states, drawn))
+    if optimum is not None and facts.n_states > MOST_LISTED:
+        listed = np.argsort(-columns["loss"], kind="stable")[:FEW_LISTED].tolist()
+    entries = [entry_of(solution, columns, state, facts.n_states, drawn, optimum) for state in listed]
+    title, measures = title_of(solution, optimum), list(measure_lines(solution))
+    return page_text(Page(title, facts, entries, drawn, usual_places(solution), measures), digits, width)
+
+
+def page_text(page: Page, digits: int | None, width: int) -> str:
+    """A grid of values and arrows if it fits the width; otherwise a table, under the arrows if there are any."""
+    check_digits(digits)
+    places, layout = page.places if digits is None else digits, page.layout
+    body = _value_grid(page, layout, places) if layout else []
+    if layout and digits is None and max(map(len, body)) > width:
+        values = np.array([entry.cells["value"] for entry in page.entries])
+        body = _value_grid(page, layout, 0 if _are_whole(values) else places and places - 2)
     if not body or max(map(len, body)) > width:
-        arrows = [*arrow_grid(solution, drawn), ""] if drawn else []
-        body = [*arrows, *_table(solution, columns, places, optimum, counts[0] if counts else len(solution.values))]
-    summary = summary_lines(solution, optimum, columns, places, counts)
-    return "\n".join([title_of(solution, optimum), "", *body, "", *summary, ""])
+        policy = [entry.moves[0] if entry.moves else None for entry in page.entries]
+        arrows = [*arrow_grid(policy, layout), ""] if layout else []
+        body = [*arrows, *_table(page, places)]
+    return "\n".join([page.title, "", *body, "", *summary_lines(page.facts, page.measure_lines, places), ""])
+
+
+def count_listed(n_states: int, drawn: Layout | None) -> int:
+    """The number of states that need an entry."""
+    return n_states if drawn or n_states <= MOST_LISTED else FEW_LISTED
+
+
+def entry_of(
+    solution: "Solution",
+    columns: Columns,
+    state: int,
+    n_states: int,
+    drawn: Layout | None,
+    optimum: "Solution | None" = None,
+) -> Entry:
+    """The entry of the state at this position. Ties are listed only if the whole model's `n_states` are few."""
+    label = solution.mdp.states[state]
+
+    def cell(name: str) -> Any:
+        item = columns[name].item(state)
+        if not name.endswith("action"):
+            return item
+        if item is None:
+            return "(terminal)"
+        if name == "action" and (optimum is not None or solution.chooses_at_random):
+            return choice_text(solution, label)
+        own, *ties = map(shown, _best(optimum or solution, state) if n_states <= MOST_LISTED else [item])
+        return f"{own} (or {few(ties)})" if ties else own
+
+    return Entry(label, {name: cell(name) for name in columns}, _best(solution, state) if drawn else [])
 
 
 def check_digits(digits: int | None) -> None:
@@ -66,10 +120,10 @@ def drawable(layout: Layout | None) -> bool:
 
 
 def arrow_grid(
-    solution: "Solution", layout: Layout, path: Collection[int] = (), marks: Mapping[int, str] | None = None
+    policy: Iterable[Label], layout: Layout, path: Collection[int] = (), marks: Mapping[int, str] | None = None
 ) -> list[str]:
     """The policy alone, a character a cell. The states on `path` stand out, and those in `marks` show that mark."""
-    cells = [_arrows(layout, [action])[:1] if action is not None else END for action in solution.policy.tolist()]
+    cells = [_arrows(layout, [action])[:1] if action is not None else END for action in policy]
     for state in path:
         cells[state] = cells[state].translate(PATH_ARROWS)
     for state, mark in (marks or {}).items():
@@ -77,15 +131,15 @@ def arrow_grid(
     return [" ".join(cells[state] if state >= 0 else WALL for state in row) for row in layout.states.tolist()]
 
 
-def _value_grid(solution: "Solution", layout: Layout, places: int | None) -> list[str]:
+def _value_grid(page: Page, layout: Layout, places: int | None) -> list[str]:
     """Each cell as its name, its value and its best moves."""
 
     def cell(row: int, column: int) -> list[str]:
         if (state := layout.states.item(row, column)) < 0:
             return ["", WALL * 3, ""]
-        name, value = shown(layout.names.get((row, column), "")), solution.values.item(state)
-        moves = _arrows(layout, _best(solution, state)) or END
-        return [name, numeral(value) if solution.exact else _decimal(value, places), moves]
+        name, entry = shown(layout.names.get((row, column), "")), page.entries[state]
+        value, moves = entry.cells["value"], _arrows(layout, entry.moves) or END
+        return [name, numeral(value) if page.facts.exact else _decimal(value, places), moves]
 
     height, width = layout.shape
     blocks = [
@@ -110,36 +164,18 @@ def _best(solution: "Solution", state: int) -> list[Any]:
     return [own, *(action for action in others if action != own)]
 
 
-def _table(
-    solution: "Solution", columns: Columns, places: int | None, optimum: "Solution | None", n_states: int
-) -> list[str]:
-    states = solution.mdp.states
-    small = n_states <= MOST_LISTED
-    listed = list(range(len(states) if small else FEW_LISTED))
-    if optimum is not None and not small:
-        listed = np.argsort(-columns["loss"], kind="stable")[:FEW_LISTED].tolist()
-
-    def cell(name: str, state: int) -> str:
-        entry = columns[name].item(state)
-        if not name.endswith("action"):
-            return number_text(entry, places)
-        if entry is None:
-            return "(terminal)"
-        if name == "action" and (optimum is not None or solution.chooses_at_random):
-            return choice_text(solution, states[state])
-        own, *ties = map(shown, _best(optimum or solution, state) if small else [entry])
-        return f"{own} (or {few(ties)})" if ties else own
-
-    rows = [["state", *(name.replace("_", " ") for name in columns)]]
-    rows += [[shown(states[state]), *(cell(name, state) for name in columns)] for state in listed]
-    lines = lined_up(rows, [False, *(not name.endswith("action") for name in columns)])
-    if small:
-        return lines
-    which = "first" if optimum is None else "worst"
-    return [
-        *lines,
-        f"These are the {which} {len(listed)} of {n_states:,} states. --format csv or json lists them all.",
-    ]
+def _table(page: Page, places: int | None) -> list[str]:
+    n_states, names = page.facts.n_states, list(page.entries[0].cells)
+    listed = page.entries[: count_listed(n_states, None)]
+    rows = [["state", *(name.replace("_", " ") for name in names)]]
+    for state, cells, _ in listed:
+        texts = (cell if name.endswith("action") else number_text(cell, places) for name, cell in cells.items())
+        rows.append([shown(state), *texts])
+    lines = lined_up(rows, [False, *(not name.endswith("action") for name in names)])
+    if len(listed) < n_states:
+        which = f"{'worst' if page.facts.loss else 'first'} {len(listed)} of {n_states:,} states"
+        lines.append(f"These are the {which}. --format csv or json lists them all.")
+    return lines
 
 
 def choice_text(solution: "Solution", state: Any) -> str:
@@ -190,46 +226,36 @@ def _set_name(mdp: "MDP", marks: Array) -> str:
     return few([shown(mdp.states[state]) for state in states[:4].tolist()], 4, len(states)) or "no state"
 
 
-def summary_lines(
-    solution: "Solution",
-    optimum: "Solution | None",
-    columns: Columns,
-    places: int | None,
-    counts: tuple[int, int] | None = None,
-) -> Iterator[str]:
-    mdp, start = solution.mdp, solution.mdp.start or {}
-    ends = np.flatnonzero(mdp.table.terminal)
-    n_states, n_ends = counts or (len(mdp.states), len(ends))
-    origin = f"state {shown(*start)}" if len(start) == 1 else "the start" if start else "a random state"
-    against = f" (optimum {_start_text(optimum, places)})" if optimum else ""
-    yield f"From {origin}: {_start_text(solution, places)}{against}"
-    if optimum:
-        within = "" if solution.exact else ", within the error bound"
-        losing, worst = np.count_nonzero(columns["loss"]), int(columns["loss"].argmax())
-        most = f"at most {number_text(columns['loss'].item(worst), places)}, in {shown(mdp.states[worst])}"
-        yield f"Loses in {losing:,} of {n_states:,} states: {most}" if losing else f"The policy is optimal{within}."
-    elif n_states > MOST_LISTED:
-        low, high = (number_text(value, places) for value in (solution.values.min(), solution.values.max()))
+def summary_lines(facts: Facts, measures: Iterable[str], places: int | None) -> Iterator[str]:
+    starts, loss = facts.starts, facts.loss
+    origin = f"state {shown(*starts)}" if len(starts) == 1 else "the start" if starts else "a random state"
+    against = f" (optimum {_start_text(loss.optimal_start_value, places)})" if loss else ""
+    yield f"From {origin}: {_start_text(facts.start_value, places)}{against}"
+    if loss and loss.n_states:
+        most = f"at most {number_text(loss.greatest, places)}, in {shown(loss.worst_state)}"
+        yield f"Loses in {loss.n_states:,} of {facts.n_states:,} states: {most}"
+    elif loss:
+        yield f"The policy is optimal{'' if facts.exact else ', within the error bound'}."
+    elif facts.n_states > MOST_LISTED:
+        low, high = (number_text(value, places) for value in facts.extremes)
         yield f"Values: from {low} to {high}"
-    yield from _measure_lines(solution)
-    if n_ends:
-        names = [shown(mdp.states[end]) for end in ends[:MOST_ENDS].tolist()]
-        yield f"Terminal states: {few(names, MOST_ENDS, n_ends)}"
-    if (limited := solution.start_value_within_limit) is not None:
+    yield from measures
+    if facts.n_ends:
+        yield f"Terminal states: {few(list(map(shown, facts.first_ends)), MOST_ENDS, facts.n_ends)}"
+    if (limited := facts.start_value_within_limit) is not None:
         figure = _decimal(limited, places)
-        best = f"--horizon {mdp.time_limit} finds the best policy for that limit"
-        yield f"Within the limit of {mdp.time_limit:,} steps, this policy gets {figure}; {best}"
-    yield from map(shown, mdp.notes)
-    bound = max(solution.error_bound, optimum.error_bound if optimum else 0)
-    yield f"Error bound: {'0 (exact)' if solution.exact else bound_text(bound)}"
-    yield f"Method: {solution.note}"
+        best = f"--horizon {facts.time_limit} finds the best policy for that limit"
+        yield f"Within the limit of {facts.time_limit:,} steps, this policy gets {figure}; {best}"
+    yield from map(shown, facts.model_notes)
+    yield f"Error bound: {'0 (exact)' if facts.exact else bound_text(facts.error_bound)}"
+    yield f"Method: {facts.note}"
 
 
 def bound_text(bound: Number) -> str:
     return f"{float(Context(2, ROUND_CEILING).create_decimal(float(bound))):.2g}"
 
 
-def _measure_lines(solution: "Solution") -> Iterator[str]:
+def measure_lines(solution: "Solution") -> Iterator[str]:
     def listed(amounts: Mapping[str, Number]) -> str:
         return ", ".join(f"{shown(name)} {number_text(amount, None)}" for name, amount in amounts.items())
 
@@ -249,8 +275,7 @@ def _measure_lines(solution: "Solution") -> Iterator[str]:
         yield f"Best found without randomising: {listed(pure.measures) if pure else 'none meets the limits'}"
 
 
-def _start_text(solution: "Solution", places: int | None) -> str:
-    value = solution.start_value
+def _start_text(value: Number, places: int | None) -> str:
     return (
         "undefined (it mixes inf and -inf)"
         if isinstance(value, float) and math.isnan(value)

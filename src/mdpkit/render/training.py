@@ -73,7 +73,7 @@ class Report(NamedTuple):
             return []
         learned, optimal = self.assessment.learned, self.assessment.optimal
         if (layout := learned.mdp.layout) and max(layout.shape) <= MOST_DRAWN // 2:
-            grids = zip(arrow_grid(learned, layout), arrow_grid(optimal, layout), strict=True)
+            grids = zip(arrow_grid(learned.policy, layout), arrow_grid(optimal.policy, layout), strict=True)
             return lined_up([("learned", "optimal"), *grids], [False, False], gap=4)
         if len(learned.mdp.states) > MOST_LISTED:
             return []

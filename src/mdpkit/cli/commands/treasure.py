@@ -55,7 +55,7 @@ def _answer(solution: Solution, origin: Cell, words: dict[str, str]) -> list[str
     *path, goal = (mdp.states.index(cell) for cell in solution.path(origin))
     lines = ["→".join(words[move] for move in solution.policy[path]) or words["there"], ""]
     if mdp.layout and mdp.layout.shape[0] <= MOST_DRAWN:
-        lines += [*arrow_grid(solution, mdp.layout, path, {goal: "★"}), "", words["legend"].format(start=origin)]
+        lines += [*arrow_grid(solution.policy, mdp.layout, path, {goal: "★"}), "", words["legend"].format(start=origin)]
     else:
         lines.append(words["large"].format(most=MOST_DRAWN))
     return [*lines, words["result"].format(moves=len(path), value=round(solution.value(origin)))]

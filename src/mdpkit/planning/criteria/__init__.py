@@ -43,19 +43,26 @@ class Criterion:
         same, name, horizon = mdp.for_question(name, horizon, exact=False)
         if same is not mdp:
             raise ModelError(f"A model of rates can be solved under the {name} criterion, but not used here.")
+        return cls.at(mdp.discount, name, horizon)
+
+    @classmethod
+    def at(cls, discount: Number | None, name: str | None, horizon: Any) -> "Criterion":
+        """For a plain model with this discount."""
+        if name is not None:
+            check_choice("criterion", name, CRITERIA)
         if name in (TOTAL, AVERAGE) and horizon is not None:
             raise ModelError(
                 f"A horizon is a criterion of its own, so leave out {name!r}. For no discount, set it to 1."
             )
         if name in (TOTAL, AVERAGE):
             return cls(name, None)
-        if mdp.discount is None:
+        if discount is None:
             otherwise = "" if horizon is not None else ", or choose the criterion 'total' or 'average'"
             raise ModelError(f"The model has no discount. Give one (discount= or --discount){otherwise}.")
         if horizon is not None or name == FINITE:
-            return cls(FINITE, mdp.discount, check_count("The horizon", horizon))
-        if mdp.discount < 1:
-            return cls(DISCOUNTED, mdp.discount)
+            return cls(FINITE, discount, check_count("The horizon", horizon))
+        if discount < 1:
+            return cls(DISCOUNTED, discount)
         if name:
             raise ModelError("The criterion 'discounted' needs a discount below 1. Use 'total' or 'average'.")
         return cls(TOTAL, None)

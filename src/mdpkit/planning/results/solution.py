@@ -188,8 +188,7 @@ class Solution(Displayable):
         if limit is None or self.criterion == AVERAGE or (self.horizon is not None and self.horizon <= limit):
             return None
         limited = self._reported(self.question.state_values(self._behaviour.values_within(limit)))
-        same = np.allclose(limited.astype(float), self.values.astype(float), 1e-6, 2 * float(self.error_bound))
-        return None if same else limited
+        return limited if limit_matters(limited, self.values, self.error_bound) else None
 
     @property
     def start_value_within_limit(self) -> Number | None:
@@ -416,3 +415,8 @@ class Solution(Displayable):
             accuracy += f"; earns {float(limited):.6g} from the start within {self.mdp.time_limit:,} steps"
         notes = "; ".join([self.note, *self.mdp.notes])
         return f"<Solution: {len(self.mdp.states):,} states, {self.criterion}, {accuracy}; {notes}>"
+
+
+def limit_matters(limited: Array, values: Array, error_bound: Number) -> bool:
+    """Whether a step limit changes some value by more than a millionth, and more than the bound explains."""
+    return not np.allclose(limited.astype(float), values.astype(float), 1e-6, 2 * float(error_bound))
