@@ -23,7 +23,7 @@ PRIOR_RECORDS = 3  # the weight of the wider variance towards which a small samp
 
 class Choice(NamedTuple):
     solution: Solution
-    penalties: Array  # taken off each row's reward for its thin data; inf where a row may not be chosen
+    penalties: Array  # for thin data, by its state's variance so that no row's own luck is in it; inf bars a row
     decided: Array  # whether each state takes one chosen action, and not the actions of the log
 
 
@@ -38,8 +38,9 @@ def cautious_choice(records: Records, min_records: int) -> Choice:
         proposal = evaluate(mdp, RowPolicy(mdp, _best_rows(mdp, penalties)))
         _check_finite(proposal)
     rivals = row_sums(mdp.table.offsets, np.isfinite(penalties).astype(int))[live]
+    pooled = _penalties(records, _variances(records, proposal, pooled=True), min_records)
     if _gains_overall(records, proposal, rivals):
-        return Choice(proposal, penalties, live)
+        return Choice(proposal, pooled, live)
 
     # By the policy improvement theorem, it is safe to take any action that beats the log on the log's own values.
     best = first_best_rows(mdp.table.offsets, mdp.sign * logged.q_values - penalties)
@@ -47,7 +48,7 @@ def cautious_choice(records: Records, min_records: int) -> Choice:
     decided = live.copy()
     decided[live] = gains > errors * _threshold(rivals[errors > 0].sum())
     weights = np.where(decided[owners], np.isin(np.arange(len(owners)), best), records.row_counts)
-    return Choice(evaluate(mdp, RowPolicy(mdp, weights)), penalties, decided)
+    return Choice(evaluate(mdp, RowPolicy(mdp, weights)), pooled, decided)
 
 
 def _check_finite(solution: Solution) -> None:
@@ -63,8 +64,8 @@ def _threshold(tests: int) -> float:
     return NormalDist().inv_cdf(1 - RISK / max(tests, 1))
 
 
-def _variances(records: Records, solution: Solution) -> Array:
-    """For each row, the variance among its records of the reward plus the discounted value of the next state."""
+def _variances(records: Records, solution: Solution, pooled: bool = False) -> Array:
+    """For each row, the variance of the reward plus the next state's value: in its records, or `pooled` by state."""
     mdp, counts, sizes = records.mdp, records.counts, records.row_counts
     table, discount = mdp.table, float(solution.discount if solution.discount is not None else 1)
     targets = counts.rewards / counts.counts + discount * solution.values[table.successors]
@@ -74,7 +75,8 @@ def _variances(records: Records, solution: Solution) -> Array:
     # A few records that happen to agree do not show that an action is certain.
     overall = squares.sum() / max((sizes - 1).sum(), 1)
     by_state = _shrunk(row_sums(table.offsets, squares), row_sums(table.offsets, sizes - 1), overall)
-    return _shrunk(squares, sizes - 1, by_state[table.owners()])
+    prior = by_state[table.owners()]
+    return prior if pooled else _shrunk(squares, sizes - 1, prior)
 
 
 def _shrunk(squares: Array, freedom: Array, prior: Array) -> Array:
