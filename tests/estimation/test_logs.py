@@ -94,6 +94,8 @@ def test_a_long_gap_is_noted_or_left_out():
     [
         ("s,a,r,sp\n1,1,0,2\n1,1,,2\n", "Row 3: the reward is missing"),
         ("s,a,r,sp\n1,1,0,2\n1,1,lots,2\n", "Row 3: the reward 'lots' is not a number"),
+        ("s,a,r,sp\n1,1,0,2\n2,1,0,NA\n", "Row 3: the next_state is missing. If the episode ended"),
+        ("s,a,r,sp\nworn,x,0,worn\nworn,x,0,Worn\n", "Row 3: the state 'Worn' looks like 'worn'"),
         ("s,a,r,sp\n", "no records"),
         ("s,a,r\n1,1,0\n", "needs a column next_state"),
         ("unit,time,s,a,r\nu,1,a,,0\nu,2,a,x,0\n", "Row 2: the action is missing"),

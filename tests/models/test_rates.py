@@ -63,6 +63,26 @@ def test_a_controlled_queue_meets_its_optimality_equation(interest):
         assert min(n + speeds[s] + moves[s] for s in speeds) == solution.value(n) * (Fraction(1, 10) if interest else 1)
 
 
+def test_a_limit_is_a_share_of_time():
+    choices = [(n, (speed, shut)) for n in range(31) for speed in (2, 5, 8) for shut in {n == 30, True}]
+    rows = [(n, a, n if a[1] else n + 1, 4, {"cost": 3 * a[1]}) for n, a in choices]
+    rows += [(n, a, n - 1, a[0], 0) for n, a in choices if n]
+    mdp = mk.MDP.from_rates(rows, lambda n, a: {"cost": n + {2: 0, 5: 6, 8: 20}[a[0]], "shut": a[1]}, interest=0.1)
+    solution = mk.solve(mdp, criterion="average", minimize="cost", at_most={"shut": 0.02})
+    assert solution.measures == pytest.approx({"cost": 7.737980895, "shut": 0.02})
+
+
+def test_sensitivity_to_a_rate():
+    def machine(rush=1.0):
+        rows = [("up", "run", "down", 1, 0), ("down", "mend", "up", 1, 0), ("down", "rush", "up", rush, -2)]
+        return mk.MDP.from_rates(rows, earning)
+
+    # Mending earns 5, and rushing 8 rush / (1 + rush).
+    assert list(mk.sensitivity(machine, "rush", between=(0.5, 4)).thresholds) == pytest.approx([5 / 3], rel=1e-3)
+    with pytest.raises(mk.ModelError, match="vary 'interest'"):
+        mk.sensitivity(machine(), action="rush")
+
+
 @pytest.mark.parametrize("interest", [None, 0.01])
 def test_stiff_rates(interest):
     rows = [(n, "wait", n + 1, 1e-3, 0) for n in range(5)]

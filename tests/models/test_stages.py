@@ -1,6 +1,7 @@
 """Models by stage, against plain backward induction."""
 
 import gc
+import pickle
 import random
 import weakref
 from fractions import Fraction
@@ -93,9 +94,31 @@ def test_refusals(tmp_path):
     mdp = mk.MDP.from_stages([first, first])
     with pytest.raises(mk.ModelError, match="has 2 stages"):
         mk.solve(mdp, horizon=3)
-    for use in (mk.explain, mk.to_gymnasium, mk.MDP.to_arrays, lambda m: mk.save(m, tmp_path / "m.csv"), mk.learn):
+    for use in (
+        mk.sensitivity,
+        mk.explain,
+        mk.to_gymnasium,
+        mk.MDP.to_arrays,
+        lambda m: mk.save(m, tmp_path / "m.csv"),
+        mk.learn,
+    ):
         with pytest.raises(mk.ModelError, match="changes with the stage"):
             use(mdp)
+
+
+def test_a_limit_is_met_in_the_stage_where_that_costs_least():
+    def stage(price):
+        return mk.MDP.from_transitions(
+            [("s", "wait", "s", 1, {"cost": 0, "qaly": 0}), ("s", "treat", "s", 1, {"cost": price, "qaly": 1})]
+        )
+
+    mdp = mk.MDP.from_stages([4, 1, 2], stage)
+    corners = mk.frontier(mdp, minimize="cost", maximize="qaly", exact=True)
+    assert [tuple(corner.measures.values()) for corner in corners] == [(0, 0), (1, 1), (3, 2), (7, 3)]
+    solution = pickle.loads(pickle.dumps(mk.solve(mk.MDP.from_stages([stage(4), stage(1)]), maximize="qaly")))
+    assert solution.at(1).measures == pytest.approx({"cost": 1, "qaly": 1})
+    limited = mk.solve(mdp, maximize="qaly", at_most={"cost": 2}, exact=True)
+    assert (limited.start_value, limited.at(1).probabilities("s")) == (1.5, {"wait": 0.5, "treat": 0.5})
 
 
 def test_a_stage_column_takes_spans_and_rows_for_every_stage(tmp_path):

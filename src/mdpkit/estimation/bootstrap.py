@@ -30,7 +30,6 @@ MOST_GROUPS = 1000  # more units than this are put into random groups, which var
 BATCH = 1_000_000  # transitions solved at once
 TOLERANCE = 1e-6  # of the values' size: far below the noise in any log
 SPLITS = 20  # of the units, into three quarters to choose a policy and one quarter to judge it
-OPTIMISM_MARGIN = 1.5  # for a lower limit, since the optimism is itself only an estimate
 ABSENT = 1e-6  # the weight of a unit that is left out: it counts only where no other unit has records
 
 Interval = tuple[float, float]
@@ -94,11 +93,13 @@ def bootstrap(records: Records, choice: Choice, resamples: int, seed: int | None
     best = float(mdp.start_weights() @ solve(_hopeful(records, mdp.table)).values)
     optimism = _optimism(records, choice, groups, rng)
     low, high = _limits(value, draws.recommended, groups.size)
-    low, high = low - OPTIMISM_MARGIN * optimism, high + _total(choice.solution, _hopes(records))
+    low, high = low - optimism, high + _total(choice.solution, _hopes(records))
     logged_low, logged_high = _limits(logged, draws.logged, groups.size)
     gain_low, gain_high = _limits(value - logged, draws.recommended - draws.logged, groups.size)
 
     def reported(low: float, high: float) -> Interval:
+        paid = sign * records.amounts  # amounts that all have one sign cannot add up to the other
+        low, high = max(low, 0.0) if paid.min() >= 0 else low, min(high, 0.0) if paid.max() <= 0 else high
         return (low, high) if sign > 0 else (0 - high, 0 - low)
 
     return Bootstrap(
@@ -109,7 +110,7 @@ def bootstrap(records: Records, choice: Choice, resamples: int, seed: int | None
         logged_value=sign * logged,
         logged_interval=reported(logged_low, logged_high + _total(records.logged, _hopes(records))),
         gain=value - optimism - logged,
-        gain_interval=(gain_low - OPTIMISM_MARGIN * optimism, gain_high),
+        gain_interval=(gain_low - optimism, gain_high),
         interval=reported(low, max(high, _limits(best, draws.best, groups.size)[1])),
         row_support=frozen(draws.support.sum(axis=0) / resamples),
     )

@@ -74,6 +74,7 @@ def count_records(log: Log, discount: Discount, minimize: bool, start: Any, term
     left = np.bincount(log.sources[recorded], minlength=n) > 0
     arrivals = np.bincount(log.successors[log.successors >= 0], minlength=n)
     ends, notes = _ends(log, left, arrivals, terminal)
+    ends |= ~left & (arrivals == 0)  # the model cannot get there
 
     # An amount in a unit's last row counts if that row is in an end. Position n is the added state "end".
     paying = np.zeros(n, bool)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -28,6 +29,7 @@ LOG = Wanted(
         "time": "timestamp datetime date inspectiondate visitdate t step timestep period visit day week month year",
     },
 )
+MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>")
 NO_STATE = -1  # follows a unit's last row
 ENDED = -2  # follows a row that is marked as done and names no next state
 
@@ -120,6 +122,8 @@ def _log_of(sheet: Sheet, date_order: str | None, max_gap: float | None) -> Log:
         state, *target = sheet.labels("state") if pairing else sheet.labels("state", "next_state")
         (action,), unit = sheet.labels("action"), sheet.labels("unit") if "unit" in sheet else []
         amounts = read_amounts()[0].astype(float, copy=False)
+    _check_spelling(sheet, "state", [state, *target])
+    _check_spelling(sheet, "action", [action])
     done = sheet.flags("done") if "done" in sheet else np.zeros(len(sheet), bool)
     times = read_times(sheet, "time", date_order) if "time" in sheet and (pairing or unit) else {}
 
@@ -132,8 +136,8 @@ def _log_of(sheet: Sheet, date_order: str | None, max_gap: float | None) -> Log:
     if pairing:
         needed["row"] = needed["state"] | given["action"] | given[amount]  # a last row needs no action or amount
     else:
-        needed |= given | {"next_state": target[0].filled() | done}
-    rows = np.flatnonzero(sheet.complete(needed))
+        needed |= given | {"next_state": _known(target[0], state) | done}
+    rows = np.flatnonzero(sheet.complete(needed, _advice))
     if not len(rows):
         raise ModelError("The log has no records.")
     if np.isinf(amounts).any():
@@ -149,11 +153,37 @@ def _log_of(sheet: Sheet, date_order: str | None, max_gap: float | None) -> Log:
             if (empty := ~filled[rows] & (successors != NO_STATE)).any():
                 raise ModelError(f"{sheet.place(rows[empty].min())}: the {name} is missing.")
     else:
-        successors = np.where(target[0].filled(), positions[target[0].codes], ENDED)[rows]
+        successors = np.where(_known(target[0], state), positions[target[0].codes], ENDED)[rows]
     units = units[rows]
     firsts = _first_rows(units, next(iter(times.values()))[rows] if times else rows) if unit else None
     arrays = positions[state.codes[rows]], codes[action.codes[rows]], amounts[rows], successors, done[rows]
     return Log(states, actions, *arrays, units if unit else None, firsts, amount == "cost", notes)
+
+
+def _check_spelling(sheet: Sheet, kind: str, columns: Sequence[Column]) -> None:
+    """A label that is typed in two ways would split its records in two."""
+    spellings: dict[str, str] = {}
+    for code, label in enumerate(columns[0].labels):
+        if not isinstance(label, str) or len(label) <= 2:  # genotypes such as AA and Aa do differ
+            continue
+        if (first := spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
+            row = next(column.first_row(code) for column in columns if code in column.codes)
+            raise ModelError(
+                f"{sheet.place(row)}: the {kind} {label!r} looks like {first!r}. Spell them alike or, if they differ,"
+                " rename one."
+            )
+
+
+def _known(target: Column, state: Column) -> Array:
+    """Whether each row gives a next state. R and others write NA where there is none."""
+    blanks = [code for code, cell in enumerate(target.cells) if cell in MISSING and code not in state.codes]
+    return target.filled() & ~np.isin(target.codes, blanks)
+
+
+def _advice(empty: list[str]) -> str:
+    if empty != ["next_state"]:
+        return ""
+    return " If the episode ended there, say so in a column done. If the log merely stops, leave the row out."
 
 
 def _in_order(column: Column, kind: str) -> tuple[Labels, Array]:

@@ -31,7 +31,7 @@ class RateMDP(MDP):
     def __init__(
         self, jumps: Parts, interest: Any, start: Any, minimize: Any, criterion: str | None = None, exact: bool = False
     ) -> None:
-        self._jumps, self._exact = jumps, exact  # `jumps` has rates in place of probabilities
+        self._jumps, self._exact = jumps._replace(origin=None), exact  # `jumps` has rates in place of probabilities
         self.interest = None if interest is None else check_number("interest", interest)
         if self.interest is not None and self.interest < 0:
             raise ModelError(f"interest must be 0 or more, not {interest}.")
@@ -91,8 +91,9 @@ class RateMDP(MDP):
 
 def rate_model(jumps: Parts, interest: Any, start: Any, minimize: Any) -> MDP:
     """From parts that have a rate in place of each probability, and the reward of each jump."""
-    recipe: Recipe[MDP] = Recipe(partial(RateMDP, jumps, start=start, minimize=minimize), {"interest": interest})
-    return RateMDP(jumps, interest, start, minimize).with_recipe(recipe)
+    mdp = RateMDP(jumps, interest, start, minimize)
+    recipe: Recipe[MDP] = Recipe(partial(RateMDP, mdp._jumps, start=start, minimize=minimize), {"interest": interest})
+    return mdp.with_recipe(recipe)
 
 
 def from_rates(

@@ -58,6 +58,9 @@ class StagedMDP(MDP):
             "This model changes with the stage, so it can be solved, evaluated and simulated, but not used here."
         )
 
+    def with_rewards(self, rewards: Any) -> NoReturn:
+        self.check_stationary()
+
     def as_given(self) -> NoReturn:
         self.check_stationary()
 

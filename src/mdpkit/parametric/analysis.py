@@ -61,12 +61,21 @@ def sensitivity(
     if not isinstance(mdp, MDP):
         raise ModelError(f"Sensitivity needs an MDP, such as mk.load(path) gives, not {type(mdp).__name__}.")
     mdp.check_objective()
+    mdp.check_stationary()
     picks = {"state": state, "action": action, "next_state": next_state}
     where, most = {key: label for key, label in picks.items() if label is not None}, check_count("most", most, 1)
     if criterion is not None:
         check_choice("criterion", criterion, ("discounted", "total", "average"))
     if not isinstance(parameter, str | None):
         raise ModelError(f"The parameter must be a name, such as 'step_reward', not {parameter!r}.")
+    if mdp.clock:  # its table is that of a clock's ticks, whose numbers mean nothing to the user
+        if where or parameter not in mdp.parameters:
+            raise ModelError(
+                "In a model of rates, vary 'interest', or an argument of a function that builds the model."
+            )
+        rates, varying = mdp, str(parameter)
+        varied = directions.of_name(mdp, varying, False)[0]
+        return _by_sampling(mdp, varied, lambda x: rates.with_parameters(**{varying: x}), between, criterion, most)
     if parameter == "probability" and (where or parameter not in mdp.parameters):
         return _by_sampling(mdp, *sampling.of_probability(mdp, where), between, criterion, most)
     if where and parameter is not None:

@@ -143,6 +143,8 @@ def keep(store: dict[Key, Value], key: Key, value: Value) -> None:
 
 
 def checked_model(mdp: MDP, limits: Limits = LIMITS) -> MDP:
+    if mdp.stages or mdp.clock:
+        raise refusal("rates-or-stages")
     check_size("states", len(mdp.states), limits.states)
     check_size("transitions", len(mdp.table.successors), limits.transitions)
     return mdp

@@ -42,6 +42,8 @@ class Model:
     def __init__(self, mdp: MDP, criterion: str | None = None, horizon: int | None = None, exact: bool = False) -> None:
         mdp.check_objective()
         mdp.check_stationary()
+        if mdp.clock:
+            raise ModelError("A model of rates can be solved, but has no worked solution.")
         if criterion is not None:
             check_choice("criterion", criterion, ("discounted", "total", "average"))
         horizon = None if horizon is None else check_count("The horizon", horizon, 1)

@@ -32,6 +32,7 @@ RATES = TRANSITIONS._replace(
     optional=("done", "start_probability", "interest"),
     headings={"rate": "rates transitionrate intensity", "interest": "interestrate"},
 )
+IS_LOG = "This looks like a log of records, which `mdpkit estimate` (in Python, mk.estimate) reads. If it is a model:"
 
 
 def read_table_model(path: FilePath, encoding: str, sheet: str | None, columns: Any) -> MDP:
@@ -52,19 +53,16 @@ def read_table_model(path: FilePath, encoding: str, sheet: str | None, columns: 
         try:
             table = read(RATES._replace(named=wanted.named))
         except NoHeaderError:
-            raise ModelError(f"{error}{_if_log(read)}") from None
+            raise ModelError(f"{IS_LOG} {error}" if _is_log(read) else str(error)) from None
     return model_from_sheet(table)
 
 
-def _if_log(read: Callable[[Wanted], Sheet]) -> str:
-    """Advice for a table whose header is that of a log. Its unused columns may still hold the probabilities."""
+def _is_log(read: Callable[[Wanted], Sheet]) -> bool:
     try:
         log = read(LOG._replace(one_of=()))
     except ModelError:
-        return ""
-    if not any(name in log for name in ("next_state", "unit", "time")):
-        return ""
-    return " This looks like a log of records, not a model. `mdpkit estimate` (in Python, mk.estimate) reads a log."
+        return False
+    return any(name in log for name in ("next_state", "unit", "time"))
 
 
 def model_from_sheet(sheet: Sheet) -> MDP:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -85,10 +86,13 @@ class Criterion:
     def stages(self, mdp: MDP, operator: Any, final_values: Any, plan: Array | None = None) -> Stages:
         assert self.horizon is not None
         final = _final_values(mdp, getattr(mdp, "final_values", None) if final_values is None else final_values)
-        by_stage = (lambda left: self.operator(mdp.with_left(left), operator.exact)) if mdp.stages else None
+        by_stage = partial(self._stage_operator, mdp, operator.exact) if mdp.stages else None
         return Stages(
             operator, fractions(final) if operator.exact else final.astype(float), self.horizon, plan, by_stage
         )
+
+    def _stage_operator(self, mdp: MDP, exact: bool, left: int) -> Operator:
+        return self.operator(mdp.with_left(left), exact)
 
     def answer(self, mdp: MDP, source: Source, run: Run, exact: bool, start: Array | None = None) -> Answer:
         """Solve over an endless horizon."""
