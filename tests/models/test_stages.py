@@ -1,6 +1,5 @@
 """Models by stage, against plain backward induction."""
 
-import gc
 import pickle
 import random
 import weakref
@@ -72,7 +71,6 @@ def test_a_function_is_held_one_stage_at_a_time():
     built = []
 
     def stage(time):
-        gc.collect(0)
         assert sum(each() is not None for each in built) <= 4
         model = mk.MDP.from_transitions([("a", "x", "a", 1, time)])
         built.append(weakref.ref(model.table.rewards))
