@@ -37,7 +37,9 @@ def rates():
 
 def random_model(n, seed, **options):
     rng = np.random.default_rng(seed)
-    moves = sparse.csr_array((np.full(8 * n, 0.25), rng.integers(n, size=8 * n), np.arange(0, 8 * n + 1, 4)), (2 * n, n))
+    moves = sparse.csr_array(
+        (np.full(8 * n, 0.25), rng.integers(n, size=8 * n), np.arange(0, 8 * n + 1, 4)), (2 * n, n)
+    )
     return mk.MDP.from_sparse(moves, rng.random(2 * n), np.arange(0, 2 * n + 1, 2), 0.9, **options)
 
 
@@ -56,7 +58,9 @@ def policy_file():
         path = Path(folder, "policy.npz")
         saving, (policy, loading) = timed(lambda: solution.save(path))[1], timed(lambda: mk.load_policy(path))
         print(f"a policy for 1,000,000 pairs of numbers: {path.stat().st_size / 1e6:.2f} MB")
-    print(f"save {saving:.2f} s, load {loading:.2f} s, a million look-ups {timed(lambda: policy.actions(batch))[1]:.2f} s")
+    print(
+        f"save {saving:.2f} s, load {loading:.2f} s, a million look-ups {timed(lambda: policy.actions(batch))[1]:.2f} s"
+    )
 
 
 if __name__ == "__main__":

@@ -90,9 +90,9 @@ def test_other_and_damaged_files_are_refused(tmp_path):
 def test_the_commands(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     mk.solve(lattice(3)).save("policy.npz")
-    Path("today.csv").write_text("y;x\n1;2\n2;1\n")
+    Path("today.csv").write_text("id;y;x\n007;1;2\n\n=q;2;1\n")
     assert main(["act", "policy.npz", "today.csv"]) == 0
-    assert capsys.readouterr().out == 'state,action\n"(2, 1)",0\n"(1, 2)",1\n'
+    assert capsys.readouterr().out == 'id,state,action\n007,"(2, 1)",0\n\'=q,"(1, 2)",1\n'
     Path("today.csv").write_text("y;x\n1;2\n2;7\n")
     assert main(["act", "policy.npz", "today.csv"]) == 1
     assert "Row 3: The policy has no state" in capsys.readouterr().err

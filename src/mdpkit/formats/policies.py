@@ -7,8 +7,8 @@ import numpy as np
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming
 from mdpkit.formats.policy_file import Policy, is_policy_file, load_policy
-from mdpkit.formats.spreadsheets.columns import Column, tidy_text
-from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted
+from mdpkit.formats.spreadsheets.columns import Column, as_list, tidy_text
+from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted, further
 from mdpkit.formats.spreadsheets.reader import read_sheet
 from mdpkit.formats.spreadsheets.sheets import Sheet
 from mdpkit.kernels.table import Array
@@ -48,8 +48,10 @@ def read_policy(path: FilePath, mdp: MDP, encoding: str = "utf-8") -> Any:
         return list(policy)
 
 
-def read_states(path: FilePath, policy: Policy, columns: Any, encoding: str = "utf-8") -> list[Any]:
-    """The state in each row of a table, from a column state or a column for each of the policy's axes."""
+def read_states(
+    path: FilePath, policy: Policy, columns: Any, encoding: str = "utf-8"
+) -> tuple[list[Any], dict[str, Array]]:
+    """The state in each row, from a column state or one for each of the policy's axes; and the other columns."""
     with naming(path):
         try:
             sheet = read_sheet(path, Wanted(("state",)), encoding, None, columns)
@@ -68,7 +70,15 @@ def read_states(path: FilePath, policy: Policy, columns: Any, encoding: str = "u
                 states[at] = policy.states[
                     policy.position(parts[0] if "state" in sheet else f"({', '.join(map(str, parts))},)")
                 ]
-        return list(states[distinct.ravel()])
+        return list(states[distinct.ravel()]), _other_columns(path, sheet, rows, encoding)
+
+
+def _other_columns(path: FilePath, sheet: Sheet, rows: Array, encoding: str) -> dict[str, Array]:
+    """Such as the name of the machine that each state belongs to."""
+    headings = [heading for heading in sheet.unused if sheet.unused.count(heading) == 1]
+    named = {**sheet.headings, **{further(heading): heading for heading in headings}}
+    whole = read_sheet(path, Wanted(tuple(named), named=named), encoding) if headings else sheet
+    return {heading: np.fromiter(as_list(whole.cells[further(heading)]), object)[rows] for heading in headings}
 
 
 def _positions(labels: Labels, column: Column, rows: Array, sheet: Sheet) -> Array:

@@ -1,10 +1,8 @@
 """`mdpkit act`."""
 
-from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from cyclopts import Parameter
 
 from mdpkit.cli import options
@@ -13,7 +11,7 @@ from mdpkit.errors import ModelError
 from mdpkit.formats import pop_columns
 from mdpkit.formats.policies import read_states
 from mdpkit.formats.policy_file import load_policy
-from mdpkit.render import results
+from mdpkit.formats.spreadsheets.cells import csv_table
 
 
 def act(
@@ -29,7 +27,7 @@ def act(
     output: options.OutputOption = None,
     encoding: options.EncodingOption = "utf-8",
 ) -> None:
-    """Look up states in a saved policy, and list their actions as CSV."""
+    """Look up states in a saved policy, and list their actions as CSV, beside the table's other columns."""
     if table and state:
         raise ModelError("Give a table of states or --state, not both.")
     check_output(output, policy, table or policy)
@@ -37,6 +35,6 @@ def act(
     loaded, columns = loaded if left is None else loaded.at(left), pop_columns(changes)
     if changes:
         raise ModelError(f"Only columns can be set here, not {next(iter(changes))}.")
-    states = read_states(table, loaded, columns, encoding) if table else state or list(loaded.states)
-    actions = {"action": np.fromiter(loaded.actions(states), object)}
-    options.emit(chain([results.csv_header(actions)], results.csv_records(states, actions)), output)
+    states, others = read_states(table, loaded, columns, encoding) if table else (state or list(loaded.states), {})
+    actions = ["" if action is None else action for action in loaded.actions(states)]
+    options.emit(csv_table([*others, "state", "action"], [*others.values(), states, actions]), output)

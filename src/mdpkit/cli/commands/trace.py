@@ -1,6 +1,6 @@
 """`mdpkit trace`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from mdpkit.cli.output import chosen_format
 from mdpkit.cli.plots import PlotOption, check_plot, draw_plot
 from mdpkit.errors import ModelError
 from mdpkit.formats.policies import read_policy
-from mdpkit.formats.spreadsheets.cells import csv_cells, csv_lines
+from mdpkit.formats.spreadsheets.cells import csv_table
 from mdpkit.planning.evaluate import evaluate
 from mdpkit.planning.results.solution import MAX_STEPS
 from mdpkit.planning.solve import solve
@@ -46,15 +46,10 @@ def trace(
     if episodes is None:
         shares = solution.distribution(steps, every=every)
         times = [f"{every * step:.10g}" for step in range(len(shares))]
-        text = _as_csv(["time", *mdp.states], [times, *shares.T.tolist()])
+        text = csv_table(["time", *mdp.states], [times, *shares.T.tolist()])
     else:
         limit = MAX_STEPS if steps is None else steps
         columns: Mapping[str, Any] = solution.simulate(episodes, seed, limit, trajectories=True).columns()
-        text = _as_csv(list(columns), [column.tolist() for column in columns.values()])
+        text = csv_table(list(columns), [column.tolist() for column in columns.values()])
     options.emit(text, output)
     draw_plot(solution, plot, "trace", steps=steps, every=every)
-
-
-def _as_csv(header: Sequence[Any], columns: Sequence[Sequence[Any]]) -> Iterator[str]:
-    yield ",".join(csv_cells(list(map(str, header)))) + "\n"
-    yield from csv_lines([csv_cells(list(map(str, column))) for column in columns])

@@ -1,7 +1,7 @@
 """Text in a CSV file, such that a spreadsheet program shows it and never runs it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 CHUNK = 50_000  # lines written at a time
 
@@ -37,3 +37,9 @@ def csv_lines(columns: Sequence[Sequence[str]], separator: str = ",") -> Iterato
     for first in range(0, len(columns[0]), CHUNK):
         rows = zip(*(column[first : first + CHUNK] for column in columns), strict=True)
         yield "\n".join(map(separator.join, rows)) + "\n"
+
+
+def csv_table(header: Iterable[object], columns: Iterable[Iterable[object]]) -> Iterator[str]:
+    """Any headings and columns as the text of a file, in pieces."""
+    yield ",".join(csv_cells(list(map(str, header)))) + "\n"
+    yield from csv_lines([csv_cells(list(map(str, column))) for column in columns])
