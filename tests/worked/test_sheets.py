@@ -168,9 +168,9 @@ def test_the_gambler():
 @pytest.mark.parametrize("name", [name for name in examples.names() if name not in examples.files()])
 def test_every_parameter_of_an_example_shows_on_its_sheet(name):
     mdp = mk.example(name, **({"cars": 2, "most_moved": 1} if name == "car-rental" else {}))
-    state = next(state for state in mdp.states if mdp.actions(state))
 
     def sheet(model, lang="en"):
+        state = next(state for state in model.states if model.actions(state))
         return mk.explain(model, "model", states=[state], blank=True, lang=lang).render()
 
     assert "too large" not in sheet(mdp)

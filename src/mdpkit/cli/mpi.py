@@ -8,6 +8,7 @@ from typing import Any
 from mdpkit import distributed
 from mdpkit.cli.options import emit
 from mdpkit.cli.output import WIDTH, Format, solution_format
+from mdpkit.cli.programs import is_program, run_program
 from mdpkit.distributed import report
 from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError
@@ -24,10 +25,13 @@ def solve_over_ranks(
 ) -> None:
     team = Team()
     with team.together():
-        if fixed := [name for name in changes if name != "discount"]:
+        if not is_program(model) and (fixed := [name for name in changes if name != "discount"]):
             raise ModelError(f"With --mpi only the discount can be set, not {fixed[0]!r}.")
         chosen = solution_format(format, output, model)
-        solution = distributed.solve(model, **changes, **options)
+        if is_program(model):
+            solution = distributed.solve(run_program(model, changes), **options)
+        else:
+            solution = distributed.solve(model, **changes, **options)
         # A device or a pipe is rank 0's alone.
         to_file = team.all_gather(output is not None and not is_stream(output))[0]
         if output is not None and (chosen == "xlsx" or (chosen != "table" and to_file)):

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from mdpkit.cli.programs import is_program, run_program
 from mdpkit.errors import ModelError
 from mdpkit.examples.sources import find_model
 from mdpkit.formats.documents import parse_toml
@@ -22,8 +23,8 @@ STANDARD_OUTPUT = "standard output"
 ModelArgument = Annotated[
     str,
     Parameter(
-        help="A file (.toml, .csv, .tsv, .xlsx, .parquet, .npz, .mat, .umb, .prism, .jani), a built-in example or a"
-        " Gymnasium id."
+        help="A file (.toml, .csv, .tsv, .xlsx, .parquet, .npz, .mat, .umb, .prism, .jani), a built-in example, a"
+        " Gymnasium id, or a .py file, which is run as a program."
     ),
 ]
 SetOption = Annotated[
@@ -80,7 +81,8 @@ def open_model(
 
     Its notes, such as the columns that were not used, go to standard error. Be `quiet` if the result will hold them.
     """
-    mdp = find_model(model, parse_changes(settings, discount), encoding)
+    changes = parse_changes(settings, discount)
+    mdp = run_program(model, changes) if is_program(model) else find_model(model, changes, encoding)
     if not quiet:
         print_notes(mdp)
     return mdp

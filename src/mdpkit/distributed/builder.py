@@ -12,9 +12,9 @@ from mdpkit.errors import ModelError, check_count
 from mdpkit.formats.files import naming
 from mdpkit.kernels.table import INDEX, Table
 from mdpkit.models.builders.packing import Parts, pack_sparse, pack_transitions
-from mdpkit.models.checks import MAX_ENTRIES, check_discount
+from mdpkit.models.checks import MAX_ENTRIES, Numbers, check_discount
 from mdpkit.models.labels import Labels
-from mdpkit.models.mdp import Discount
+from mdpkit.models.mdp import MDP, Discount
 
 SURVEY_PIECES = 16  # in which a rank builds its share of the states to count their transitions
 
@@ -84,6 +84,20 @@ class Builder:
 
         return cls(n_states, pack, discount, **options)
 
+    @classmethod
+    def from_dynamics(cls, mdp: MDP) -> Self:
+        """From a model of `MDP.from_dynamics`. Each rank runs the rules for its own states alone."""
+        mdp.check_objective()
+        simulator = getattr(mdp, "simulator", None)
+
+        def pack(states: range) -> Parts:
+            own = slice(states.start, states.stop)
+            parts = simulator.parts(own, purpose="Each rank's block") if simulator else _block_of(mdp, states)
+            return parts._replace(states=mdp.states.part(own))  # type: ignore[attr-defined]
+
+        start = mdp.start and {mdp.states.index(state): weight for state, weight in mdp.start.items()}
+        return cls(len(mdp.states), pack, mdp.discount, start=start, minimize=mdp.minimize, balance=False)
+
     def share(self, team: Team) -> tuple[list[int], Parts]:
         """The states at which the blocks begin and end, and this rank's block."""
         cuts = self._cuts(team)
@@ -106,6 +120,16 @@ class Builder:
 
     def _built(self, first: int, last: int) -> Parts:
         return self.pack(range(first, last)) if first < last else pack_transitions([])
+
+
+def _block_of(mdp: MDP, states: range) -> Parts:
+    """Of a model that is small enough for every rank to have written it out."""
+    offsets, starts, successors, probabilities, rewards = mdp.table
+    offsets = offsets[states.start : states.stop + 1]
+    rows, starts = slice(offsets[0], offsets[-1]), starts[offsets[0] : offsets[-1] + 1]
+    entries = slice(starts[0], starts[-1])
+    moves = offsets - offsets[0], starts - starts[0], successors[entries], probabilities[entries]
+    return Parts(mdp.states, mdp.action_labels, mdp.action_codes()[rows], Numbers(Table.of(*moves, mdp.sign * rewards[rows])))
 
 
 def _even_cuts(first: int, last: int, parts: int) -> list[int]:

@@ -16,6 +16,7 @@ from mdpkit.distributed.operator import BlockOperator
 from mdpkit.distributed.solution import BlockSolution
 from mdpkit.distributed.stored import Stored
 from mdpkit.distributed.team import Team
+from mdpkit.dynamics.grid import GridStates
 from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.formats.files import FilePath, naming
 from mdpkit.kernels.table import Array
@@ -33,7 +34,7 @@ SERVED = ("auto", "value-iteration", "policy-iteration", "modified-policy-iterat
 
 
 def solve(
-    model: FilePath | Builder,
+    model: FilePath | Builder | MDP,
     comm: Any = None,
     *,
     discount: Discount = None,
@@ -48,7 +49,7 @@ def solve(
     """Solve a model split over MPI ranks. Every rank makes this call, and gets the solution of its own block.
 
     Args:
-        model: An .npz file, or a `Builder`.
+        model: An .npz file, a `Builder`, or a model from `MDP.from_dynamics`.
         comm: An mpi4py communicator; by default `MPI.COMM_WORLD`.
         discount: Overrides the model's own.
         horizon: The number of decisions, for a finite horizon.
@@ -96,6 +97,8 @@ class _BlockRun(Run):
 
 
 def _source(model: Any) -> Stored | Builder:
+    if isinstance(model, MDP) and isinstance(model.states, GridStates):
+        model = Builder.from_dynamics(model)
     if not isinstance(model, Builder | str | os.PathLike):
         advice = "mk.save it, or use mk.solve" if isinstance(model, MDP) else "wrap a function in Builder.from_..."
         raise ModelError(f"Expected the path of an .npz file or a Builder, not {type(model).__name__}: {advice}.")

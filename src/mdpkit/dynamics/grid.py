@@ -118,6 +118,9 @@ class GridStates(Labels):
         super().__init__(_Tuples(grid, cells))
         self.grid, self.cells = grid, cells
 
+    def part(self, positions: slice) -> "GridStates":
+        return GridStates(self.grid, self.cells[positions])
+
     def find(self, label: Any) -> int | None:
         try:
             cell = self.grid.cell(self.grid.checked(label))

@@ -126,7 +126,15 @@ class RuleSolution(Solution):
     def followed(self) -> MDP:
         """The model in which each state has only the action that this policy takes."""
         parts = self.simulator.parts(slice(None), self.answer.policy, "Following the policy in the long run")
-        return MDP(parts, self.mdp.discount, self.mdp.start, self.mdp.minimize)
+        followed = MDP(parts, self.mdp.discount, self.mdp.start, self.mdp.minimize)
+        # A state in which this policy waits for nothing is an end only if every other action does the same.
+        absorbing = followed.absorbing.copy()
+        waiting = np.flatnonzero(absorbing & ~self.mdp.terminal)
+        table, payoffs = self.simulator.parts(waiting).numbers
+        owners = np.repeat(waiting, np.diff(table.starts[table.offsets]))
+        absorbing[owners[(table.successors != owners) | (payoffs != 0)]] = False
+        vars(followed)["absorbing"] = frozen(absorbing)
+        return followed
 
     @cached_property
     def _behaviour(self) -> Behaviour:

@@ -21,8 +21,12 @@ _FUNCTIONS = {
     "forest": "operations",
     "gambler": "games",
     "gridworld-5x5": "grids",
+    "growth": "dynamics",
     "inventory": "operations",
+    "lost-sales": "dynamics",
     "maximisation-bias": "bandits",
+    "perishable": "dynamics",
+    "savings": "dynamics",
     "treasure": "grids",
     "windy-gridworld": "grids",
 }

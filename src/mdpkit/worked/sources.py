@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mdpkit import examples
 from mdpkit.decisions import Decision
 from mdpkit.descent import Descent
@@ -19,12 +21,13 @@ from mdpkit.parametric.result import Sensitivity
 from mdpkit.planning.limits.results import LimitedSolution
 from mdpkit.planning.logit.results import LogitSolution
 from mdpkit.planning.results.solution import Solution
+from mdpkit.planning.solve import solve
 from mdpkit.worked.document import Document
 from mdpkit.worked.exercise import Exercise, blocks_of, move_names
 from mdpkit.worked.exercise_file import exercise_from_document
 from mdpkit.worked.items import Item, with_points
 from mdpkit.worked.language import say
-from mdpkit.worked.model import Model, check_no_criterion
+from mdpkit.worked.model import TYPED_DECIMALS, Model, check_no_criterion
 from mdpkit.worked.topics import Problem
 from mdpkit.worked.topics.sensitivity import Report
 
@@ -58,6 +61,9 @@ def document_of(
         problem, changes = find_model(name, changes, encoding), {}
         for note in problem.notes:  # for the author, not for the students' sheet
             logging.getLogger("mdpkit").warning(note)
+    unstored = isinstance(problem, MDP | Solution) and not getattr(problem, "mdp", problem).is_stored
+    if unstored and show in (None, "backup", ["backup"]):
+        return _backup_from_rules(problem, options, states, settings, changes)
     given = dict(changes) if problem is None else {}
     if isinstance(problem, Solution):
         if problem.stages and (problem.stages.final.any() or problem.stages.plan is not None):
@@ -72,6 +78,29 @@ def document_of(
         problem, settings = problem.mdp, {**own, **settings}
     subject = None if problem is None else _subject(problem, settings, changes)
     return Exercise(lambda _: subject, given=given).asking(show, options).document(states)
+
+
+def _backup_from_rules(
+    problem: Any, options: Mapping[str, Any], states: Any, settings: Mapping[str, Any], changes: Mapping[str, Any]
+) -> Document:
+    """For a model too large to write out: one backup of some states, on a small model of their own rows."""
+    solution = problem if isinstance(problem, Solution) and not changes else None
+    mdp: Any = getattr(problem, "mdp", problem).with_parameters(**changes)
+    if states is None:
+        raise ModelError(f"The model has {len(mdp.states):,} states. Name one with --states (in Python, states=).")
+    shown = [mdp.states[position] for position in Model(mdp).positions(states)]
+    small, criterion = mdp.around(shown), solution.criterion if solution else settings.get("criterion")
+    values = options.get("values", "optimum")
+    if isinstance(values, str) and values == "optimum":
+        solution = solution or solve(mdp, criterion=criterion, horizon=settings.get("horizon"))
+        ahead = solution.at(solution.horizon - 1) if solution.horizon else solution
+        values = (ahead.values if ahead.bias is None else ahead.bias).round(TYPED_DECIMALS)
+    if np.shape(values) == (len(mdp.states),):
+        values = {state: float(values[mdp.states.index(state)]) for state in small.states}
+    elif isinstance(values, Mapping):
+        values = {state: value for state, value in values.items() if mdp.states.typed(state) in small.states}
+    undiscounted = {"criterion": criterion} if criterion in ("total", "average") else {}
+    return document_of(small, "backup", {**options, "values": values}, shown, {"exact": settings["exact"], **undiscounted}, {}, "")
 
 
 def _toml(name: str, encoding: str) -> dict[str, Any] | None:

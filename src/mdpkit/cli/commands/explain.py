@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from mdpkit.cli.documents import DigitsOption, FractionsOption, LangOption, StatesOption, deliver, parse_entries
+from mdpkit.cli.programs import is_program
 from mdpkit.cli.options import (
     AtLeastOption,
     AtMostOption,
@@ -136,8 +137,9 @@ def explain(
         options["rounds"] = rounds
     if hide_formulas:
         options["formulas"] = False
+    program = open_model(model, settings) if is_program(model) else None
     result = explanation.explain(
-        model,
+        program or model,
         show and [name.strip() for names in show for name in names.split(",")],
         states=states,
         lang=lang,
@@ -146,7 +148,7 @@ def explain(
         criterion=criterion,
         horizon=horizon,
         discount=parse_discount(discount),
-        changes=parse_settings(settings),
+        changes=None if program else parse_settings(settings),
         encoding=encoding,
         **options,
     )

@@ -30,6 +30,9 @@ def solve(
     avoid: options.AvoidOption = None,
     worst: options.WorstOption = False,
     method: options.MethodOption = "auto",
+    assume: Annotated[
+        str | None, Parameter(help="monotone: trust that the best action rises along the last axis of a large model.")
+    ] = None,
     tolerance: options.ToleranceOption = None,
     exact: options.ExactOption = False,
     settings: options.SetOption = None,
@@ -41,19 +44,20 @@ def solve(
     digits: DigitsOption = None,
     encoding: options.EncodingOption = "utf-8",
     threads: options.ThreadsOption = None,
-    mpi: Annotated[bool, Parameter(help="Split an .npz model over the ranks of mpiexec, one thread each.")] = False,
+    mpi: Annotated[bool, Parameter(help="Split an .npz or .py model over the ranks of mpiexec, one thread each.")] = False,
     checkpoint: Annotated[Path | None, Parameter(help="With --mpi, a folder to save to and to resume from.")] = None,
 ) -> None:
     """Find the optimal values and policy of a model, with a guaranteed error bound."""
     objective = options.parse_objective(minimize, maximize)
     question: dict[str, Any] = options.parse_limits(at_most, at_least) | ({} if logit is None else {"logit": logit})
+    question |= {"assume": assume} if assume else {}
     if reach and objective:
         raise ModelError("--reach asks for a chance, so leave out --minimize and --maximize. --worst finds the least.")
     if mpi:
         from mdpkit.cli.mpi import solve_over_ranks
 
         if reach or avoid or worst or objective or question:
-            raise ModelError("--reach, --logit and measures need the whole model in one process, so leave out --mpi.")
+            raise ModelError("--reach, --logit, --assume and measures need the whole model, so leave out --mpi.")
         if exact or plot or figure or save:
             raise ModelError("--exact, --save, --plot and --figure need the whole model, so leave out --mpi.")
         asked = {"criterion": criterion, "horizon": horizon, "method": method, "tolerance": tolerance}

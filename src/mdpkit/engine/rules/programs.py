@@ -14,6 +14,7 @@ from mdpkit.engine.rules.loops import Loops, loops_around
 from mdpkit.engine.rules.translation import Given, Options, Role, UnsupportedError, translate
 
 PLACE = re.compile(r'File "([^"]+)", line (\d+)')
+RAISED_FROM = re.compile(r"Raised from (.+) \((\d+)\)")
 NOT_THE_USERS = (os.path.dirname(numba.__file__), os.path.dirname(__file__))
 HEADINGS = ("Failed in", "Internal error", "During:", "Encountered the use", "Unsupported bytecode")
 
@@ -47,5 +48,7 @@ def obstacle(error: BaseException) -> tuple[str, tuple[str, int] | None]:
     cause = next((line for line in lines if line and not line.startswith(HEADINGS)), lines[0] if lines else "")
     cause = "it uses an object that compiled code cannot hold" if "an object" in text else cause[:200].rstrip(".:")
     named = [(os.path.abspath(file) if os.path.exists(file) else file, int(line)) for file, line in PLACE.findall(text)]
+    if raised := RAISED_FROM.search(text):
+        return cause.partition(". Raised from")[0], (raised[1], int(raised[2]))
     places = [place for place in named if not place[0].startswith(NOT_THE_USERS)]
     return cause, places[0] if places else None

@@ -65,6 +65,8 @@ OF_PREDICTION: dict[str, Drawing] = {
 
 def choose(thing: Any, kind: str | None, moving: bool, placed: bool) -> tuple[str, Drawing, Any]:
     """The kind, the function that draws it, and its subject. `placed` says that the user chose coordinates."""
+    if not moving and kind in (None, "coordinates", "values", "policy", "convergence"):
+        thing = getattr(thing, "outline", thing)  # a large model from rules need not be written out for these
     name, default, drawings = _figures_of(thing)
     if kind is None and moving:
         if not (kind := next((kind for kind in ANIMATIONS if kind in drawings), None)):
