@@ -72,13 +72,12 @@ class CompiledRule:
         self.some_action: Any = 0  # shows which of an action's numbers are whole, and whether it is a tuple
         self.trusted = False  # whether every action of every state has been run with all checks
         try:
-            self.loops, self.constants = self._compile(checked=True)
-            self.unchecked_loops = self._compile(checked=False).loops
+            self.loops, self.unchecked_loops, self.constants = self._compile()
         except Exception as error:  # Numba raises many kinds
             raise self._obstacle(error) from None
 
-    def _compile(self, checked: bool) -> Any:
-        rule, options = self.rule, Options(checked, self.literal)
+    def _compile(self) -> Any:
+        rule, options = self.rule, Options(self.literal)
         role = Role.DECISION if rule.kind == DECIDE else Role.OUTCOMES
         return compile_rule(rule.function, role, 1 if rule.kind == CHANCE else 2, rule.actions, options)
 
@@ -89,7 +88,7 @@ class CompiledRule:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.loops, self.unchecked_loops = (self._compile(checked).loops for checked in (True, False))
+        self.loops, self.unchecked_loops, _ = self._compile()
 
     def on(self, source: Grid, target: Grid) -> Self:
         """The same rule with its cells in another order."""
@@ -130,6 +129,15 @@ class CompiledRule:
         found = self._split(loops.best, len(cells), arguments, actions)
         scale, cancelled, width = map(max, zip(*found, strict=True))
         return Best(*results, scale, cancelled, width)
+
+    def expect(self, cells: Array, slots: Array, values: Array, weight: float) -> Array:
+        """The weighted expected value after one allowed action in each state; 0 where its slot is NONE."""
+        if not self.trusted:
+            return np.where(slots == NONE, 0, self.best(cells, values, (0, weight), (slots, slots)).q)
+        sink, result = sinks.Trusting(self.rule.target.shape, _plain(values, float)), np.empty(len(cells))
+        arguments = sink, _plain(cells, INDEX), _plain(slots, INDEX), float(weight), result
+        self._split(self.unchecked_loops.follow, len(cells), arguments, len(cells))
+        return result
 
     def count(self, cells: Array, only: Array = ALL, merge: bool = False, most: int = -1) -> Counts:
         """The rows and entries of each state, or of `only` one slot in each. It stops at `most` rows in a state."""

@@ -84,14 +84,17 @@ class StepPolicy(RulePolicy):
         if self._kept and self._changed is not None:
             result, changed = self._kept[1].follow(self.rows, values), self._changed
             if len(changed):
-                slots, ahead = policy[changed], operator.ahead(values, 0, operator.discount)
-                result[changed] = operator.best(operator.cells[changed], ahead, (slots, slots)).q
+                result[changed] = self._expect(operator.cells[changed], policy[changed], values)
             self._spent += len(changed) / len(policy)
         else:
-            result = operator.weighed(policy, values, 0, operator.discount)
+            result = self._expect(operator.cells, policy, values)
             self._spent += 1
         result += constants
         return result
+
+    def _expect(self, cells: Array, slots: Array, values: Array) -> Array:
+        operator = self.operator
+        return operator.first.expect(cells, slots, operator.ahead(values, 0, 1)[0], operator.discount)
 
 
 class DecisionPolicy(RulePolicy):

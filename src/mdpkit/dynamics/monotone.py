@@ -37,7 +37,8 @@ class MonotoneOperator(RuleOperator):
     def improve(self, values: Array, held: Array, margin: float, memo: Any) -> tuple[Array, Array, None]:
         ahead = self.ahead(values, self.sign, self.discount)
         backed_up, policy = self._divide(ahead, held, margin)
-        self._check(ahead, backed_up, self.watched)
+        self._last = (ahead[0].copy(), ahead[1]), backed_up.copy()
+        self.check(self.watched)
         return backed_up, policy, None
 
     def _divide(self, ahead: tuple[Array, tuple[float, float]], held: Array, margin: float) -> tuple[Array, Array]:
@@ -54,12 +55,9 @@ class MonotoneOperator(RuleOperator):
             values[states], policy[states], actions[states] = best.q, best.slots, best.slots + np.int64(0) + origin
         return values, policy
 
-    def check(self, values: Array, count: int) -> int:
-        """Refuse unless a backup of these values is right in a sample of the states. Gives the size of the sample."""
-        ahead = self.ahead(values, self.sign, self.discount)
-        return self._check(ahead, self._divide(ahead, np.empty(0, INDEX), 0.0)[0], count)
-
-    def _check(self, ahead: tuple[Array, tuple[float, float]], backed_up: Array, count: int) -> int:
+    def check(self, count: int) -> int:
+        """Refuse unless the last backup is right in a sample of the states. Gives the size of the sample."""
+        ahead, backed_up = self._last
         if not (count := min(count, len(self.live))):
             return 0
         states = self.live[((np.arange(count) + self.rng.random()) * len(self.live) / count).astype(int)]

@@ -148,19 +148,19 @@ class RuleOperator(Operator):
     def _places(self) -> Array:
         return self.cells.astype(np.intp)
 
-    def weighed(self, policy: Array, values: Array, paid: float, discount: float) -> Array:
+    def _weighed(self, policy: Array, values: Array, paid: float, discount: float) -> Array:
         result = self.best(self.cells, self.ahead(values, paid, discount), (policy, policy)).q
         result[self.ends] = 0
         return result
 
     def rewards(self, policy: Array) -> Array:
-        return self.weighed(policy, self.zeros(), self.sign, 0)
+        return self._weighed(policy, self.zeros(), self.sign, 0)
 
     def expectation(self, policy: Array, values: Array) -> Array:
-        return self.weighed(policy, values, 0, 1)
+        return self._weighed(policy, values, 0, 1)
 
     def follow(self, policy: Array, values: Array) -> Array:
-        return self.weighed(policy, values, self.sign, self.discount)
+        return self._weighed(policy, values, self.sign, self.discount)
 
     def rounding(self, scale: float) -> Number:
         first, chance = self.extents

@@ -104,10 +104,10 @@ def _assuming(whole: RuleOperator, criterion: Criterion, run: Run, start: Array 
     operator = MonotoneOperator(whole.simulator, whole.discount, whole.sign, watched=0)
     whole.extents = operator.extents
     try:
-        answer, values = _endless(operator, criterion, run, start)
+        answer = _endless(operator, criterion, run, start)[0]
     except ConvergenceError as error:
         raise ConvergenceError(f'{error} The policy may not be monotone: leave out assume="monotone".') from None
-    run.route["assumed"] = _assumption(whole.simulator, f"{operator.check(values, CHECKED):,} states")
+    run.route["assumed"] = _assumption(whole.simulator, f"{operator.check(CHECKED):,} states")
     return answer
 
 

@@ -21,6 +21,7 @@ _compile = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
 class Loops(NamedTuple):
     best: Callable[..., Any]
+    follow: Callable[..., Any]
     spread: Callable[..., Any]
     write: Callable[..., Any]
 
@@ -62,6 +63,18 @@ def loops_around(step: Any, actions_of: Any) -> Loops:
             if len(found[2]):
                 found[2][at] = top - second
         return scale, cancelled, width
+
+    def follow(first: int, last: int, place: Any, arguments: Any) -> None:
+        """The weighted expected value after each state's slot. It checks nothing, and the rewards are optimised away."""
+        (rules, menu, grid), sink, cells, slots, weight, result = borrowed(arguments)
+        first_cell, first_state = 0, grid.firsts
+        for at in range(numba.uint64(first), numba.uint64(last)):
+            state, first_cell, first_state = state_near(grid, cells[at] + 0, first_cell, first_state)
+            result[at] = 0
+            if slots[at] != NONE:
+                action = action_at(actions_of(menu, (state,)), slots[at] + 0)
+                tally = step(rules, ((0.0, 0.0, 0.0, 0.0, 0), sink, state, action))
+                result[at] = weight * tally[1] / tally[0]
 
     def spread(height: int, budget: int, place: Any, arguments: Any) -> tuple[int, int]:
         """Take states from a stack and mark their successors, for about `budget` outcomes. Gives both stacks' heights.
@@ -117,4 +130,4 @@ def loops_around(step: Any, actions_of: Any) -> Loops:
                 counts.rows[at], counts.entries[at], counts.origins[at] = row, entry, origin_of(actions)
         return width
 
-    return Loops(_compile(best), _compile(spread), _compile(write))
+    return Loops(_compile(best), _compile(follow), _compile(spread), _compile(write))

@@ -15,17 +15,22 @@ IN_PLACE |= {operator.ipow: operator.pow, operator.ilshift: operator.lshift}
 ARGUMENTS = ("constants", "arguments")
 
 
-def compile_blocks(blocks: dict[int, Any], is_generator: bool, name: str, checked: bool) -> Any:
-    """A function of (constants, arguments), compiled when compiled code first calls it."""
+def compile_blocks(blocks: dict[int, Any], is_generator: bool, name: str, checked: bool = True) -> Any:
+    """A function of (constants, arguments), compiled when compiled code first calls it.
+
+    Its attribute `unchecked` is the same without the checks of indices and integers.
+    """
 
     def function(constants: Any, arguments: Any) -> None:
         """Only its signature is used."""
 
     function.__qualname__ = function.__name__ = name
-    function.__dict__["code"] = blocks, is_generator
+    function.__dict__["code"] = blocks, is_generator, checked
     pipeline = _CheckedCompiler if checked else _Compiler
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return numba.njit(pipeline_class=pipeline, boundscheck=checked, **options)(function)
+    compiled = numba.njit(pipeline_class=pipeline, boundscheck=checked, **options)(function)
+    compiled.unchecked = compile_blocks(blocks, is_generator, name, checked=False) if checked else compiled
+    return compiled
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -33,8 +38,11 @@ class _TakeBlocks(untyped_passes.TranslateByteCode):  # type: ignore[misc]
     _name = "mdpkit_take_blocks"
 
     def run_pass(self, state: Any) -> bool:
-        blocks, is_generator = state.func_id.func.code
+        blocks, is_generator, checked = state.func_id.func.code
         blocks = deepcopy(blocks)
+        for statement in (each for block in blocks.values() for each in block.find_insts(ir.Assign)):
+            if not checked and isinstance(source := statement.value, ir.Global) and hasattr(source.value, "unchecked"):
+                statement.value = ir.Global(source.name, source.value.unchecked, source.loc)
         place, definitions = blocks[min(blocks)].loc, ir_utils.build_definitions(blocks)
         state.func_id.is_generator = is_generator
         state.func_ir = ir.FunctionIR(blocks, is_generator, state.func_id, place, definitions, 2, ARGUMENTS)

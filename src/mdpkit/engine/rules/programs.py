@@ -21,6 +21,7 @@ HEADINGS = ("Failed in", "Internal error", "During:", "Encountered the use", "Un
 
 class Compiled(NamedTuple):
     loops: Loops
+    unchecked_loops: Loops
     constants: tuple[Any, Any]  # of the rule, and of the function that gives its actions
 
 
@@ -29,7 +30,8 @@ def compile_rule(function: Any, role: Role, n_arguments: int, actions: Any, opti
     with global_compiler_lock, warnings.catch_warnings(action="ignore", category=NumbaWarning):
         rule = translate(function, role, list(map(Given, range(n_arguments))), {}, options)
         menu = translate(actions if callable(actions) else _always(actions), Role.HELPER, [Given(0)], {}, options)
-        return Compiled(loops_around(rule.function, menu.function), (rule.constants, menu.constants))
+        unchecked = loops_around(rule.function.unchecked, menu.function.unchecked)
+        return Compiled(loops_around(rule.function, menu.function), unchecked, (rule.constants, menu.constants))
 
 
 def _always(actions: Any) -> Callable[[Any], Any]:

@@ -58,7 +58,6 @@ class Given(NamedTuple):
 
 @dataclass(frozen=True)
 class Options:
-    checked: bool = True  # whether indices and integers are checked
     literal: bool = False  # whether whole numbers are compiled in, as the bounds of a tuple's slice must be
     depth: int = 0
 
@@ -112,11 +111,11 @@ class _Translation:
         for block in self.blocks:
             self._rewrite(block, lambda statement: self._rewrite_source(statement, outside, used))
         self._take_arguments()
-        key = self.function.__code__, self.role, self.options.checked, tuple(self.choices)
+        key = self.function.__code__, self.role, tuple(self.choices)
         if key not in _compiled:
             is_generator = self.code.is_generator and self.role is Role.HELPER
             name = self.function.__name__.strip("<>")
-            _compiled[key] = compile_blocks(self.code.blocks, is_generator, name, self.options.checked)
+            _compiled[key] = compile_blocks(self.code.blocks, is_generator, name)
         return Program(_compiled[key], tuple(self.constants))
 
     def _rewrite(self, block: Any, change: Any) -> None:
