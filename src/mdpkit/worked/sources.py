@@ -88,7 +88,7 @@ def _backup_from_rules(
     mdp: Any = getattr(problem, "mdp", problem).with_parameters(**changes)
     if states is None:
         raise ModelError(f"The model has {len(mdp.states):,} states. Name one with --states (in Python, states=).")
-    shown = [mdp.states[position] for position in Model(mdp).positions(states)]
+    shown = list(map(mdp.states.typed, states if isinstance(states, list) and states not in mdp.states else [states]))
     small, criterion = mdp.around(shown), solution.criterion if solution else settings.get("criterion")
     values = options.get("values", "optimum")
     if isinstance(values, str) and values == "optimum":
