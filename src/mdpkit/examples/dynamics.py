@@ -49,7 +49,7 @@ def perishable(largest_order: int = 4, mean: float = 2, shortage: float = 5, was
     return MDP.from_dynamics({"fresh": amounts, "old": amounts}, amounts, step, 0.95, minimize=True)
 
 
-def growth(points: int = 20, alpha: float = 1 / 3) -> MDP:
+def growth(points: int = 15, alpha: float = 1 / 3) -> MDP:
     """Consume output or keep it as capital, while productivity moves at random (Brock and Mirman)."""
     capital = np.linspace(0.05, 0.35, check_count("points", points, least=2))
     output = np.outer([0.9, 1.1], capital ** _positive("alpha", alpha, 0.9))
