@@ -44,7 +44,9 @@ def test_a_state_is_explained_and_the_policy_plotted_without_the_table(build, tm
     mdp = build("rules", **shop())
     solution = mk.solve(mdp)
     answers = {each["item"]: each["answer"] for each in mk.explain(solution, states=[(1, 2)]).answers()}
-    assert [q for item, q in answers.items() if item.startswith("Q")] == pytest.approx(list(solution.q((1, 2)).values()), abs=2e-4)
+    assert [q for item, q in answers.items() if item.startswith("Q")] == pytest.approx(
+        list(solution.q((1, 2)).values()), abs=2e-4
+    )
     mk.plot(solution, file=tmp_path / "policy.svg")
     assert "stock" in (tmp_path / "policy.svg").read_text()
     assert "compiled rules" in solution._repr_html_() + mdp._repr_html_()
@@ -52,7 +54,7 @@ def test_a_state_is_explained_and_the_policy_plotted_without_the_table(build, tm
 
 
 @pytest.mark.parametrize("way", ["python", "rules"])
-@pytest.mark.parametrize("rules", [shop(start=(0, 0), minimize=True), saver(12)])
+@pytest.mark.parametrize("rules", [shop(minimize=True), saver(12, start=(0, 0))])
 def test_a_rank_computes_its_block(build, way, rules):
     mdp = build(way, **rules)
     block, whole = mk.distributed.solve(mdp), mk.solve(mdp)

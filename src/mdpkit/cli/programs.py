@@ -36,7 +36,7 @@ def run_program(name: str, changes: Mapping[str, Any]) -> MDP:
 
 def _model_in(names: Mapping[str, Any], changes: Mapping[str, Any]) -> MDP:
     if inspect.isfunction(build := names.get("model")):
-        return Recipe.of(_giving_a_model(build)).make(changes)
+        return Recipe[MDP].of(_giving_a_model(build)).make(changes)
     models = [build] if isinstance(build, MDP) else [each for each in names.values() if isinstance(each, MDP)]
     if len(set(map(id, models))) != 1:
         found = "several models" if models else "no model"

@@ -129,7 +129,9 @@ def _block_of(mdp: MDP, states: range) -> Parts:
     rows, starts = slice(offsets[0], offsets[-1]), starts[offsets[0] : offsets[-1] + 1]
     entries = slice(starts[0], starts[-1])
     moves = offsets - offsets[0], starts - starts[0], successors[entries], probabilities[entries]
-    return Parts(mdp.states, mdp.action_labels, mdp.action_codes()[rows], Numbers(Table.of(*moves, mdp.sign * rewards[rows])))
+    return Parts(
+        mdp.states, mdp.action_labels, mdp.action_codes()[rows], Numbers(Table.of(*moves, mdp.sign * rewards[rows]))
+    )
 
 
 def _even_cuts(first: int, last: int, parts: int) -> list[int]:

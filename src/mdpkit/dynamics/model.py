@@ -64,6 +64,10 @@ class DynamicMDP(MDP):
         return ()
 
     @property
+    def labels(self) -> dict[str, Array]:
+        return {}
+
+    @property
     def is_stored(self) -> bool:
         return False
 
@@ -116,6 +120,9 @@ class DynamicMDP(MDP):
 
     def with_rewards(self, rewards: Any) -> Any:
         return self.stored().with_rewards(rewards)
+
+    def with_labels(self, /, **sets: Any) -> Any:
+        return self.stored().with_labels(**sets)
 
     def named(self) -> Any:
         return self.stored().named()

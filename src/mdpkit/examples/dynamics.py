@@ -20,7 +20,9 @@ def lost_sales(lead_time: int = 2, penalty: float = 4, mean: float = 2) -> MDP:
     if check_count("lead_time", lead_time, least=1) > 12:
         raise ModelError(f"lead_time may be at most 12, not {lead_time}.")
     exactly, over_lead_time = _poisson(mean), _poisson(mean * (lead_time + 1))
-    largest_order, most = (int(np.searchsorted(each.cumsum(), penalty / (penalty + 1))) for each in (exactly, over_lead_time))
+    largest_order, most = (
+        int(np.searchsorted(each.cumsum(), penalty / (penalty + 1))) for each in (exactly, over_lead_time)
+    )
     exactly = np.pad(exactly, (0, most))
     at_least, gap = exactly[::-1].cumsum()[::-1], np.arange(most + 1)[:, None] - np.arange(len(exactly))
     cost = np.maximum(gap, -penalty * gap) @ exactly

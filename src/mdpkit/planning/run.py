@@ -41,7 +41,9 @@ class Run:
     iterations: int = 0
     history: list[tuple[int, float]] = field(default_factory=list)  # (iteration, bound)
     route: dict[str, str] = field(default_factory=dict)  # the name of each thing done, and a sentence about it
-    relative_values: tuple[Array, float] | None = None  # under the average criterion: h, and the horizon that settled it
+    relative_values: tuple[Array, float] | None = (
+        None  # under the average criterion: h, and the horizon that settled it
+    )
 
     def steps(self, operator: Operator, values: Array, search: Search) -> Iterator[tuple[Step, bool]]:
         """The method's steps, each with whether it is the last: one that rounding would not let it improve on."""

@@ -47,7 +47,7 @@ class Facts(NamedTuple):
 
 def facts_of(solution: "Solution", optimum: "Solution | None" = None) -> Facts:
     """Of a solution or, beside the optimum, of an evaluated policy."""
-    mdp, ends, loss = solution.mdp, np.flatnonzero(solution.mdp.table.terminal), None
+    mdp, ends, loss = solution.mdp, np.flatnonzero(solution.mdp.terminal), None
     if optimum is not None:
         lost = losses(solution, optimum)
         worst = int(lost.argmax())

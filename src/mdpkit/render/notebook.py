@@ -50,6 +50,8 @@ def to_html(thing: Any) -> str:
 
 
 def _model(mdp: MDP) -> list[str]:
+    if not mdp.is_stored:
+        return [_text(repr(mdp).strip("<>"), [])]
     table, payoff = mdp.table, "cost" if mdp.minimize else "reward"
     facts = [
         f"{table.n_states:,} states, {len(table.rewards):,} state-action pairs, {len(table.successors):,} transitions",
@@ -114,7 +116,7 @@ def _comparison(comparison: Comparison) -> list[str]:
 
 
 def _figure(thing: Any, mdp: MDP | None = None, kind: str | None = None) -> str:
-    if mdp and mdp.table.size > MOST_DRAWN:
+    if mdp and (not mdp.is_stored or mdp.table.size > MOST_DRAWN):
         return ""
     png = picture(thing, "png", kind)
     (width,) = struct.unpack_from(">I", png, 16)

@@ -61,8 +61,8 @@ def document_of(
         problem, changes = find_model(name, changes, encoding), {}
         for note in problem.notes:  # for the author, not for the students' sheet
             logging.getLogger("mdpkit").warning(note)
-    unstored = isinstance(problem, MDP | Solution) and not getattr(problem, "mdp", problem).is_stored
-    if unstored and show in (None, "backup", ["backup"]):
+    mdp = problem.mdp if isinstance(problem, Solution) else problem
+    if isinstance(mdp, MDP) and not mdp.is_stored and show in (None, "backup", ["backup"]):
         return _backup_from_rules(problem, options, states, settings, changes)
     given = dict(changes) if problem is None else {}
     if isinstance(problem, Solution):
@@ -100,7 +100,9 @@ def _backup_from_rules(
     elif isinstance(values, Mapping):
         values = {state: value for state, value in values.items() if mdp.states.typed(state) in small.states}
     undiscounted = {"criterion": criterion} if criterion in ("total", "average") else {}
-    return document_of(small, "backup", {**options, "values": values}, shown, {"exact": settings["exact"], **undiscounted}, {}, "")
+    return document_of(
+        small, "backup", {**options, "values": values}, shown, {"exact": settings["exact"], **undiscounted}, {}, ""
+    )
 
 
 def _toml(name: str, encoding: str) -> dict[str, Any] | None:

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from mdpkit.cli.documents import DigitsOption, FractionsOption, LangOption, StatesOption, deliver, parse_entries
-from mdpkit.cli.programs import is_program
 from mdpkit.cli.options import (
     AtLeastOption,
     AtMostOption,
@@ -27,6 +26,7 @@ from mdpkit.cli.options import (
     parse_value,
 )
 from mdpkit.cli.output import check_output
+from mdpkit.cli.programs import is_program
 from mdpkit.render import explanation
 
 Words = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)]

@@ -44,7 +44,9 @@ def solve(
     digits: DigitsOption = None,
     encoding: options.EncodingOption = "utf-8",
     threads: options.ThreadsOption = None,
-    mpi: Annotated[bool, Parameter(help="Split an .npz or .py model over the ranks of mpiexec, one thread each.")] = False,
+    mpi: Annotated[
+        bool, Parameter(help="Split an .npz or .py model over the ranks of mpiexec, one thread each.")
+    ] = False,
     checkpoint: Annotated[Path | None, Parameter(help="With --mpi, a folder to save to and to resume from.")] = None,
 ) -> None:
     """Find the optimal values and policy of a model, with a guaranteed error bound."""

@@ -65,7 +65,7 @@ def loops_around(step: Any, actions_of: Any) -> Loops:
         return scale, cancelled, width
 
     def follow(first: int, last: int, place: Any, arguments: Any) -> None:
-        """The weighted expected value after each state's slot. It checks nothing, and the rewards are optimised away."""
+        """The weighted expected value after each state's slot. It checks nothing, and ignores the rewards."""
         (rules, menu, grid), sink, cells, slots, weight, result = borrowed(arguments)
         first_cell, first_state = 0, grid.firsts
         for at in range(numba.uint64(first), numba.uint64(last)):

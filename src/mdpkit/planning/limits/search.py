@@ -88,7 +88,9 @@ class Search:
 
         A policy that minds only the limits is far from the best, and its problem is often much harder to solve.
         """
-        violation = sum(w * abs(total - floor) for w, total, floor in zip(weights[1:], first.totals[1:], self.floors, strict=True))
+        violation = sum(
+            w * abs(total - floor) for w, total, floor in zip(weights[1:], first.totals[1:], self.floors, strict=True)
+        )
         if self.columns.exact or len(self.rounds) > GUESSES or not violation or not first.totals[0]:
             return None
         steepness = abs(first.totals[0]) / violation * STEEPER ** (len(self.rounds) - 1) / 2
