@@ -1,13 +1,12 @@
 """Many documents as files: one for each student, and one that prints them all."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
-from mdpkit import progress
+from mdpkit import engine, progress
+from mdpkit.engine.jobs import Threads
 from mdpkit.errors import check_choice
 from mdpkit.render.documents.html import HtmlWriter
 from mdpkit.render.documents.latex import LatexWriter
@@ -75,7 +74,7 @@ def handouts(documents: Mapping[str, Explanation], format: str, folder: str, com
         pictures[combined] = {name: picture for files in pictures.values() for name, picture in files.items()}
     if format == "pdf":
         progress.report(f"Typesetting {folder}")
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with Threads(engine.thread_count()) as pool:
             printed = pool.map(run_xelatex, texts.values(), pictures.values())
             return {f"{path}.pdf": content for path, content in zip(texts, printed, strict=True)}
     files = {f"{path}.{SUFFIXES[format]}": text.encode() for path, text in texts.items()}

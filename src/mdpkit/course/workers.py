@@ -1,13 +1,13 @@
 """Does one job for each student, on all cores."""
 
 import multiprocessing
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from mdpkit import progress
+from mdpkit import engine, progress
+from mdpkit.engine.jobs import pools_work
 
 Result = TypeVar("Result")
 
@@ -27,8 +27,8 @@ def for_each(job: Callable[[int], Result], count: int, doing: str) -> list[Resul
 
 def _results(job: Callable[[int], Result], count: int) -> Iterator[Result]:
     # A forked process starts at once and has the job's data. Only on Linux is forking safe.
-    workers = min(len(os.sched_getaffinity(0)), count // JOBS_EACH) if sys.platform == "linux" else 1
-    if workers < 2 or multiprocessing.current_process().daemon:
+    workers = min(engine.thread_count(), count // JOBS_EACH) if sys.platform == "linux" else 1
+    if workers < 2 or multiprocessing.current_process().daemon or not pools_work():
         yield from map(job, range(count))
         return
     from concurrent.futures import ProcessPoolExecutor  # a browser has none

@@ -1,7 +1,6 @@
 """Writes the lines of a long CSV file through Arrow, on all cores."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any
 
@@ -10,6 +9,7 @@ import pyarrow
 from pyarrow import compute
 
 from mdpkit import engine
+from mdpkit.engine.jobs import Threads
 from mdpkit.kernels.table import Array
 
 TEXT = pyarrow.large_string()
@@ -30,7 +30,7 @@ def csv_blocks(
         _, starts, lines = compute.binary_join_element_wise(*cells, between, null_handling="replace").buffers()
         return [lines[1 : np.frombuffer(starts, np.int64)[len(state)]], b"\n"] if len(state) else []
 
-    with ThreadPoolExecutor(threads := engine.thread_count()) as pool:
+    with Threads(threads := engine.thread_count()) as pool:
         while batch := list(islice(blocks, 4 * threads)):  # a few at a time, so that the file is never all in memory
             yield from chain.from_iterable(pool.map(text, batch))
 
