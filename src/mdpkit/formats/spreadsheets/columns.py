@@ -61,12 +61,13 @@ def _coded(cells: Iterable[Hashable], codes: dict[Hashable, int]) -> Array:
 def _distinct_in_arrow(parts: Sequence[Cells]) -> Column:
     import pyarrow
 
+    from mdpkit.formats.spreadsheets.dictionary import encoded
+
     whole = pyarrow.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)
     if not len(whole):
         return Column([], np.zeros(0, INDEX))
-    chunks = whole.dictionary_encode(null_encoding="encode").chunks  # these share one dictionary
-    codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in chunks], dtype=INDEX, casting="unsafe")
-    return Column(as_list(chunks[-1].dictionary), codes)
+    cells, codes = encoded(whole)
+    return Column(as_list(cells), codes)
 
 
 def as_list(cells: Cells) -> list[Any]:
