@@ -63,6 +63,22 @@ def test_matlab(tmp_path, variables, options):
     assert mk.solve(mk.load(path, **options)).values == pytest.approx(VALUES)
 
 
+@pytest.mark.parametrize("options", [{}, {"do_compression": True}, {"format": "4"}])
+def test_a_matlab_file_has_a_limit_of_size(tmp_path, monkeypatch, options):
+    io.savemat(path := tmp_path / "model.mat", {"R": np.ones((100, 1)), "P": np.eye(100)}, **options)
+    assert len(mk.load(path).states) == 100
+    monkeypatch.setattr("mdpkit.formats.matlab.MAX_BYTES", 80_500)  # either variable alone is smaller
+    with pytest.raises(mk.ModelError, match="over the limit"):
+        mk.load(path)
+
+
+@pytest.mark.parametrize("suffix", ["toml", "npz", "umb"])
+def test_axes_are_saved(tmp_path, suffix):
+    mdp = mk.MDP.from_transitions([((0, 1), "go", (0, 1), 1, 2)], 0.9).with_axes("stock", 'the "day"')
+    mk.save(mdp, path := tmp_path / f"model.{suffix}")
+    assert mk.load(path).with_parameters(discount=0.5).axes == mdp.axes
+
+
 def test_matlab_variables_are_chosen_and_named(tmp_path):
     io.savemat(path := tmp_path / "model.mat", {"P": P[0], "R": R[:, 0], "C": [1, 1, 0]})
     with pytest.raises(mk.ModelError, match="R and C could be"):

@@ -36,3 +36,40 @@ def test_an_exercise(capsys):
     key = capsys.readouterr().out
     for part in ("Le taxi-brousse", "6.1", "6.2", "6.3", "6.4", "attendre", "1719/200", "1620/109", "114"):
         assert part in key
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_labels_that_look_like_slips_or_errors(suffix):
+    mdp = mk.load(FOLDER / f"look-alikes.{suffix}")
+    assert list(mdp.transitions()) == [
+        ("worn", "run", "worn", 1, 1.234),
+        ("wron", "repair", "in stock", 1, 1000),
+        ("in stock", "done", "#N/A", 1, -2.5),
+        ("in_stock", "#REF!", "state", 1, 0),
+        ("state", "action", "Worn", 1, 100.125),
+    ]
+    assert [note.split(",")[0] for note in mdp.notes] == [
+        "The state 'wron' is never reached",
+        "The state 'in_stock' is never reached",
+        "#N/A is read as a label",
+        "#REF! is read as a label",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("saved", "edited"),
+    [
+        ("\n", "\r\n"),
+        ("next_state", "Next state"),
+        ("worn,1,", "worn,100%,"),
+        ("Worn,,,,\n", ""),
+        ("Worn,,,,\n", "Worn,,,,\nworn,wait,worn,1,0\n"),
+        ("wron,", "WORN,"),
+    ],
+)
+def test_the_same_labels_are_refused_in_a_table_that_was_edited(tmp_path, saved, edited):
+    (path := tmp_path / "model.csv").write_bytes(
+        (FOLDER / "look-alikes.csv").read_text().replace(saved, edited).encode()
+    )
+    with pytest.raises(mk.ModelError, match=r"is the error #N/A|is never reached"):
+        mk.load(path)

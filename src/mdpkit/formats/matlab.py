@@ -1,7 +1,11 @@
 """Reads a model from the arrays in a Matlab file, as the MDP toolboxes name them."""
 
-from collections.abc import Mapping
-from typing import Any
+import os
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -10,6 +14,10 @@ from mdpkit.formats.archive import refusing_damage
 from mdpkit.formats.files import FilePath
 from mdpkit.formats.spreadsheets.headings import Wanted, how_to_name
 from mdpkit.models.mdp import MDP
+
+MAX_BYTES = 2**31  # unpacked, which is also Matlab's own limit for a variable
+PIECE = 2**14  # packed bytes, among which a variable's tag lies
+HEADER, COMPRESSED = 128, 15  # of format 7: the length of the file's header, and the type of a packed variable
 
 # The usual names of each variable, in lower case.
 VARIABLES = {
@@ -48,11 +56,27 @@ def _variables(path: FilePath) -> dict[str, Any]:
 
     with open(path, "rb") as file, refusing_damage():
         try:
-            if matlab.matfile_version(file)[0] == 2:
+            if (version := matlab.matfile_version(file)[0]) == 2:
                 raise ModelError("This file is in Matlab's format 7.3. Save it again with save(..., '-v7').")
+            sizes = _unpacked_sizes(file) if version == 1 else [os.stat(path).st_size]
+            if any(total > MAX_BYTES for total in accumulate(sizes)):
+                raise ModelError(f"The file is over the limit of {MAX_BYTES >> 30} GiB unpacked. Use sparse matrices.")
             return {name: value for name, value in matlab.loadmat(file).items() if not name.startswith("__")}
         except matlab.MatReadError as error:
             raise ValueError(error) from None
+
+
+def _unpacked_sizes(file: BinaryIO) -> Iterator[int]:
+    """The size of each variable, as its tag gives it."""
+    file.seek(HEADER - 2)
+    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
+    while len(data := file.read(tag.size)) == tag.size:
+        kind, size = tag.unpack(data)
+        end = file.tell() + size
+        if kind == COMPRESSED:
+            _, size = tag.unpack(zlib.decompressobj().decompress(file.read(PIECE), tag.size))
+        yield size
+        file.seek(end)
 
 
 def _find(variables: Mapping[str, Any], named: Mapping[str, str], *kinds: str, needed: bool = True) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Finds a mistyped state, which would silently become one more state."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, count
 from typing import Any, NamedTuple, Protocol
@@ -41,6 +42,11 @@ class Slip(NamedTuple):
     meant: Label
     is_terminal: bool
 
+    @property
+    def is_same_text(self) -> bool:
+        """Whether the two differ only in letter case, in odd spacing or in a last ".0"."""
+        return len(set(_normalised([str(self.typed), str(self.meant)], join_words=False))) == 1
+
     def __str__(self) -> str:
         by_case = repr(self.typed).casefold() == repr(self.meant).casefold()
         subject = "next state {!r} has no actions" if self.is_terminal else "state {!r} is never reached"
@@ -57,10 +63,13 @@ def find_slips(mdp: Model, declared: Array) -> Iterator[Slip]:
     reached[mdp.table.successors] = True
     suspect = terminal | ~reached
     suspect[declared] = False
-    suspects = [states[at] for at in np.flatnonzero(suspect).tolist()]
+    positions = np.flatnonzero(suspect).tolist()
+    suspects = [states[at] for at in positions]
     if not suspects or not (any(map(_has_text, suspects)) or str in set(map(type, states))):
         return
     texts = list(map(str, states))
+    if not _share_digits(positions, texts):
+        return
     plain = _normalised(texts)
     if len(set(plain)) < len(plain) and _spacing_matters(texts, plain, reached & ~terminal):
         return
@@ -85,11 +94,20 @@ def _has_text(label: Label) -> bool:
     return any(map(_has_text, label)) if isinstance(label, tuple) else isinstance(label, str)
 
 
-def _normalised(texts: list[str]) -> list[str]:
+def _share_digits(suspects: Sequence[int], texts: list[str]) -> bool:
+    """Whether some suspect has the digits of another state, as a slip does. Most models need no further test."""
+    joined = "\0".join(texts).encode(errors="replace")
+    kept = b"\x00123456789" if b".0" in joined else b"\x000123456789"
+    digits = joined.translate(None, bytes(set(range(256)) - set(kept))).split(b"\0")
+    counts = Counter(filter({digits[at] for at in suspects}.__contains__, digits))
+    return len(digits) != len(texts) or max(counts.values()) > 1
+
+
+def _normalised(texts: list[str], join_words: bool = True) -> list[str]:
     """Without letter case, odd spacing or a last ".0". One pass over all the texts is far quicker than one for each."""
     joined = " ".join("\0".join(["", *texts, ""]).casefold().split())
     joined = _NEEDLESS.sub("", joined) if " " in joined or ".0" in joined else joined
-    plain = _JOINT.sub("", joined).split("\0")[1:-1]
+    plain = (_JOINT.sub("", joined) if join_words else joined).split("\0")[1:-1]
     return plain if len(plain) == len(texts) else texts
 
 

@@ -11,6 +11,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import islice
 from typing import Any, TextIO
@@ -50,7 +51,8 @@ def read_delimited(path: FilePath, wanted: Wanted, encoding: str) -> Sheet:
         while block := _read_lines(file, BLOCK):
             splitter.add(block)
     rows = range(header.row + 1, splitter.row + 1)
-    return Sheet(splitter.columns(), rows, separator, unused=header.unused, headings=header.headings)
+    sheet = Sheet(splitter.columns(), rows, separator, unused=header.unused, headings=header.headings)
+    return replace(sheet, has_carriage_returns="\r" in head.partition("\n")[0])
 
 
 def _read_head(file: TextIO) -> str:

@@ -106,6 +106,11 @@ class NumberReader:
         return mark if shown or is_from_a_program else None
 
 
+def are_printed(cells: Iterable[Any]) -> bool:
+    """Whether the numbers that are text are all as `mk.save` writes them."""
+    return all(map(_PRINTED.fullmatch, _shapes(cells)))
+
+
 def _shapes(cells: Iterable[Any]) -> set[str]:
     """The cells that are text, with every digit but 0 made 1. There are far fewer shapes than numbers."""
     texts = "\0".join([cell.strip() for cell in cells if isinstance(cell, str)])

@@ -1,7 +1,6 @@
 """The named columns of a table, read as labels, numbers or flags. Errors name the row."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mdpkit import engine
+from mdpkit.engine.jobs import Threads
 from mdpkit.errors import ModelError
 from mdpkit.formats.numerals import format_number, shortened
 from mdpkit.formats.spreadsheets.cells import unguarded
@@ -37,6 +37,8 @@ class Sheet:
     unused: tuple[str, ...] = ()  # the headings of the other columns
     hidden: tuple[int, ...] = ()  # the numbers of a workbook's hidden rows, which are read like the rest
     headings: Mapping[str, str] = field(default_factory=dict)  # of the wanted columns, as the file has them
+    has_carriage_returns: bool = False  # a spreadsheet program ends lines with them, and `mk.save` does not
+    allows_errors: bool = False  # whether a text such as #N/A is a label like any other
 
     def __contains__(self, name: str) -> bool:
         return name in self.cells
@@ -97,7 +99,7 @@ class Sheet:
         if len(self) <= EXACT_ROWS or engine.thread_count() == 1:
             yield partial(self.numbers, *names)
             return
-        with ThreadPoolExecutor(1) as pool:
+        with Threads(2) as pool:
             yield pool.submit(self.numbers, *names).result
 
     def flags(self, name: str) -> Array:
@@ -128,7 +130,7 @@ class Sheet:
 
     def _label(self, cell: Any) -> Any:
         if isinstance(cell, str):
-            if (text := tidy_text(cell)) in ERRORS:
+            if (text := tidy_text(cell)) in ERRORS and not self.allows_errors:
                 raise ModelError(f"is the error {text}. Mend the formula that gave it.")
             return unguarded(text) if self.separator else text
         if not self.typed:

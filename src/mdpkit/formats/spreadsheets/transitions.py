@@ -1,6 +1,7 @@
 """Makes a model of a table that has a row for each transition."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ from mdpkit.formats.spreadsheets.matrices import has_matrices, sheet_from_matric
 from mdpkit.formats.spreadsheets.measures import read_amounts
 from mdpkit.formats.spreadsheets.rates import with_running
 from mdpkit.formats.spreadsheets.reader import read_sheet
-from mdpkit.formats.spreadsheets.sheets import Sheet
+from mdpkit.formats.spreadsheets.saved import could_be_saved
+from mdpkit.formats.spreadsheets.sheets import ERRORS, Sheet
 from mdpkit.formats.spreadsheets.stages import read_stages
 from mdpkit.formats.spreadsheets.workbook import find_table, read_worksheets
 from mdpkit.kernels.table import Array, boundaries
@@ -25,6 +27,7 @@ from mdpkit.models.mdp import MDP
 from mdpkit.models.rates import rate_model
 from mdpkit.models.spelling import find_slips
 
+MOST_DOUBTS = 10  # about labels, in the notes of a saved table
 SETTINGS = ("discount_factor", "start_probability", "step_limit", "interest")  # about the whole model, so mostly empty
 TRANSITIONS = Wanted(COLUMNS[:4], ("done", "stage", *SETTINGS[:3]), one_of=("reward", "cost"), measures=True)
 RATES = TRANSITIONS._replace(
@@ -66,6 +69,15 @@ def _is_log(read: Callable[[Wanted], Sheet]) -> bool:
 
 
 def model_from_sheet(sheet: Sheet) -> MDP:
+    try:
+        return _model_from_sheet(sheet, is_saved=False)
+    except ModelError:
+        if not could_be_saved(sheet):
+            raise
+    return _model_from_sheet(replace(sheet, allows_errors=True), is_saved=True)
+
+
+def _model_from_sheet(sheet: Sheet, is_saved: bool) -> MDP:
     numeric = [name for name in ("probability", "rate", *TRANSITIONS.one_of, *SETTINGS) if name in sheet]
     with sheet.numbers_meanwhile(*numeric) as read_numbers:
         (state, target), (action,) = sheet.labels("state", "next_state"), sheet.labels("action")
@@ -114,9 +126,17 @@ def model_from_sheet(sheet: Sheet) -> MDP:
         mdp = _by_stage(sheet, labels[0], names, [moves.at(each) for each in holding], model)
     else:
         mdp = model(moves)
+    doubts = []
     for slip in find_slips(_whole(labels, moves) if mdp.stages else mdp, declared):
-        row = sheet.place(rows[((sources == slip.position) | (targets == slip.position)).argmax()])
-        raise ModelError(f"{row}: the {slip}. Correct it or, if it is meant, add a row with just that state filled in.")
+        if not is_saved or slip.is_same_text:  # `mk.save` has always declared such a state
+            row = sheet.place(rows[((sources == slip.position) | (targets == slip.position)).argmax()])
+            raise ModelError(
+                f"{row}: the {slip}. Correct it or, if it is meant, add a row with just that state filled in."
+            )
+        doubts.append(f"The {slip}")
+    if is_saved:
+        doubts += [f"{error} is read as a label" for error in sorted(ERRORS & {*labels[0], *labels[1]})]
+        return MDP(moves.parts(sheet, labels, (*amounts.notes, *doubts[:MOST_DOUBTS])), minimize=amounts.minimize)
     return mdp
 
 

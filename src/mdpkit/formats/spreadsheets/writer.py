@@ -66,6 +66,8 @@ def _amount_headings(mdp: MDP) -> list[str]:
 def _write_text(path: Path, mdp: MDP, header: list[str], blocks: Iterator[Block], in_floats: bool) -> None:
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     states, actions = ([*csv_cells(_texts(labels), separator)] for labels in (mdp.states, mdp.action_labels))
+    if "\0" in "".join(chain(states, actions)):
+        raise ModelError("A label has a NUL character, which a text file cannot hold. Save this model as .npz.")
     # Excel takes a file for UTF-8 only if it begins with a byte order mark.
     encoding = "utf-8" if all(map(str.isascii, chain(header, states, actions))) else "utf-8-sig"
     with path.open("wb") as file:
