@@ -81,15 +81,24 @@ def _as_table(source: Any) -> Any:
     if not len(rows):
         raise ModelError("The log has no records.")
     if isinstance(rows[0], Mapping):
-        return {name: [row.get(name) for row in rows] for name in rows[0]}
+        return {name: _packed([row.get(name) for row in rows]) for name in rows[0]}
     width = _width(rows)
-    cells = list(rows.T) if isinstance(rows, np.ndarray) else [[row[at] for row in rows] for at in range(width)]
+    cells = (
+        list(rows.T) if isinstance(rows, np.ndarray) else [_packed([row[at] for row in rows]) for at in range(width)]
+    )
     if width == 4 or isinstance(cells[4][0], bool | np.bool_):
         return dict(zip(("state", "action", "reward", "next_state", "done"), cells, strict=False))
     return dict(zip(("unit", "time", "state", "action", "reward"), cells, strict=True))
 
 
+def _packed(cells: list[Any]) -> Any:
+    """A column of plain numbers as an array, which is read many times quicker."""
+    return np.array(cells) if set(map(type, cells)) <= {int, float, np.int64, np.float64} else cells
+
+
 def _width(rows: Any) -> int:
+    if isinstance(rows, list) and set(map(type, rows)) <= {tuple, list} and set(map(len, rows)) in ({4}, {5}):
+        return len(rows[0])
     rows = rows[:1] if isinstance(rows, np.ndarray) and rows.ndim == 2 else rows
     for number, row in enumerate(rows, 1):
         if isinstance(row, str) or not isinstance(row, Sequence | np.ndarray) or len(row) not in (4, 5):
