@@ -235,6 +235,13 @@ def test_a_sensitivity_has_a_column_between_each_two_thresholds():
     assert texts(ax)[:2] == ["wait", "leave"]
 
 
+@pytest.mark.parametrize(("rival", "written"), [(Fraction(1, 3), "1/3"), (Fraction(23100, 17), "1359")])
+def test_a_threshold_is_a_fraction_only_if_that_is_short(rival, written):
+    mdp = mk.MDP.from_transitions([("a", "stay", "a", 1, 0), ("a", "rival", "a", 1, rival)], discount=0.5)
+    ax = drawn(mk.sensitivity(mdp, action="stay"))
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["−∞", written, "∞"]
+
+
 @pytest.mark.parametrize("kind", ["diagram", "values", "policy"])
 @pytest.mark.parametrize("format", ["png", "svg", "pdf"])
 def test_labels_stay_text(kind, format):

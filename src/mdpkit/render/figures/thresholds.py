@@ -87,8 +87,7 @@ def draw_sensitivity(pen: Pen, analysis: Sensitivity) -> None:
             pen.write(column + width / 2, row, text, 0.14 / inches, 0.9 * width)
             column += width
     ends = [intervals[0].low, *(interval.high for interval in intervals)]
-    written = words.given if analysis.exact else words.number
-    pen.ticks(ax.xaxis, range(len(ends)), [written(end) for end in ends], size="small")
+    pen.ticks(ax.xaxis, range(len(ends)), [_written(pen, end, analysis.exact) for end in ends], size="small")
     pen.ticks(ax.yaxis, range(len(states)), [words.label(mdp.states[state]) for state in states])
     ax.set(xlim=(0, len(intervals)), ylim=(len(states) - 0.4, -0.5))
     if ends[0] <= current <= ends[-1]:
@@ -96,6 +95,13 @@ def draw_sensitivity(pen: Pen, analysis: Sensitivity) -> None:
         at = (column if current == ends[column] else column - 0.5, 1)
         text = f"{words.say('current')} {words.given(current)}\n▼"
         pen.note(text, at, xycoords=ax.get_xaxis_transform(), ha="center", va="bottom")
+
+
+def _written(pen: Pen, end: Number, exact: bool) -> str:
+    """A fraction such as 23100/17 is hard to place on an axis, so it is shown as a decimal."""
+    given = pen.words.given(end)
+    is_long_fraction = "/" in given and len(given) > len("-10/11")
+    return given if exact and not is_long_fraction else pen.words.number(end)
 
 
 def _best(pen: Pen, analysis: Sensitivity, interval: Interval, state: int) -> str:
