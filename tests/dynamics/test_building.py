@@ -146,3 +146,17 @@ mk.solve(mk.MDP.from_dynamics({"x": range(50)}, range(3), lambda s, a: [((min(s[
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_cells_and_globals_inside_comprehensions_and_helpers_are_read_anew(build, monkeypatch):
+    def rules(weight):
+        def paid(x):
+            return sum([weight * PRICE * k for k in range(x)])
+
+        return line(lambda state, action: [(state, 1.0, paid(3))])
+
+    first = build("rules", **rules(1.0))
+    monkeypatch.setitem(globals(), "PRICE", 5.0)
+    second = build("rules", **rules(2.0))
+    assert not second.is_stored
+    assert [mk.solve(each).start_value for each in (first, second)] == pytest.approx([6, 60])

@@ -143,13 +143,13 @@ def _numbers_of(action: Any) -> Any:
 
 @intrinsic
 def borrowed(typing_context: Any, things: Any) -> Any:
-    """The same tuple, with arrays whose references are not counted: threads would fight over the counts."""
+    """The same tuple, with arrays and collections whose references are not counted: threads would fight over the counts."""
 
     def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.Array):
-            array = context.make_array(kind)(context, builder, value)
-            array.meminfo = array.meminfo.type(None)
-            return array._getvalue()
+        if isinstance(kind, types.Array | types.DictType | types.ListType):
+            holder = cgutils.create_struct_proxy(kind)(context, builder, value)
+            holder.meminfo = holder.meminfo.type(None)
+            return holder._getvalue()
         if not isinstance(kind, types.BaseTuple):
             context.nrt.incref(builder, kind, value)
             return value

@@ -13,18 +13,19 @@ from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
+from itertools import count
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import compiler, ir, ir_utils
+from numba.core import ir
 from numba.core.dispatcher import Dispatcher
 
 from mdpkit.engine.rules import sinks
 from mdpkit.engine.rules.constants import NotDataError, snapshot, word
+from mdpkit.engine.rules.frontend import blocks_of
 from mdpkit.engine.rules.pipeline import compile_blocks
 from mdpkit.engine.rules.substitutes import SUBSTITUTES
-from mdpkit.engine.rules.sugar import without_sugar
 
 KNOWN_TO_NUMBA = ("builtins", "math", "cmath", "numpy", "operator", "_operator", "numba", "heapq", "_heapq")
 OPAQUE = ModuleType("an object")  # stands for what compiled code cannot hold, so that any use of it fails to compile
@@ -92,16 +93,16 @@ def _unwrapped(function: Any, arguments: list[Any], keywords: Mapping[str, Any])
 class _Translation:
     def __init__(self, function: Any, role: Role, bound: Mapping[str, Any], options: Options) -> None:
         self.function, self.role, self.bound, self.options = function, role, bound, options
-        self.code = compiler.run_frontend(without_sugar(function), inline_closures=True)
-        blocks = self.code.blocks
-        self.blocks = [blocks[label] for label in ir_utils.find_topo_order(blocks)]
+        self.labelled, self.is_generator = blocks_of(function)
+        self.blocks = list(self.labelled.values())
         self.scope, self.loc = self.blocks[0].scope, self.blocks[0].loc
+        self.numbers = count()  # of new variables; the same names serve every translation of this code
         self.known: dict[str, Any] = {}  # the variables that always hold one object from outside
         self.constants: list[Any] = []
         self.choices: list[Hashable] = []  # with the bytecode, these decide what is compiled
         self.body: list[Any] = []  # of the block that is being rewritten
         names = "constants", "arguments", "tally", "sink"
-        self.own = {name: self.scope.redefine(f"$mdpkit_{name}", self.loc) for name in names}
+        self.own = {name: self.scope.get_or_define(f"$mdpkit_{name}", self.loc) for name in names}
 
     def program(self) -> Program:
         outside = self._find_outside()
@@ -113,9 +114,9 @@ class _Translation:
         self._take_arguments()
         key = self.function.__code__, self.role, tuple(self.choices)
         if key not in _compiled:
-            is_generator = self.code.is_generator and self.role is Role.HELPER
+            is_generator = self.is_generator and self.role is Role.HELPER
             name = self.function.__name__.strip("<>")
-            _compiled[key] = compile_blocks(self.code.blocks, is_generator, name)
+            _compiled[key] = compile_blocks(self.labelled, is_generator, name)
         return Program(_compiled[key], tuple(self.constants))
 
     def _rewrite(self, block: Any, change: Any) -> None:
@@ -207,8 +208,8 @@ class _Translation:
         try:
             if call.vararg:  # it fills the parameters that have no default
                 unfilled = list(inspect.signature(callee).parameters.values())[len(arguments) :]
-                count = sum(each.default is each.empty and each.name not in keywords for each in unfilled)
-                arguments += [argument(self._item(call.vararg, position)) for position in range(count)]
+                needed = sum(each.default is each.empty and each.name not in keywords for each in unfilled)
+                arguments += [argument(self._item(call.vararg, position)) for position in range(needed)]
             self._check_helper(_unwrapped(callee, [], {})[0])
             deeper = replace(self.options, depth=self.options.depth + 1)
             helper = translate(callee, self.role if hands_on else Role.HELPER, arguments, keywords, deeper)
@@ -276,7 +277,7 @@ class _Translation:
         return ir.Expr.call(callee, list(arguments), (), self.loc)
 
     def _new(self, value: Any) -> Any:
-        variable = self.scope.redefine(ir_utils.mk_unique_var("$mdpkit").replace(".", "_"), self.loc)
+        variable = self.scope.get_or_define(f"$mdpkit_{next(self.numbers)}", self.loc)
         self.body.append(ir.Assign(value, variable, self.loc))
         return variable
 
