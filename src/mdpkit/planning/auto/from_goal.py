@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mdpkit import engine, progress
+from mdpkit.graphs.end_components import owners_of
 from mdpkit.graphs.graph import Reach
 from mdpkit.kernels.bellman import Stored
 from mdpkit.kernels.ordered import renumber, sweep_wave
@@ -34,14 +35,18 @@ def from_goal(operator: Operator, step: Step, search: Search) -> Iterator[Step]:
 
 
 def _goals(stored: StoredRows, step: Step) -> Array | None:
-    """Where all costs end; or else the few states that the first sweeps find far better than the usual one."""
+    """Where all costs end; or else the few states that pay far more than the usual one."""
     values = step.backed_up
     if 0 < np.count_nonzero(free := values == 0) <= len(values) / 2 and values.max() == 0:
         return np.asarray(free)
-    acting = values[~stored.terminal]
-    usual, best = np.median(acting[:: max(1, len(acting) // 1000)]), acting.max()
-    goals = (values > (usual + best) / 2) & ~stored.terminal
-    return goals if 0 < np.count_nonzero(goals) <= tuning.FEW_GOALS * len(acting) else None
+    table = stored.table
+    usual = np.median(stored.rewards(step.policy[:: len(values) // 1000 + 1]))
+    rows = np.flatnonzero(table.rewards > (usual + table.rewards.max()) / 2)
+    if not 0 < len(rows) <= tuning.FEW_GOALS * len(table.rewards):
+        return None
+    goals = np.zeros(len(values), bool)
+    goals[owners_of(table, rows)[0]] = True
+    return goals
 
 
 def _swept_outwards(stored: StoredRows, reach: Reach, order: Array, step: Step, goal: float) -> Array:

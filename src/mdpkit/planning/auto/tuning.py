@@ -19,10 +19,10 @@ MOST_APART = 50  # times, however small the model; the rest is then solved as a 
 
 # Sweeps of one policy
 QUICK_SWEEPS = Pace(4, 10)  # no ordering and no linear solve beats this
-PATIENT_SWEEPS = Pace(150, 100)  # a residual often stays level for a while, and then falls at once
+PATIENT_SWEEPS = Pace(100, 100)  # a residual often stays level for a while, and then falls at once
 
 # Outwards from a goal
-FEW_GOALS = 0.02  # the share of the states that may count as the goal
+FEW_GOALS = 0.02  # the share of the rows that may count as the goal
 FAR = 30  # moves from the goal, beyond which the order of the sweeps matters
 WAVE_PASSES = 200  # over each state: if it needs more, sweeps are the wrong tool
 FEW_RESTLESS = 0.2  # once only this share of the states still changes,
