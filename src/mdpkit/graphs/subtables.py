@@ -3,8 +3,8 @@
 import numpy as np
 
 from mdpkit import engine
-from mdpkit.kernels.graph import copy_rows
-from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, pick
+from mdpkit.kernels.graph import copy_rows, copy_states
+from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, boundaries, pick
 
 
 def row_lengths(table: Table, rows: Array, default: int) -> Array:
@@ -25,10 +25,32 @@ def rebuild(table: Table, rows: Array, offsets: Array, node: Array) -> Table:
 
 def restrict(table: Table, states: Array, rows: Array, counts: Array) -> Table:
     """Some states, each with so many of the rows. If there are any others, they become one last, terminal state."""
-    node = np.full(table.n_states, len(states), INDEX)
+    node, offsets = _numbering(table, states, counts)
+    return rebuild(table, rows, offsets, node)
+
+
+def isolate(table: Table, states: Array, values: Array, discount: Number) -> tuple[Table, Array]:
+    """Likewise with all their rows, which it lists too. A move to another state also pays that state's value."""
+    states = states.astype(INDEX, copy=False)
+    firsts, lasts = table.offsets[states], table.offsets[1:][states]
+    (node, offsets), bases = (
+        _numbering(table, states, lasts - firsts),
+        boundaries(table.starts[lasts] - table.starts[firsts]),
+    )
+    entries = np.empty(bases[-1], INDEX), np.empty(bases[-1], table.probabilities.dtype)
+    part = Table(offsets, np.zeros(offsets[-1] + 1, INDEX), *entries, np.empty(offsets[-1], table.rewards.dtype))
+    rows = np.empty(offsets[-1], INDEX)
+    engine.run_split(
+        copy_states, bases, table, states, node, values, discount, bases, part, rows, work=2 * int(bases[-1])
+    )
+    return Table.of(*part), rows
+
+
+def _numbering(table: Table, states: Array, counts: Array) -> tuple[Array, Array]:
+    """The new number of each state, and the offsets of the new table."""
+    node, offsets = np.full(table.n_states, len(states), INDEX), boundaries(counts)
     node[states] = np.arange(len(states), dtype=INDEX)
-    offsets = boundaries(counts)
-    return rebuild(table, rows, offsets if len(states) == len(node) else np.append(offsets, offsets[-1]), node)
+    return node, offsets if len(states) == len(node) else np.append(offsets, offsets[-1])
 
 
 def select(table: Table, rows: Array) -> Table:

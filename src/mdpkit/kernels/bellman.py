@@ -6,7 +6,7 @@
 from math import inf
 from typing import Any, NamedTuple
 
-from mdpkit.kernels.hints import any_order
+from mdpkit.kernels.hints import any_order, read_ahead
 from mdpkit.kernels.parts import takes_parts
 from mdpkit.kernels.primitives import onwards, prefetch, weighted_sum
 from mdpkit.kernels.table import NONE, Array, Number, Table
@@ -31,7 +31,7 @@ def maximise(rows: Any, values: Array, state: int, held: int) -> tuple[Number, i
     """The best Q of a state, the first row that has it, and the Q of the row `held`."""
     best, winner, kept = -inf, held, -inf
     for row in range(rows.table.offsets[state], rows.table.offsets[state + 1]):
-        q = rows.q_value(values, state, row)
+        q = rows.q_value(values, state, row, best)
         kept = q if row == held else kept
         if q > best:
             best, winner = q, row
@@ -42,7 +42,7 @@ class Stored(NamedTuple):
     table: Table
     discount: Number
 
-    def q_value(self, values: Array, state: int, row: int) -> Number:
+    def q_value(self, values: Array, state: int, row: int, best: Number) -> Number:
         return action_value(self.table, self.discount, values, row)
 
 
@@ -54,7 +54,7 @@ class Shared(NamedTuple):
     kinds: Array
     expected: Array
 
-    def q_value(self, values: Array, state: int, row: int) -> Number:
+    def q_value(self, values: Array, state: int, row: int, best: Number) -> Number:
         return self.table.rewards[row] + self.discount * self.expected[self.kinds[row]]
 
 
@@ -65,15 +65,23 @@ class Eliminating(NamedTuple):
     discount: float
     ceilings: Array  # a row's Q is at most its ceiling plus `rise`
     rise: float
-    known: Array  # a row of each state
-    floors: Array  # and its Q
+    known: Array  # a row of each state that was best before, or NONE
+    floors: Array  # room for its Q
 
-    def q_value(self, values: Array, state: int, row: int) -> Number:
+    def q_value(self, values: Array, state: int, row: int, best: Number) -> Number:
+        if row == self.table.offsets[state]:
+            if state + AHEAD < len(self.known) and self.known[state + AHEAD] != NONE:
+                prefetch_row(self.table, self.known[state + AHEAD])
+            known = self.known[state]
+            self.floors[state] = -inf if known == NONE else action_value(self.table, self.discount, values, known)
         if row == self.known[state]:
             q = self.floors[state]
-        elif self.ceilings[row] + self.rise < self.floors[state]:
+        elif self.ceilings[row] + self.rise < max(best, self.floors[state]):
             return -inf
         else:
+            read_ahead(
+                self.table.successors, self.table.probabilities, self.table.starts[row], self.table.starts[row + 1]
+            )
             q = action_value(self.table, self.discount, values, row)
         self.ceilings[row] = q - self.rise
         return q
@@ -86,7 +94,7 @@ class Leaving(NamedTuple):
     discount: float
     shortfall: float  # 1 - discount
 
-    def q_value(self, values: Array, state: int, row: int) -> Number:
+    def q_value(self, values: Array, state: int, row: int, best: Number) -> Number:
         table, expected, leaving = self.table, 0.0, 0.0
         for entry in range(table.starts[row], table.starts[row + 1]):
             value = values[table.successors[entry]]
@@ -123,15 +131,17 @@ def backup(
 
 @any_order
 def sweep(rows: Any, order: Array, first: int, last: int, values: Array, result: Array) -> Number:
-    """Back up the states `order[first:last]`, and give the largest change. With one array, this is Gauss-Seidel."""
+    """Back up the states `order[first:last]`, or just `first:last` if it is empty, and give the largest change.
+
+    This is Gauss-Seidel when `result` is `values`.
+    """
     change = 0
     for position in onwards(first, last):
-        state = order[position]
+        state = order[position] if len(order) else position
         if rows.table.offsets[state] < rows.table.offsets[state + 1]:
             best = maximise(rows, values, state, rows.table.offsets[state])[0]
-            if best != values[state]:
-                change = max(change, abs(best - values[state]))
-            result[state] = best
+            gap, result[state] = abs(best - values[state]), best
+            change = gap if gap > change else change  # which ignores the NaN between two infinities
     return change
 
 
@@ -140,7 +150,7 @@ def sweep(rows: Any, order: Array, first: int, last: int, values: Array, result:
 def sweep_repeatedly(rows: Any, order: Array, values: Array, spare: Array, sweeps: int) -> None:
     """Sweep back and forth between two arrays, which may be the same one."""
     for _ in range(sweeps):
-        sweep(rows, order, 0, len(order), values, spare)
+        sweep(rows, order, 0, len(order) or len(values), values, spare)
         values, spare = spare, values
 
 

@@ -201,3 +201,33 @@ def copy_rows(
         for entry in range(table.starts[row], table.starts[row + 1]):
             successors[target], weights[target] = node[table.successors[entry]], table.probabilities[entry]
             target += 1
+
+
+def copy_states(
+    first: int,
+    last: int,
+    table: Table,
+    states: Array,
+    node: Array,
+    values: Array,
+    discount: Number,
+    bases: Array,
+    result: Table,
+    rows: Array,
+) -> None:
+    """Copy some states, whose entries go from `bases` on, and list their rows. Leaving them pays the value reached."""
+    for position in onwards(first, last):
+        if position + 8 < last:
+            prefetch(table.starts, table.offsets[states[position + 8]])
+            prefetch(table.probabilities, table.starts[table.offsets[states[position + 4]]])
+            prefetch(table.successors, table.starts[table.offsets[states[position + 4]]])
+        target, copied = bases[position] + 0, result.offsets[position] + 0
+        for row in range(table.offsets[states[position]], table.offsets[states[position] + 1]):
+            outside = 0
+            for entry in range(table.starts[row], table.starts[row + 1]):
+                successor, chance = table.successors[entry], table.probabilities[entry]
+                if node[successor] == len(states):
+                    outside += chance * values[successor]
+                result.successors[target], result.probabilities[target], target = node[successor], chance, target + 1
+            result.rewards[copied], result.starts[copied + 1] = table.rewards[row] + discount * outside, target
+            rows[copied], copied = row, copied + 1

@@ -31,7 +31,8 @@ def auto(operator: Operator, values: Array, search: Search, in_parts: bool = Tru
         yield (step := operator.backup(settled, search.policy))
     elif not step:
         yield (step := operator.backup(values, search.policy))
-    for stage in [newton] if tiny else STAGES:
+    # At discount 1, a part has been set apart because sweeps were too slow for it.
+    for stage in [newton] if tiny else STAGES if in_parts or operator.discount < 1 else [from_goal, newton_in_order]:
         for step in stage(operator, step, search):  # noqa: B020
             yield step
         if "newton" in search.route:  # it ends only when nothing more can be gained

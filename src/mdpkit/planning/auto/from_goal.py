@@ -37,10 +37,9 @@ def from_goal(operator: Operator, step: Step, search: Search) -> Iterator[Step]:
 def _goals(stored: StoredRows, step: Step) -> Array | None:
     """Where all costs end; or else the few states that pay far more than the usual one."""
     values = step.backed_up
-    if 0 < np.count_nonzero(free := values == 0) <= len(values) / 2 and values.max() == 0:
+    table, usual = stored.table, np.median(stored.rewards(step.policy[:: len(values) // 1000 + 1]))
+    if usual < 0 and (free := stored.terminal | (values == 0)).any() and table.rewards.max() <= 0:
         return np.asarray(free)
-    table = stored.table
-    usual = np.median(stored.rewards(step.policy[:: len(values) // 1000 + 1]))
     rows = np.flatnonzero(table.rewards > (usual + table.rewards.max()) / 2)
     if not 0 < len(rows) <= tuning.FEW_GOALS * len(table.rewards):
         return None
@@ -67,7 +66,7 @@ def _swept_outwards(stored: StoredRows, reach: Reach, order: Array, step: Step, 
 def _send_wave(rows: Stored, layers: Array, goal: float, scale: float, values: Array) -> None:
     """Sweep the layers until their changes fall from `scale` to `goal`, or fall too slowly."""
     n_layers, n, near = len(layers) - 1, len(values), tuning.NEAR
-    order, changes, wave = np.arange(n, dtype=INDEX), np.zeros(n_layers + 2), np.zeros(3, np.int64)
+    order, changes, wave = np.empty(0, INDEX), np.zeros(n_layers + 2), np.zeros(3, np.int64)
     passes, most = 0.0, np.inf
     while wave[0] < n_layers and passes < most:
         progress.report(f"sweeping outwards from the goal: {layers[wave[1]]:,} of {n:,} states reached")

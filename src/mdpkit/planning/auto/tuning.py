@@ -31,10 +31,10 @@ NEAR = 10  # layers, whose changes tell early whether the values will settle
 
 # Newton's method
 CHEAP_ITERATIONS = 4  # of BiCGSTAB; it is tried before patient sweeps if so many cost no more than a few backups
-LOOSEST = 0.03  # the share of its residual that an evaluation may leave
+LOOSEST = 0.02  # the share of its residual that an evaluation may leave
 TIGHTENING = 0.7  # of that share after each round without progress, since rough evaluations can make policies cycle
 GROWTH = 1000  # the most that values may grow in a round, so that a poor policy cannot make them overflow
-ROUNDS = Pace(3, 4)  # when it is slower, the sweeps between its rounds double
+ROUNDS = Pace(2, 3)  # when it is slower, the sweeps between its rounds double
 MOST_SWEEPS = 64  # between two rounds
 ALL_ROUNDS = Pace(100, 30)  # it gives up when it is slower than this,
 FRUITLESS = 4  # or after so many rounds that neither change the policy nor halve the residual

@@ -9,10 +9,10 @@ import numpy as np
 from mdpkit import engine
 from mdpkit.errors import RoundingError
 from mdpkit.graphs.graph import Graph
-from mdpkit.graphs.subtables import chain_of, restrict
+from mdpkit.graphs.subtables import chain_of, isolate
 from mdpkit.kernels import bellman as kernels
 from mdpkit.kernels.pace import Pace
-from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, frozen, largest, pick, spans
+from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, frozen, largest, pick
 from mdpkit.linalg import krylov
 from mdpkit.linalg.solver import ROUNDING, TOO_LONG, LinearSolver
 from mdpkit.linalg.sweeps import PackedPolicy
@@ -110,16 +110,17 @@ class StoredRows(Operator):
 
     def sweep(self, values: Array, times: int, in_place: bool = False) -> Array:
         even, rows = values.copy(), kernels.Stored(self.table, self.discount)
-        odd, order = even if in_place else values.copy(), np.arange(len(values), dtype=INDEX)
+        odd, order = even if in_place else values.copy(), np.empty(0, INDEX)
         engine.run(kernels.sweep_repeatedly, rows, order, even, odd, times, work=times * self.table.size)
         return odd if times % 2 else even
 
     def relax(self, values: Array, times: int) -> Array:
         """Gauss-Seidel, forth and back by turns."""
-        values, order = values.copy(), np.arange(self.table.n_states, dtype=INDEX)
-        for _ in range(times):
-            engine.run(kernels.sweep_repeatedly, self.leaving, order, values, values, 1, work=self.table.size)
-            order = order[::-1].copy()
+        values, orders = values.copy(), (np.empty(0, INDEX), np.arange(len(values), dtype=INDEX)[::-1].copy())
+        for turn in range(times):
+            engine.run(
+                kernels.sweep_repeatedly, self.leaving, orders[turn % 2], values, values, 1, work=self.table.size
+            )
         return values
 
     @property
@@ -175,12 +176,7 @@ class StoredRows(Operator):
 
         Leaving those states pays the value of the state reached, and leads to one more state, which is terminal.
         """
-        offsets, rows = self.table.offsets, spans(self.table.offsets, states)
-        part = restrict(self.table, states, rows, offsets[states + 1] - offsets[states])
-        if len(states) < len(values):
-            outside = values.copy()
-            outside[states] = 0
-            part = part.paying(self.follow(rows, outside))
+        part, rows = isolate(self.table, states, values, self.discount)
         return self.on(part), rows
 
     def in_floats(self) -> "StoredRows":
@@ -193,17 +189,16 @@ class _Ceilings:
 
     def __init__(self, operator: StoredRows) -> None:
         self.operator, self.ceilings, self.rise = operator, np.full(len(operator.table.rewards), np.inf), 0.0
+        self.floors = np.empty(operator.table.n_states)
         self.last: tuple[Array, Array] | None = None  # the values of the last backup, and its policy
 
     def rows(self, values: Array, policy: Array, rounding: float) -> kernels.Eliminating:
         operator = self.operator
         if self.last:
             self.rise += operator.discount * float((values - self.last[0]).max()) + 2 * rounding
-            known, floors = self.last[1], operator.follow(self.last[1], values)
-        else:
-            known, floors = np.full(len(policy), NONE, INDEX), np.full(len(policy), -np.inf)
+        known = self.last[1] if self.last else np.full(len(policy), NONE, INDEX)
         self.last = values, policy
-        return kernels.Eliminating(operator.table, operator.discount, self.ceilings, self.rise, known, floors)
+        return kernels.Eliminating(operator.table, operator.discount, self.ceilings, self.rise, known, self.floors)
 
 
 class StoredPolicy(PolicyOperator):
