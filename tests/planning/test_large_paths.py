@@ -35,23 +35,23 @@ def cycles_in_stages(stages=40, size=12):
 
 
 FAMILIES = {
-    "random": (lambda: random_sparse(400, 4, 10), "mixes fast"),
-    "maze": (lambda: slippery_maze(28), "outwards from the best states"),
-    "inventory": (lambda: inventory(200, 60, 6.0), "share"),
-    "savings": (lambda: savings(100, 5), "share"),
-    "queue": (lambda: tandem_queue(22), "BiCGSTAB"),
-    "replacement": (lambda: replacement(600, 6), "BiCGSTAB"),
-    "staged": (lambda: staged(20, 25), "components in turn"),
-    "rings": (cycles_in_stages, "components in turn"),
-    "pendulum": (lambda: pendulum(21), ""),
-    "epidemic": (lambda: epidemic(30), ""),
-    "perishable": (lambda: perishable(7, 3, 2.0), ""),
-    "harvest": (lambda: harvest(300, 8), ""),
-    "shuffled queue": (lambda: shuffled_queue(22), "BiCGSTAB"),
-    "shuffled maze": (lambda: shuffled(slippery_maze(25, slip=0.3)), ""),
-    "roads": (lambda: road_network(500), ""),
-    "terrain": (lambda: terrain(34, camps=1), "outwards from the best states"),
-    "job search": (lambda: job_search(20, 20), ""),
+    "random": (lambda: random_sparse(400, 4, 10), ["quick sweeps"]),
+    "maze": (lambda: slippery_maze(28), ["from goal"]),
+    "inventory": (lambda: inventory(200, 60, 6.0), ["shared rows", "cheap newton"]),
+    "savings": (lambda: savings(100, 5), ["shared rows", "cheap newton"]),
+    "queue": (lambda: tandem_queue(22), ["newton"]),
+    "replacement": (lambda: replacement(600, 6), ["newton"]),
+    "staged": (lambda: staged(20, 25), ["components"]),
+    "rings": (cycles_in_stages, ["components"]),
+    "pendulum": (lambda: pendulum(21), ["patient sweeps"]),
+    "epidemic": (lambda: epidemic(30), ["newton"]),
+    "perishable": (lambda: perishable(7, 3, 2.0), ["quick sweeps"]),
+    "harvest": (lambda: harvest(300, 8), ["cheap newton"]),
+    "shuffled queue": (lambda: shuffled_queue(22), ["newton"]),
+    "shuffled maze": (lambda: shuffled(slippery_maze(25, slip=0.3)), ["newton"]),
+    "roads": (lambda: road_network(500), ["newton"]),
+    "terrain": (lambda: terrain(34, camps=1), ["from goal"]),
+    "job search": (lambda: job_search(20, 20), ["newton"]),
 }
 
 
@@ -75,9 +75,9 @@ def optimum(work):
 
 @pytest.fixture(scope="module", params=FAMILIES)
 def family(request):
-    build, note = FAMILIES[request.param]
+    build, route = FAMILIES[request.param]
     work = build()
-    return work, optimum(work), note
+    return work, optimum(work), route
 
 
 @pytest.fixture(autouse=True)
@@ -90,11 +90,12 @@ SLACK = 1e-8  # of the reference itself
 
 @pytest.mark.parametrize("method", METHODS)
 def test_values_and_policy_are_within_the_bound(family, method):
-    work, truth, note = family
+    work, truth, route = family
     solution = mk.solve(mk.MDP.from_sparse(*work), method, tolerance=1e-6)
     assert abs(solution.values - truth).max() <= solution.error_bound + SLACK <= 1e-6 + SLACK
     assert (truth - earned(work, solution.rows)).max() <= 2 * solution.error_bound + SLACK
-    assert note in solution.note or method != "auto"
+    if method == "auto":
+        assert [name for name in solution.route if name != "relaxed"] == route
 
 
 def test_in_one_call(family, monkeypatch):

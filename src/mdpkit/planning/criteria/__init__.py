@@ -145,9 +145,7 @@ def check_answer(answer: Answer, operator: Operator, run: Run) -> None:
         return
     scale = max(operator.all_gather(_finite_scale(answer.values)))
     if scale <= answer.bound:  # the values may be 0, which is believed only if the bound is small beside most rewards
-        stored = operator.stored()
-        paid = abs(stored.table.rewards[stored.table.rewards != 0]) if stored else [operator.reward_scale]
-        scale = float(np.quantile(paid, 0.05)) if len(paid) else 0.0
+        scale = operator.small_reward if isinstance(operator, StoredRows) else operator.reward_scale
     run.tolerance.check(answer.bound, scale)
 
 

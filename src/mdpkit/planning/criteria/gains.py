@@ -19,7 +19,7 @@ from mdpkit.planning.run import SWEEPING, Run
 FIRST_HORIZON, FIRST_SWEEPING_HORIZON, LAST_HORIZON = 2.0**10, 4.0, 2.0**44
 LONG_HORIZON = 2.0**20  # from here on, h need not settle in states that the policy only passes through
 MOST_BEHIND = 1000  # times the width of the bracket
-NARROW = 1e-11  # of the gain: no more is done for a bracket of this width
+NARROW = 1e-11  # of the gain, or of a small reward: no more is done for a bracket of this width
 
 
 class Gains(NamedTuple):
@@ -55,7 +55,7 @@ def component_gains(operator: StoredRows, ends: EndComponents, run: Run, wanted:
 
 def _bracket(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> Gains:
     gains, good = _improve(operator, label, run, wanted)
-    if (gains.radius > np.maximum(wanted(gains), NARROW * abs(gains.middle))).any():
+    if (gains.radius > np.maximum(wanted(gains), NARROW * (abs(gains.middle) + operator.small_reward))).any():
         gains = gains._replace(low=np.maximum(gains.low, _least_gains(operator, label, gains, good)))
     if not good.all():
         lost = Graph(chain_of(operator.table, gains.policy)).reach(_in_closed_class(operator, gains) & ~good).found
@@ -73,6 +73,7 @@ def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> tu
     potential, residue, policy, span = operator.zeros(), operator.zeros(), None, np.inf
     if run.relative_values:  # those of a similar problem
         potential, horizon = run.relative_values
+    best: tuple[Gains, Array] | None = None
     while True:
         rewards, errors = _advantages(operator, potential, residue)
         # With twice its error added, a coarse row ends up safely below the gain, and counts only as it is visited.
@@ -84,9 +85,15 @@ def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> tu
         gains = gains._replace(low=_least((rewards - errors)[policy][good], label[good]))
         gaps = high - _least(hoped[good], label[good])
         run.record(float(gains.radius.max()))
-        if (gaps <= wanted(gains)).all() or horizon > LAST_HORIZON:
-            run.relative_values = (potential, horizon) if horizon <= LAST_HORIZON else None
+        best = (gains, good) if not best or gains.radius.max() <= best[0].radius.max() else best
+        # No share of a gain of 0 can be asked for.
+        negligible = np.where(gains.low * high <= 0, NARROW * operator.small_reward, 0)
+        if (gaps <= np.maximum(wanted(gains), negligible)).all():
+            run.relative_values = potential, horizon
             return gains, good
+        if horizon > LAST_HORIZON:
+            run.relative_values = None
+            return best
         if run.method in SWEEPING:
             horizon *= 2 if gaps.max() > span / 4 else 1
         else:

@@ -46,6 +46,12 @@ class StoredRows(Operator):
     def reward_scale(self) -> Number:
         return largest(self.table.rewards)
 
+    @cached_property
+    def small_reward(self) -> float:
+        """A size that nearly all the rewards exceed, apart from those that are 0."""
+        paid = abs(self.table.rewards[self.table.rewards != 0])
+        return float(np.quantile(paid[:: len(paid) // 10_000 + 1], 0.05)) if len(paid) else 0.0
+
     @property
     def work(self) -> int:  # type: ignore[override]
         return self.table.size
