@@ -206,3 +206,27 @@ def test_the_average_may_choose_among_classes_at_the_start_but_not_later():
 def test_bad_questions_are_refused(asked, message):
     with pytest.raises(mk.ModelError, match=message):
         mk.solve(mk.MDP.from_transitions(ROADS, 1), **asked)
+
+
+def test_many_ties_still_leave_one_extra_action_for_each_limit():
+    """Each of the days is the same choice, so any share of them is as good as any other."""
+    ways = {"bus": {"cost": 1, "risk": 1}, "bike": {"cost": 1, "fuel": 1}, "cab": {"cost": 3}}
+    mdp = mk.MDP.from_transitions([(day, way, day + 1, 1, ways[way]) for day in range(25) for way in ways], 1, start=0)
+    for limits, cost in (({"risk": 7.5, "fuel": 6.25}, 47.5), ({"risk": 7.5, "fuel": 0}, 60)):
+        solution = mk.solve(mdp, minimize="cost", at_most=limits)
+        assert solution.measures == pytest.approx({"cost": cost, **limits})
+        assert extra_actions(solution) <= 2
+
+
+def test_limits_in_rates_and_in_stages():
+    jumps = [("idle", way, "busy", rate, 0) for way, rate in (("slow", 1), ("fast", 3))] + [
+        ("busy", "work", "idle", 1, 0)
+    ]
+    rates = mk.MDP.from_rates(jumps, lambda state, way: {"use": state == "busy", "cost": way == "fast"})
+    assert mk.solve(rates, maximize="use", at_most={"cost": 0.1}).start_value == pytest.approx(0.6)
+
+    def stage(time):
+        return mk.MDP.from_transitions([("s", "work", "s", 1, {"pay": 1 + time, "wear": 1}), ("s", "rest", "s", 1, 0)])
+
+    solution = mk.solve(mk.MDP.from_stages(4, stage, final_values={"s": 10}), maximize="pay", at_most={"wear": 1.5})
+    assert (solution.start_value, solution.measures["pay"]) == pytest.approx((15.5, 5.5))

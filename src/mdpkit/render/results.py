@@ -91,12 +91,17 @@ def _particulars(solution: "Solution") -> dict[str, Any]:
         summary |= {**solution.asked, "shadow_prices": solution.shadow_prices}
         summary["deterministic_measures"] = solution.deterministic and solution.deterministic.measures
     if solution.chooses_at_random:
-        summary["randomized"] = [
-            {"state": state, "action": action, "probability": chance}
-            for state in solution.randomized_states
-            for action, chance in solution.probabilities(state).items()
-        ]
+        summary["randomized"] = list(_random_choices(solution))
     return summary
+
+
+def _random_choices(solution: "Solution") -> Iterator[dict[str, Any]]:
+    """A record for each action of each state that has several; with a horizon, at each stage."""
+    for stage in [*map(solution.at, sorted(solution.followed_policy.chances, reverse=True))] or [solution]:
+        when = {"decisions_left": stage.horizon} if solution.varies else {}
+        for state in solution.randomized_states:
+            if len(chances := stage.probabilities(state)) > 1:
+                yield from ({**when, "state": state, "action": a, "probability": p} for a, p in chances.items())
 
 
 def as_json(summary: Mapping[str, Any], records: Iterable[str]) -> Iterator[str]:

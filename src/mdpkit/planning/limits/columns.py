@@ -17,12 +17,13 @@ from mdpkit.linalg.chains import Chain
 from mdpkit.linalg.solver import LinearSolver
 from mdpkit.linalg.systems import residual, system_of, transposed
 from mdpkit.models.mdp import MDP
-from mdpkit.planning.criteria import AVERAGE, DISCOUNTED, FINITE, Criterion
+from mdpkit.planning.criteria import AVERAGE, DISCOUNTED, FINITE, TOTAL, Criterion
 from mdpkit.planning.following import Policy, earnings
 from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.results.behaviour import Behaviour
 from mdpkit.planning.results.solution import Solution
 from mdpkit.planning.run import Run
+from mdpkit.planning.tolerance import ABSOLUTE, Tolerance
 from mdpkit.rational import fraction
 
 Goal = Mapping[str, Number]  # a weighted sum of measures, to maximise
@@ -70,13 +71,19 @@ class Columns:
         self._values: Array | None = None  # of the last solve, to start the next from
         self._rays: list[Array] = []  # the totals of those found so far
         self._visits = 0 * self.start  # and of the last policy
+        self._tolerance = run.tolerance
         self._solver = LinearSolver()
 
     def number(self, number: Number) -> Number:
         return fraction(number) if self.exact else float(number)
 
-    def best(self, weights: Sequence[Number]) -> Best:
-        """The best policy by a weighted sum of the goals, among those whose totals are finite; or else a ray."""
+    def best(self, weights: Sequence[Number], slack: float = 0.0) -> Best:
+        """The best policy by a weighted sum of the goals, among those whose totals are finite; or else a ray.
+
+        `slack` is an error that would do, if it is more than the tolerance.
+        """
+        is_rough = slack > (self.run.tolerance.requested or ABSOLUTE)
+        self._tolerance = Tolerance(slack) if is_rough else replace(self.run.tolerance, share=SHARE)
         weights = [self.number(weight) for weight in weights]
         best = self._best(self._nudged(weights))
         if best.column.ray:
@@ -116,7 +123,7 @@ class Columns:
             values, bound = last.values, last.bound
             self.run.iterations += self._horizon
         else:
-            run = Run(self.run.method, replace(self.run.tolerance, share=SHARE), self.run.max_iterations)
+            run = Run(self.run.method, self._tolerance, self.run.max_iterations)
             run.relative_values = self.run.relative_values
             values, rows, bound = self.criterion.answer(
                 self.mdp, partial(self._paying, goal), run, self.exact, self._values
@@ -132,8 +139,8 @@ class Columns:
         table, passing, ray, final = self.operator.table, None, False, 0
         if self.criterion.name == FINITE:
             visits, final = self._staged_visits(rows)
-        elif self.criterion.name == DISCOUNTED:
-            visits = self._discounted_visits(rows)
+        elif self.criterion.name == DISCOUNTED or (self.criterion.name == TOTAL and self.operator.may_end(rows).all()):
+            visits = self._summed_visits(rows)
         else:
             chain = Chain(chain_of(table, rows))
             arriving = chain.visits(self.start)
@@ -172,7 +179,7 @@ class Columns:
         rows = rows if self._firsts is None else np.where(rows == NONE, rows, rows + self._firsts)
         return np.array([pick(rewards, rows, 0) for rewards in self.rewards])
 
-    def _discounted_visits(self, rows: Array) -> Array:
+    def _summed_visits(self, rows: Array) -> Array:
         """As a correction to the last policy's, since the policies come ever closer."""
         system = transposed(system_of(self.operator.table, self.operator.discount, rows))
         if self.exact:

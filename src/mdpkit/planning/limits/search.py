@@ -16,6 +16,8 @@ from mdpkit.planning.limits.master import Master
 from mdpkit.planning.limits.mixing import Mixture
 
 MOST_SOLVES = 2000
+MANY_STATES = 1000
+ROUGH = 1e-4  # of the gap: the error allowed in a solve at guessed prices
 GUESSES, STEEPER = 3, 10  # the prices that are tried first, and the factor between them
 
 
@@ -25,6 +27,10 @@ class Round(NamedTuple):
     best: Best
     mixture: Mixture  # empty while the limits are not met
     ceiling: Number  # no policy within the limits has a greater objective
+
+    @property
+    def gap(self) -> Number:
+        return self.ceiling - sum(share * each.totals[0] for each, share in self.mixture) if self.mixture else np.inf
 
 
 class Search:
@@ -75,8 +81,9 @@ class Search:
             if len(self.rounds) > MOST_SOLVES:
                 raise ConvergenceError(f"The limits had not been settled after {MOST_SOLVES:,} solves.")
             before, weights = (master.feasible, master.value), master.weights()
-            guess = None if master.feasible else self._raised_prices(weights, known[0])
-            best = self.columns.best(guess or weights)
+            guess = self._interpolated_price() if master.feasible else self._raised_prices(weights, known[0])
+            slack = self._slack() if guess else 0.0
+            best = self.columns.best(guess or weights, slack)
             known.append(best.column)
             master.add(self._totals(best.column), best.column.ray)
             if not guess and (master.feasible, master.value) == before and master.weights() == weights:
@@ -95,6 +102,28 @@ class Search:
             return None
         steepness = abs(first.totals[0]) / violation * STEEPER ** (len(self.rounds) - 1) / 2
         return [1, *(float(steepness * weight) for weight in weights[1:])]
+
+    def _interpolated_price(self) -> list[Number] | None:
+        """In a large model the total varies smoothly with one price, and the secant rule closes in much sooner."""
+        gaps = [each.gap for each in self.rounds[-3:]]
+        is_smooth = len(self.floors) == 1 and len(self.columns.start) > MANY_STATES and not self.columns.exact
+        if not is_smooth or len(gaps) < 3 or not gaps[-1] < gaps[-3] / 2:
+            return None
+        solves = [each.best for each in self.rounds if each.best.weights[0] == 1 and not each.best.column.ray]
+        tried = {float(each.column.totals[1] - self.floors[0]): float(each.weights[1]) for each in solves}
+        low = max((price for surplus, price in tried.items() if surplus < 0), default=0.0)
+        high = min((price for surplus, price in tried.items() if surplus >= 0), default=0.0)
+        if len(tried) < 2:
+            return None
+        first, second = sorted(tried, key=abs)[:2]
+        aim = -first / 2 if first * second > 0 else 0  # a mixture needs a near policy on the other side too
+        price = tried[first] + (aim - first) * (tried[second] - tried[first]) / (second - first)
+        return [1, price] if low < price < high else None
+
+    def _slack(self) -> float:
+        """While the gap is wide, a rough solve teaches as much as a fine one."""
+        gap = self.rounds[-1].gap
+        return ROUGH * float(gap if gap < np.inf else abs(self.ceiling)) if self.ceiling < np.inf else 0.0
 
     def _master(self, first: Column) -> Master:
         return Master(self.floors, self.columns.scales[1:], self._totals(first), self.columns.arithmetic)

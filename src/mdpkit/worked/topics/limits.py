@@ -1,5 +1,6 @@
 """The best policy within limits: a price on each limit, the policies that prices lead to, and their mixture."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from mdpkit.planning.run import Run
 from mdpkit.worked import tables
 from mdpkit.worked.document import Paragraph, Table
 from mdpkit.worked.facts import Found, Working
-from mdpkit.worked.inline import Given, Inline, Listing, Name, formula
+from mdpkit.worked.inline import Given, Inline, Listing, Name, Precise, formula
 from mdpkit.worked.items import Item
 from mdpkit.worked.language import say
 from mdpkit.worked.model import Model
@@ -85,7 +86,9 @@ class _Working:
         rows: list[list[Inline]] = []
         for best, mixture, ceiling in self.search.rounds:
             weighs = best.weights[0] == 1
-            prices: list[Inline] = [[price] if weighs or not price else formula("∞") for price in best.weights[1:]]
+            prices: list[Inline] = [
+                self._price(price) if weighs or not price else formula("∞") for price in best.weights[1:]
+            ]
             actions = [self._action(best.column.rows[state]) for state in self.choosing]
             mixed: Inline = [self.mdp.sign * sum(share * each.totals[0] for each, share in mixture)] if mixture else "–"
             totals = ["–"] * len(self.names) if best.column.ray else self._signed(best.column.totals)
@@ -134,11 +137,17 @@ class _Working:
         yield Paragraph(say("limits.value", objective=self.objective, value=[solution.start_value]))
         yield Item("V", (), solution.start_value)
         for name, price in solution.shadow_prices.items():
-            yield Paragraph(say("limits.price", measure=Name(name), objective=self.objective, price=[price]))
+            yield Paragraph(say("limits.price", measure=Name(name), objective=self.objective, price=self._price(price)))
             yield Item("λ", (name,), abs(price))
         if solution.randomized_states and (pure := solution.deterministic):
             yield Paragraph(say("limits.deterministic", objective=self.objective, value=[pure.start_value]))
         yield Found({"limited_value": [solution.start_value]})
+
+    def _price(self, price: Number) -> Inline:
+        """With four figures, however small it is."""
+        if self.model.forced_exact or not 0 < abs(price) < 0.1:
+            return [price]
+        return Precise(price, 3 - math.floor(math.log10(abs(price))))
 
     def _signed(self, totals: Any) -> list[Number]:
         return [0 + sign * total for sign, total in zip(self.signs, totals.tolist(), strict=True)]
