@@ -1,5 +1,6 @@
 """Limits and frontiers, against a linear program over state-action frequencies that shares no code with them."""
 
+import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -134,7 +135,7 @@ def test_an_exact_answer_and_its_price():
     solution = mk.solve(mk.MDP.from_transitions(ROADS, 1), exact=True, at_most={"time": 1.5})
     assert solution.probabilities("home") == {"motorway": Fraction(3, 4), "lanes": Fraction(1, 4)}
     assert (solution.start_value, solution.shadow_prices, solution.error_bound) == (8.5, {"time": -3}, 0)
-    assert solution.deterministic.action("home") == "motorway"
+    assert pickle.loads(pickle.dumps(solution)).deterministic.action("home") == "motorway"
     assert solution.simulate(4000, seed=0).mean == pytest.approx(8.5, abs=0.2)
 
 

@@ -187,7 +187,7 @@ class Columns:
         missing = residual(system, self._visits, self.start)
         share = NOISE / 10 * np.linalg.norm(self.start) / (np.linalg.norm(missing) or 1)
         self._visits = self._visits + self._solver.solve(system, missing, min(float(share), 0.1))
-        return self._visits
+        return np.asarray(self._visits)
 
     def _staged_visits(self, rows: Array) -> tuple[Array, Number]:
         """With 1, 2, ... decisions left; and what the final values add."""

@@ -18,12 +18,12 @@ class LimitedSolution(Solution):
 
     limits: tuple[Limit, ...] = ()
     shadow_prices: Mapping[str, Number] = field(default_factory=dict)  # the objective's change for each unit of limit
-    find_deterministic: Callable[[], Solution | None] = lambda: None
+    find_deterministic: Callable[[], Solution] | None = None
 
     @cached_property
     def deterministic(self) -> Solution | None:
         """The best policy found that meets the limits and does not randomise, if any. A better one may exist."""
-        return self.find_deterministic()
+        return self.find_deterministic() if self.find_deterministic else None
 
     @property
     def asked(self) -> dict[str, dict[str, Number]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,10 +84,8 @@ def checked_solution(search: Search, limits: tuple[Limit, ...]) -> LimitedSoluti
     for limit, price in zip(limits, search.prices, strict=True):
         prices[limit.measure] -= mdp.sign * limit.sign * price
 
-    def deterministic() -> Solution | None:
-        general = Columns(mdp, columns.criterion, columns.run, columns.goals, columns.exact, columns.final_values)
-        return search.pure and followed(general, mixing.Mixed(search.pure.rows, {}))
-
+    question = mdp, columns.criterion, columns.run, columns.goals, columns.exact, columns.final_values
+    deterministic = search.pure and partial(_deterministic, question, search.pure.rows)
     for mixed in _forms(search):
         found = followed(columns, mixed)
         gap = search.ceiling - mdp.sign * found.start_value
@@ -106,6 +105,10 @@ def checked_solution(search: Search, limits: tuple[Limit, ...]) -> LimitedSoluti
             fields: dict[str, Any] = found.fields() | {"run": columns.run, "answer": found.answer._replace(bound=bound)}
             return LimitedSolution(**fields, limits=limits, shadow_prices=prices, find_deterministic=deterministic)
     raise _no_stationary_policy(search)
+
+
+def _deterministic(question: tuple[Any, ...], rows: Array) -> Solution:
+    return followed(Columns(*question), mixing.Mixed(rows, {}))
 
 
 def _forms(search: Search) -> Iterator[mixing.Mixed]:
