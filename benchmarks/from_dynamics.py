@@ -44,7 +44,7 @@ def through_function(rules):
 
     states = list(product(*rules["states"].values()))
     mdp = mk.MDP.from_function(states, transitions, rules["discount"], minimize=rules.get("minimize", False))
-    return mk.solve(mdp, tolerance=1e-6)
+    return mk.solve(mdp.with_start(None), tolerance=1e-6)
 
 
 def compare(name, ours, theirs, repeats=3):
@@ -64,7 +64,7 @@ def main(names):
             repeats = 3 if assume else 2
             compare(name, lambda model=model, assume=assume: solved(model.rules, assume=assume), model.by_hand, repeats)
         elif name.startswith("perishable"):
-            solved(published.perishable(5))
+            solved(published.perishable(8))  # large enough to compile every loop
             began, solution = perf_counter(), solved(published.perishable(int(name.partition("-")[2] or 10)))
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
             print(f"{name:14} {perf_counter() - began:7.3f} s, {solution.iterations} backups, peak {peak:.2f} GiB")

@@ -143,7 +143,7 @@ def _numbers_of(action: Any) -> Any:
 
 @intrinsic
 def borrowed(typing_context: Any, things: Any) -> Any:
-    """The same tuple, with arrays and collections whose references are not counted: threads would fight over the counts."""
+    """The same tuple, with collections whose references are not counted: threads would fight over the counts."""
 
     def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         if isinstance(kind, types.Array | types.DictType | types.ListType):
