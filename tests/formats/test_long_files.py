@@ -35,6 +35,13 @@ def test_a_regular_file_is_left_to_arrow(tmp_path, monkeypatch):
     assert list(mk.load(path).transitions()) == [('a,"b"', "go", "c\nd", 1, 2)]
 
 
+def test_short_rows_are_left_to_arrow(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "LARGE", 0)
+    monkeypatch.delattr(delimited._Splitter, "_split")
+    (path := tmp_path / "model.csv").write_bytes(b's,a,sp,p,r,note\r\na,go,"c,\nd",1,2\r\na,stop,a,1,3,seen\r\nz')
+    assert list(mk.load(path).transitions()) == [("a", "go", "c,\nd", 1, 2), ("a", "stop", "a", 1, 3)]
+
+
 def test_a_large_file_needs_no_arrow(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "LARGE", 0)
     monkeypatch.setattr(spreadsheet_writer, "LONG", 0)

@@ -127,7 +127,7 @@ def _check_can_pair(sheet: Sheet, absent: Sequence[str]) -> None:
 
 def _log_of(sheet: Sheet, date_order: str | None, max_gap: float | None) -> Log:
     amount, pairing = "cost" if "cost" in sheet else "reward", "next_state" not in sheet
-    with sheet.numbers_meanwhile(amount) as read_amounts:
+    with sheet.meanwhile(lambda: sheet.numbers(amount)) as read_amounts:
         state, *target = sheet.labels("state") if pairing else sheet.labels("state", "next_state")
         (action,), unit = sheet.labels("action"), sheet.labels("unit") if "unit" in sheet else []
         amounts = read_amounts()[0].astype(float, copy=False)

@@ -30,6 +30,7 @@ MAX_BYTES = 2**32
 MAX_ROWS = 50_000_000
 MAX_LINE = 2**20  # characters; the header must also stand among this many first ones
 BLOCK = 2**22  # characters split at a time
+MOST_PADDING = 4  # separators added for each byte, beyond which Python's reader takes less memory
 LARGE = 2**21  # bytes from which Arrow is worth the time that importing it takes
 
 _SPLIT_NUMBER = re.compile(r"\W*[1-9]\d{0,2},\d{3}(?:\.\d+)?\W*")
@@ -96,7 +97,11 @@ class _Splitter:
         self.pieces: dict[str, list[Any]] = {name: [] for name in header.read}
 
     def add(self, block: str) -> None:
-        table = self._split_with_arrow(block) if self.with_arrow else None
+        table = None
+        if self.with_arrow and block and _quotes_are_strict(data := block.encode(), self.separator):
+            table = self._split_with_arrow(data)
+            if table is None and (padded := self._padded(data)):
+                table = self._split_with_arrow(padded)
         if table is None:
             rows = list(self._split(block))
             self._check_split_thousands(rows)
@@ -166,15 +171,13 @@ class _Splitter:
             if _SPLIT_NUMBER.fullmatch(text := ",".join(row[used - 1 : used + 1])):
                 raise ModelError(f"Row {number}: {text.strip()} needs quotes if it is one number, or else a space.")
 
-    def _split_with_arrow(self, block: str) -> Any:
-        """The wanted columns, if the block follows RFC 4180 and every row is as long as the header."""
+    def _split_with_arrow(self, data: bytes) -> Any:
+        """The wanted columns, if every row is as long as the header."""
         import pyarrow
         from pyarrow import compute
         from pyarrow import csv as arrow
 
-        data, has_quotes = block.encode(), '"' in block
-        if has_quotes and not _quotes_are_strict(data, self.separator):
-            return None
+        has_quotes = b'"' in data
         names = {position: name for name, position in self.header.read.items()}
         reading = arrow.ReadOptions(
             column_names=[names.get(position, str(position)) for position in range(len(self.header.cells))],
@@ -195,6 +198,24 @@ class _Splitter:
         longest = max(compute.max(compute.binary_length(cells)).as_py() or 0 for cells in table.columns)
         return table if longest <= csv.field_size_limit() else None
 
+    def _padded(self, data: bytes) -> bytes:
+        """A block with empty cells added to its short rows, which Arrow refuses. Nothing if `csv` must read it."""
+        text = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", np.uint8)
+        ends, marks, quotes = (np.flatnonzero(text == ord(mark)) for mark in ("\n", self.separator, '"'))
+        if len(quotes):
+            ends, marks = (at[np.searchsorted(quotes, at) % 2 == 0] for at in (ends, marks))
+        before = np.searchsorted(marks, ends)
+        lengths = np.diff(before, prepend=0) + 1
+        missing, used = len(self.header.cells) - lengths, max(self.header.positions.values()) + 1
+        if missing.min() < 0 or missing.sum() > MOST_PADDING * len(text):
+            return b""
+        unused = marks[(before - lengths + used)[lengths > used]] + 1  # where each row's first unused cell begins
+        following = text[unused + (text[unused] == ord('"'))]
+        if self.separator == "," and np.isin(following, list(b"0123456789")).any():
+            return b""  # `_check_split_thousands` must see it
+        ends -= text[ends - 1] == ord("\r")
+        return np.insert(text, np.repeat(ends, missing), ord(self.separator)).tobytes()
+
 
 def _quoted_cell(separator: str) -> re.Pattern[str]:
     """Matches a quoted cell with the spaces around it, or one that is still open where the text ends."""
@@ -205,6 +226,8 @@ def _quoted_cell(separator: str) -> re.Pattern[str]:
 
 def _quotes_are_strict(data: bytes, separator: str) -> bool:
     """Whether every quotation mark opens a cell, closes one, or is doubled inside one."""
+    if b'"' not in data:
+        return True
     text = np.frombuffer(b"\n" + data + b"\n", np.uint8)
     quotes = np.flatnonzero(text == ord('"'))
     may_touch = np.zeros(256, bool)

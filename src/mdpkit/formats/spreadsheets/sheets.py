@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mdpkit import engine
+from mdpkit.engine.dispatch import Result
 from mdpkit.engine.jobs import Threads
 from mdpkit.errors import ModelError
 from mdpkit.formats.numerals import format_number, shortened
@@ -94,13 +95,13 @@ class Sheet:
         return arrays
 
     @contextmanager
-    def numbers_meanwhile(self, *names: str) -> Iterator[Callable[[], list[Array]]]:
-        """A function that gives `numbers`. Those of a long table are read on another core, while the block runs."""
+    def meanwhile(self, read: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+        """A function that gives the result of `read`. A long table is read on another core, while the block runs."""
         if len(self) <= EXACT_ROWS or engine.thread_count() == 1:
-            yield partial(self.numbers, *names)
+            yield read
             return
         with Threads(2) as pool:
-            yield pool.submit(self.numbers, *names).result
+            yield pool.submit(read).result
 
     def flags(self, name: str) -> Array:
         """A column of true and false. An empty cell is false."""

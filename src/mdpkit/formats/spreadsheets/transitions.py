@@ -79,9 +79,10 @@ def model_from_sheet(sheet: Sheet) -> MDP:
 
 def _model_from_sheet(sheet: Sheet, is_saved: bool) -> MDP:
     numeric = [name for name in ("probability", "rate", *TRANSITIONS.one_of, *SETTINGS) if name in sheet]
-    with sheet.numbers_meanwhile(*numeric) as read_numbers:
-        (state, target), (action,) = sheet.labels("state", "next_state"), sheet.labels("action")
-        numbers = dict(zip(numeric, read_numbers(), strict=True))
+    with sheet.meanwhile(lambda: (sheet.labels("action"), sheet.numbers(*numeric))) as read_others:
+        state, target = sheet.labels("state", "next_state")
+        (action,), columns = read_others()
+    numbers = dict(zip(numeric, columns, strict=True))
     done = sheet.flags("done") if "done" in sheet else np.zeros(len(sheet), bool)
 
     filled = {"action": action.filled(), "next_state": target.filled() | done}
