@@ -181,7 +181,7 @@ def test_progress_is_erased_before_results(monkeypatch):
     with status_line():
         progress.report("Working")
         print("done")
-    assert terminal.getvalue() == f"{ERASE}Working{ERASE}done\n"
+    assert terminal.getvalue() == f"{ERASE}Working\r       {ERASE}done\n"
 
 
 def test_a_small_solve_imports_nothing_heavy():

@@ -59,8 +59,10 @@ class _Line:
             self._draw("")
 
     def _draw(self, status: str) -> None:
-        self.shown, self.drawn = status, monotonic()
-        self.terminal.write(ERASE + status[: shutil.get_terminal_size().columns - 1])
+        if self.shown:  # a notebook does not know ERASE, so cover the last report with spaces
+            self.terminal.write("\r" + " " * len(self.shown))
+        self.shown, self.drawn = status[: shutil.get_terminal_size().columns - 1], monotonic()
+        self.terminal.write(ERASE + self.shown)
         self.terminal.flush()
 
 
