@@ -3,6 +3,7 @@ import math
 import pytest
 
 import mdpkit as mk
+from mdpkit.parametric.rewards import Walk
 
 
 def gamble(p=0.3, prize=10, discount=0.9):
@@ -58,3 +59,14 @@ def test_a_parameter_that_changes_the_states_is_refused():
 
     with pytest.raises(mk.ModelError, match="other states or actions"):
         mk.sensitivity(line, between=(1, 5))
+
+
+def test_a_reward_is_sampled_where_rounding_defeats_the_walk(monkeypatch):
+    def give_up(self, at):
+        raise mk.ConvergenceError
+
+    monkeypatch.setattr(Walk, "_optimise", give_up)
+    found = mk.sensitivity(gamble(), action="safe", exact=False)
+    assert found.thresholds == pytest.approx([3], abs=found.precision)
+    assert found.spacing
+    assert not found.complete

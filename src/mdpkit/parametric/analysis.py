@@ -3,12 +3,13 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from mdpkit import progress
 from mdpkit.algebra.given import listed, number
 from mdpkit.algebra.lines import Line
-from mdpkit.errors import ModelError, check_choice, check_count
+from mdpkit.errors import ConvergenceError, ModelError, check_choice, check_count
 from mdpkit.kernels.table import Number
 from mdpkit.models.effort import is_quick_in_fractions
 from mdpkit.models.labels import Label
@@ -22,6 +23,7 @@ from mdpkit.rational import fraction
 
 EXACT_MICROSECONDS = 80_000  # for one solve, of which there are many: a slower model is worked in floats by default
 HIGHEST_DISCOUNT = 0.9999
+SAMPLED_REACH = 4  # times the largest reward: how far each way an endless range is sampled
 _COMMON = "discount", "start"  # every model has these, so they are not among a recipe's own parameters
 
 
@@ -94,7 +96,11 @@ def sensitivity(
     if slopes is None:
         model, name = mdp, str(parameter)
         return _by_sampling(mdp, varied, lambda value: model.with_parameters(**{name: value}), between, criterion, most)
-    return _over_reward(mdp, varied, slopes, _range(between, -math.inf, math.inf), criterion, most)
+    span = _range(between, -math.inf, math.inf)
+    try:
+        return _over_reward(mdp, varied, slopes, span, criterion, most)
+    except ConvergenceError:
+        return _over_reward_by_sampling(mdp, varied, slopes.astype(float), span, criterion, most)
 
 
 def _built(build: Callable[..., MDP], parameter: str | None, between: Any) -> tuple[MDP, str | None]:
@@ -166,6 +172,22 @@ def _over_reward(
     )
     intervals, complete = _both_ways(_placed(down, origin, low, mdp.sign), _placed(up, origin, high, mdp.sign), most)
     return Sensitivity(mdp, asked.name, varied, intervals, exact, complete)
+
+
+def _over_reward_by_sampling(
+    mdp: MDP, varied: Parameter, slopes: Any, span: tuple[Number, Number], criterion: str | None, most: int
+) -> Sensitivity:
+    """The walk evaluates policies that may be too slow for floats. A solve can avoid those, and proves its bound."""
+    rewards, current = mdp.table.rewards, float(varied.current)
+    reach = SAMPLED_REACH * float((abs(rewards).max() or 1) / (abs(slopes).max() or 1))
+    low = min(current, span[1]) - reach if span[0] == -math.inf else span[0]
+    high = max(current, span[0]) + reach if span[1] == math.inf else span[1]
+
+    def build(value: float) -> MDP:
+        return mdp.with_rewards(mdp.sign * (rewards + (value - current) * slopes))
+
+    found = _by_sampling(mdp, varied, build, (low, high), criterion, most)
+    return replace(found, complete=found.complete and (low, high) == span)
 
 
 def _placed(walk: rewards.Walk, origin: Number, end: Number, sign: int) -> Iterator[Interval]:
