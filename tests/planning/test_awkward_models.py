@@ -20,6 +20,19 @@ def test_a_poor_early_policy_does_not_derail_a_total(length, speeds):
     assert solution.value(length - 1) == pytest.approx(cost, abs=solution.error_bound + 1e-13 * cost)
 
 
+@pytest.mark.parametrize("method", ["policy-iteration", "modified-policy-iteration"])
+def test_nor_does_it_derail_a_textbook_method(method):
+    mdp, cost = queue(400, THREE_SPEEDS)
+    solution = mk.solve(mdp, method)
+    assert "rescued" not in solution.route
+    assert solution.value(399) == pytest.approx(cost, abs=solution.error_bound + 1e-13 * cost)
+
+
+def test_a_small_total_comes_to_its_last_digits():
+    rows = [("a", "go", "b", 1, 1), ("b", "go", "end", 0.5, 2), ("b", "go", "a", 0.5, 0)]
+    assert mk.solve(mk.MDP.from_transitions(rows, discount=1)).values.tolist() == [4, 3, 0]
+
+
 def test_among_policies_of_equal_gain_the_queue_is_drained_soon():
     mdp, cost = queue(487, THREE_SPEEDS)
     solution = mk.solve(mdp, criterion="average")

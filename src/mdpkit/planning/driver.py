@@ -20,7 +20,7 @@ from mdpkit.planning.methods import Search
 from mdpkit.planning.methods.policy_iteration import policy_iteration
 from mdpkit.planning.operators import Answer, Operator
 from mdpkit.planning.operators.stored import StoredRows
-from mdpkit.planning.run import SWEEPING, Run
+from mdpkit.planning.run import Run
 from mdpkit.planning.tolerance import ABSOLUTE, Tolerance
 
 REFINEMENTS = 3
@@ -101,8 +101,8 @@ def _converge(
 
 
 def _first_values(operator: Operator, run: Run) -> Array:
-    """At discount 1, sweeps are sure to rise to the optimum from the values of a policy that ends."""
-    if operator.discount < 1 or run.method not in SWEEPING:
+    """At discount 1, the textbook methods are sure to rise to the optimum from the values of a policy that ends."""
+    if operator.discount < 1 or run.method == "auto":
         return operator.zeros()
     policy = _stored(operator).ending_policy
     return operator.policy_operator().solve(policy, operator.rewards(policy))

@@ -11,6 +11,7 @@ import numpy as np
 from mdpkit.errors import RoundingError
 from mdpkit.kernels.pace import Pace
 from mdpkit.kernels.table import NONE, Array, largest, pick, ranks
+from mdpkit.linalg import solver
 from mdpkit.planning.auto import tuning
 from mdpkit.planning.methods import Search
 from mdpkit.planning.methods.modified_policy_iteration import Progress
@@ -49,7 +50,7 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
     """Ends when an evaluation cannot keep the `pace` or, without one, when nothing helps any more."""
     equations, progress = operator.policy_operator(), Progress(tuning.ROUNDS, step.residual)
     policy, earlier, loosest, sweeps, fruitless = None, np.inf, tuning.LOOSEST, 0, 0
-    overall = Progress(tuning.ALL_ROUNDS, step.residual)
+    overall = Progress(Pace(tuning.LAST_ROUND + operator.n_states * tuning.CRAWL, tuning.LAST_ROUND), step.residual)
     while fruitless < tuning.FRUITLESS and overall.on_pace:
         last, policy = policy, operator.proper(step.policy, policy)
         share = min(loosest, _share_to_leave(equations, step, search.goal, earlier))
@@ -101,6 +102,8 @@ def _evaluate(
     # No value can move by more than the largest change divided by the chance to end. That chance is raised to suit.
     change = max(operator.all_gather(largest(changes)))
     damping = max(0.0, change / (tuning.GROWTH * (max(step.scale, change) or 1)) - operator.shortfall)
+    if operator.n_states <= solver.DENSE_STATES:  # people compare the last digits of a small model with their own
+        damping = 0.0
     values = step.values + equations.solve(policy, changes, min(share, 0.01) if pace else share, damping, pace)
     if shifts:
         values -= sum(operator.extremes(values)) / 2
