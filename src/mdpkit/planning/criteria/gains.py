@@ -13,7 +13,7 @@ from mdpkit.graphs.subtables import chain_of, rebuild, restrict, select
 from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, pick
 from mdpkit.linalg.chains import Chain
 from mdpkit.models.checks import UNIT
-from mdpkit.planning.operators.stored import StoredRows, expectations
+from mdpkit.planning.operators.stored import ADVANTAGE_ROUNDOFF, StoredRows, expectations
 from mdpkit.planning.run import SWEEPING, Run
 
 FIRST_HORIZON, FIRST_SWEEPING_HORIZON, LAST_HORIZON = 2.0**10, 4.0, 2.0**44
@@ -111,7 +111,10 @@ def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> tu
 
 def _advantages(operator: StoredRows, potential: Array, residue: Array) -> tuple[Array, Array]:
     """Of each row under h, which is the sum of the two; and their errors."""
-    rewards, errors = operator.table.rewards, operator.reward_error + operator.roundoff * abs(operator.table.rewards)
+    rewards = operator.table.rewards
+    # A long row's roundoff does not concern the others.
+    roundoff = np.minimum(operator.roundoff, ADVANTAGE_ROUNDOFF + 2 * UNIT * np.diff(operator.table.starts))
+    errors = operator.reward_error + roundoff * abs(rewards)
     for part in potential, residue:
         if part.any():
             rewards, more = operator.paying(rewards, reward_error=0.0).advantages(part)
