@@ -65,11 +65,11 @@ def prune(table: Table, arrivals: Arrivals, live: Array, spared: Array, left: Ar
     """
     count = struck = head = 0
     for state in onwards(0, len(left)):
-        left[state] = spared[state]
+        kept = int(spared[state])
         for row in range(table.offsets[state], table.offsets[state + 1]):
-            left[state] += live[row] and not arrivals.loops[row]
-        if left[state] == 0:
-            dead[count], count = state, count + 1
+            kept += live[row] & (not arrivals.loops[row])
+        left[state], dead[count] = kept, state
+        count += kept == 0
     while head < count:
         _prefetch_arrivals(arrivals, dead, head, count)
         state, head = dead[head], head + 1

@@ -10,7 +10,6 @@ from mdpkit.kernels.primitives import onwards, prefetch
 from mdpkit.kernels.table import Array, Table
 
 ULPS = 2e-15  # of a value: a smaller change is rounding
-STEADY = 0.1  # how much a ratio may vary, compared with its distance from 0 and 1
 
 
 @takes_parts
@@ -56,29 +55,20 @@ def settle_components(
 
 @any_order
 def _settle(
-    rows: Leaving, order: Array, first: int, last: int, goal: float, pace: Pace, values: Array, before: Array
+    rows: Leaving, order: Array, first: int, last: int, goal: float, pace: Pace, values: Array, guess: Array
 ) -> bool:
-    """Sweep one component from `before`. Where changes shrink by a steady ratio, Aitken's rule jumps to the limit."""
+    """Sweep one component, and say whether that kept the pace."""
     for position in onwards(first, last):
-        values[order[position]] = before[order[position]]
-    done, largest, change, ratio, steady = 0, 0.0, inf, 0.0, False
+        values[order[position]] = guess[order[position]]
+    done, largest = 0, 0.0
     while True:
-        if steady:
-            for position in onwards(first, last):
-                before[order[position]] = values[order[position]]
-        earlier, change, done = change, sweep(rows, order, first, last, values, values), done + 1
+        change, done = sweep(rows, order, first, last, values, values), done + 1
         root = values[order[last - 1]]
         if root == inf or change <= max(goal, ULPS * abs(root) if root > -inf else 0.0):
             return True
         largest = max(largest, change) if change < inf else largest
         if not keeps_pace(pace, done, largest, change):
             return False
-        last_ratio, ratio = ratio, change / earlier if earlier < inf else 0.0
-        if steady and abs(ratio - last_ratio) < STEADY * ratio * (1 - ratio):
-            for position in onwards(first, last):
-                values[order[position]] += (values[order[position]] - before[order[position]]) * ratio / (1 - ratio)
-            change, ratio = inf, 0.0
-        steady = 0.1 < ratio < 1
 
 
 def _prefetch_ahead(table: Table, order: Array, position: int) -> None:

@@ -141,7 +141,7 @@ def pack_sparse(
     probabilities = number_array(matrix.data[entries], "probability", "Entry {}".format)
     arrays = [matrix.indptr, matrix.indices[entries], probabilities, rewards]
     table = Table.of(offsets, *(array.copy() if copy else array for array in arrays))
-    most_actions = int((offsets[1:] - offsets[:-1]).max(initial=0))
+    most_actions = int(np.diff(table.offsets).max(initial=0))
     return Parts(labels, Labels(range(most_actions), "action"), None, Numbers(table))
 
 
