@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mdpkit as mk
 from mdpkit import engine
+from mdpkit.engine.compiler import compile_kernel
 
 BUILD_LARGE = """
 import numpy as np, mdpkit as mk
@@ -24,6 +26,10 @@ def python(code, **environment):
     done = subprocess.run([sys.executable, "-c", code], env=inherited | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def total(pair):
+    return pair[0] + pair[1]
 
 
 @pytest.fixture
@@ -91,6 +97,19 @@ def test_a_damaged_or_full_cache_costs_only_a_compile(tmp_path):
     assert python(BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path)).stderr == ""
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
     assert python(full + BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path / "full")).stdout == "2000000\n"
+
+
+def test_code_for_other_types_is_never_run(tmp_path, monkeypatch):
+    """Two processes that save at once can leave the index of one with the code of the other."""
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    samples = np.array([1, 2], np.int32), np.array([1, 2], np.int64)
+    assert [compile_kernel(total)(sample) for sample in samples] == [3, 3]
+    narrow, wide = sorted(tmp_path.rglob("*.nbc"))
+    wide.write_bytes(narrow.read_bytes())
+    assert compile_kernel(total)(samples[1]) == 3
+    mended = compile_kernel(total)
+    assert [mended(sample) for sample in samples] == [3, 3]
+    assert not mended.stats.cache_misses
 
 
 def test_a_thread_may_outlive_the_main_one():

@@ -14,7 +14,7 @@ from typing import Any, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, overload, overload_method, register_jitable, register_model, typeof_impl
 
@@ -48,8 +48,24 @@ def _compile(kernel: Any, name: str, classes: tuple[type, ...]) -> Callable[...,
     return cast(Callable[..., Any], compiled)
 
 
+class _LabelledFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Each file says what its code is for, since two processes that save at once can pick the same file name."""
+
+    def save(self, key: Any, code: Any) -> None:
+        super().save(key, (key, code))
+
+    def load(self, key: Any) -> Any:
+        label, code = super().load(key) or (None, None)
+        return code if label == key else None
+
+
 class _SafeCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, except that a damaged file or a full disk costs only a compile."""
+    """Numba's cache, except that a damaged file, a mixed-up file or a full disk costs only a compile."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _LabelledFiles(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -86,7 +102,7 @@ def _compile_for_parts(kernel: Any, classes: tuple[type, ...]) -> Callable[..., 
     with global_compiler_lock:
         for part in classes:
             _register_part(part)
-    # A cache file for each combination, since processes that add to one file at once can mix up its entries.
+    # A cache file for each combination, since processes that add to one file at once can lose its entries.
     return _compile(kernel, f"{kernel.__name__}_{zlib.crc32(repr(classes).encode()):08x}", classes)
 
 
