@@ -87,7 +87,9 @@ def print_solution(
     summary = results.summary_of(solution, optimum) if format == "json" else {}
     columns = results.columns_of(solution, optimum)
     if solution.chooses_at_random and format != "json":
-        print_columns(*results.with_probabilities(solution, columns), summary, format, output)
+        from mdpkit.planning.results.findings import with_probabilities
+
+        print_columns(*with_probabilities(solution, columns), summary, format, output)
     else:
         print_columns(solution.mdp.states, columns, summary, format, output)
 

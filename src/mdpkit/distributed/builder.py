@@ -88,6 +88,7 @@ class Builder:
     def from_dynamics(cls, mdp: MDP) -> Self:
         """From a model of `MDP.from_dynamics`. Each rank runs the rules for its own states alone."""
         mdp.check_objective()
+        mdp.check_stationary()
         simulator = getattr(mdp, "simulator", None)
 
         def pack(states: range) -> Parts:

@@ -1,5 +1,6 @@
 """Model files."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -117,6 +118,9 @@ def save(mdp: MDP, path: FilePath) -> None:
                 from mdpkit.formats.spreadsheets.writer import write_spreadsheet
 
                 write_spreadsheet(mdp, draft)
+                if mdp.labels:
+                    lost = ", ".join(map(repr, mdp.labels))
+                    warnings.warn(f"A table does not keep the labels {lost}. Use .toml, .npz or .umb.", stacklevel=2)
 
 
 def _suffix(path: FilePath) -> str:

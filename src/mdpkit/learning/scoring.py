@@ -55,6 +55,8 @@ def rollout(
         max_steps = task.time_limit or max(MAX_STEPS, task.max_steps)
     if isinstance(policy, Solution) and policy.mdp is env and discount is None and not render:
         return policy.simulate(episodes, seed, max_steps)  # which knows the solution's criterion
+    if task.mdp and task.mdp.clock and discount is not None and discount != float(task.mdp.discount or 1):
+        raise ModelError("A model of rates has an interest, not a discount. Use interest= or --set interest=.")
     if discount is None and task.mdp:
         discount = (
             policy.discount if task.mdp.discount is None and isinstance(policy, GreedyPolicy) else task.mdp.discount

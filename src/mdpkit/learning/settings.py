@@ -36,6 +36,8 @@ def resolve_settings(task: Task, algorithm: Algorithm, given: Mapping[str, Any],
             fault = fault or f"Unknown option {name!r}.{suggestion(name, CHECKS)}"
             raise ModelError(f"{fault} The options here are: {', '.join(settings)}.")
     settings = checked(settings | given)
+    if task.mdp and task.mdp.clock and (not task.mdp.discount or settings["discount"] != float(task.mdp.discount)):
+        raise ModelError("A model of rates needs an interest, not a discount. Use interest= or --set interest=.")
     if settings["discount"] is None:
         raise ModelError("The model has no discount: give one, such as discount=0.9 (--discount 0.9).")
     if algorithm.needs_table and settings.get("features") == "tiles":

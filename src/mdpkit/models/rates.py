@@ -48,7 +48,8 @@ class RateMDP(MDP):
             lambda paid: row_sums(table.starts, table.probabilities * paid) * number(duration), payoffs
         )
         ticks = _with_staying(table, leaving / number(self._clock)).paying(flows)
-        discount = self._clock / (self._clock + interest) if interest else 1 if self.interest == 0 else None
+        undiscounted = 1 if self.interest == 0 or self.criterion == "total" else None
+        discount = self._clock / (self._clock + interest) if interest else undiscounted
         super().__init__(jumps._replace(numbers=Numbers(ticks)), discount, start, minimize)
 
     @property
@@ -64,10 +65,15 @@ class RateMDP(MDP):
             criterion = "discounted" if self.interest else "total" if self.absorbing.any() else "average"
         if criterion == self.criterion and (self._exact or not exact):
             return self, criterion, None
-        if self.recipe is None:
-            raise ModelError(f"These rewards were set for the {self.criterion} criterion. Build the model again.")
         twin = RateMDP(self._jumps, self.interest, self.start, self.sense, criterion, exact)
-        return twin.with_axes(*self.axes).with_layout(self.layout).with_recipe(self.recipe), criterion, None
+        return self._described(twin._with(_recipe=self.recipe)), criterion, None
+
+    def _described(self, twin: MDP) -> MDP:
+        """A model that was built again from the jumps, with the names that this one has been given since."""
+        return twin.with_axes(*self.axes).with_layout(self.layout).with_labels(**self.labels)
+
+    def with_rewards(self, rewards: Any) -> NoReturn:
+        raise ModelError("A model of rates takes its rewards from its rows and `running`. Build the model again.")
 
     def with_discount(self, discount: Discount) -> Self:
         if discount != self.discount:
@@ -79,11 +85,11 @@ class RateMDP(MDP):
         if "interest" not in changes or self.recipe is None:
             return super().with_parameters(**changes)
         twin = rate_model(self._jumps, changes.pop("interest"), self.start, self.sense)
-        return twin.with_axes(*self.axes).with_parameters(**changes)
+        return self._described(twin).with_parameters(**changes)
 
     def with_terminal(self, states: Any) -> MDP:
         jumps = ending_in(self._jumps, state_set(states, self.states, self.labels))
-        return rate_model(jumps, self.interest, self.start, self.sense).with_axes(*self.axes)
+        return self._described(rate_model(jumps, self.interest, self.start, self.sense))
 
     def as_given(self) -> NoReturn:
         raise ModelError("A model of rates cannot be rebuilt as probabilities. Keep its table of rates.")
@@ -93,7 +99,8 @@ def rate_model(jumps: Parts, interest: Any, start: Any, minimize: Any) -> MDP:
     """From parts that have a rate in place of each probability, and the reward of each jump."""
     mdp = RateMDP(jumps, interest, start, minimize)
     recipe: Recipe[MDP] = Recipe(partial(RateMDP, mdp._jumps, start=start, minimize=minimize), {"interest": interest})
-    return mdp.with_recipe(recipe)
+    # The table pays for the usual criterion, so whatever reads it directly gets the values that a solve gives.
+    return mdp.with_recipe(recipe).for_question(None, None, exact=False)[0]
 
 
 def from_rates(

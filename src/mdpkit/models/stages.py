@@ -44,7 +44,7 @@ class StagedMDP(MDP):
         if self.objective and stage.objective != self.objective:
             stage = stage.with_objective(**{"minimize" if self.minimize else "maximize": self.objective.weights})
         twin = copy(self)
-        vars(twin).update(_parts=stage._parts, _measures=stage.measures, _first=first)
+        vars(twin).update(_parts=stage._parts._replace(labels=self.labels), _measures=stage.measures, _first=first)
         twin._pay(stage.checked)
         return twin
 
@@ -135,9 +135,11 @@ class _Aligner:
 
     def _aligned(self, model: MDP) -> MDP:
         states = self.states = self.states or model.states
-        kind = set(model.measures), not model.measures and model.minimize, None if self.has_discount else model.discount
+        discount = None if self.has_discount else model.discount
+        objective = model.objective and model.objective.arguments
+        kind = set(model.measures), objective, not model.measures and model.minimize, discount
         self.kind = self.kind or kind
-        for what, own, first in zip(("measures", "minimize", "discount"), kind, self.kind, strict=True):
+        for what, own, first in zip(("measures", "objective", "minimize", "discount"), kind, self.kind, strict=True):
             if own != first:
                 raise ModelError(f"It has the {what} {own or None}, but the first stage has {first or None}.")
         if model.states.items == states.items:

@@ -39,18 +39,6 @@ def columns_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[
     return columns
 
 
-def with_probabilities(solution: "Solution", columns: Columns) -> tuple[list[Label], dict[str, Array]]:
-    """The states and the columns, with a record for each action that the policy may take."""
-    mdp, rows = solution.mdp, np.flatnonzero(solution.row_weights)
-    ends = np.flatnonzero(mdp.table.terminal)
-    order = np.argsort(positions := np.append(mdp.table.owners()[rows], ends), kind="stable")
-    actions = np.append(mdp.action_labels.array()[mdp.action_codes(rows)], np.full(len(ends), None))
-    chances = np.append(solution.row_weights[rows], np.ones(len(ends), int))
-    repeated = {name: column[positions[order]] for name, column in columns.items()}
-    states = mdp.states.array()[positions[order]].tolist()
-    return states, repeated | {"action": actions[order], "probability": chances[order]}
-
-
 def summary_of(solution: "Solution", optimum: "Solution | None" = None) -> dict[str, Any]:
     """What JSON says about the solution as a whole."""
     return summary_from(facts_of(solution, optimum), solution.mdp.terminal_states, _particulars(solution))
@@ -84,6 +72,8 @@ def _particulars(solution: "Solution") -> dict[str, Any]:
     if isinstance(mdp := solution.mdp, ReachModel):
         for name, marks in (("reach", mdp.goal), ("avoid", mdp.avoided)):
             summary[name] = [mdp.states[state] for state in np.flatnonzero(marks).tolist()]
+    if solution.criterion == "discounted" and (interest := getattr(mdp, "interest", None)):  # `discount` is per tick
+        summary["interest"] = float(interest)
     if solution.mdp.measures:
         summary["weights"] = solution.mdp.objective and solution.mdp.objective.weights
         summary["measures"] = solution.measures

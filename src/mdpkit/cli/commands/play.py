@@ -81,6 +81,8 @@ def play(
             raise ModelError("--reset goes with a Gymnasium environment. For a model, use --set start=STATE.")
         else:
             env = mdp = options.open_model(model, settings, discount, encoding)
+            if mdp.clock:
+                raise ModelError("A model of rates has no turns to play. Use `mdpkit solve` or `mdpkit trace`.")
             game = ModelGame(mdp, seed, max_steps, horizon)
         if mdp is None and (optimal or hints):
             raise ModelError(f"The optimum of {model} is not known, since it has no table of transitions.")

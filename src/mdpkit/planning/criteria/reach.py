@@ -1,6 +1,7 @@
 """The chance of reaching a goal: the total reward of a model that ends there, and pays 1 for getting there."""
 
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +44,10 @@ class ReachModel(MDP):
         paying = Numbers(table.paying(expectations(table, self.goal.astype(float))))
         super().__init__(parts._replace(numbers=paying), 1, None, minimize, mdp.layout, mdp.time_limit)
         self._start, self._axes = mdp._start, mdp.axes
+
+    @property
+    def clock(self) -> Fraction | None:
+        return self.original.clock
 
     def numbers(self, exact: bool = False) -> Numbers:
         return self._fractions if exact else self._with_payoffs(self.table)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from mdpkit.errors import ModelError
@@ -25,6 +26,8 @@ def solve_logit(
 ) -> LogitSolution:
     if not (scale := float(check_number("logit", logit))) > 0:
         raise ModelError(f"logit is the scale of the noise, so it must be above 0, not {logit!r}.")
+    if mdp.clock:  # the noise would come at every tick, so the answer would depend on the choice of clock
+        raise ModelError("logit needs a model with separate decisions, not one of rates.")
     if criterion.name not in (DISCOUNTED, FINITE):
         raise ModelError("logit needs a discount below 1, such as 0.9999, or a horizon.")
     rows = criterion.operator(mdp, False)
@@ -33,9 +36,7 @@ def solve_logit(
         if len(rows.table.rewards) * criterion.horizon > MAX_KEPT // 4:
             raise ModelError(f"With logit, state-action pairs times stages may be up to {MAX_KEPT // 4:,}.")
         hard = criterion.stages(mdp, rows, final_values)
-        by_stage = (
-            (lambda left: SoftMaximum(criterion.operator(mdp.with_left(left), False), scale)) if mdp.stages else None
-        )
+        by_stage = partial(_stage_operator, mdp, criterion, scale) if mdp.stages else None
         stages = _SoftStages(operator, hard.final, criterion.horizon, by_stage=by_stage)
         stage, stages = stages.last(), replace(stages, chances=stages.found)
         run.iterations, run.route = criterion.horizon, {"soft": f"backward induction, with logit {scale:g}"}
@@ -50,6 +51,10 @@ def solve_logit(
     run.route = {"soft": f"the soft maximum, with logit {scale:g}", **run.route}
     answer, weights = answer._replace(policy=likeliest_rows(rows.table, answer.policy)), answer.policy
     return LogitSolution(mdp, criterion, run, answer, weights=weights, logit=scale)
+
+
+def _stage_operator(mdp: MDP, criterion: Criterion, scale: float, left: int) -> SoftMaximum:
+    return SoftMaximum(criterion.operator(mdp.with_left(left), False), scale)
 
 
 def _newton(operator: SoftMaximum, values: Array, run: Run) -> Array:

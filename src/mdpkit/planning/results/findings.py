@@ -1,5 +1,6 @@
 """The values and the policy that a solver found, in the user's terms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -216,3 +217,15 @@ class Findings(Displayable):
                 object,
             )
         return frozen(numbers)
+
+
+def with_probabilities(solution: Findings, columns: Mapping[str, Array]) -> tuple[list[Label], dict[str, Array]]:
+    """The states and the columns, with a record for each action that the policy may take."""
+    mdp, rows = solution.mdp, np.flatnonzero(solution.row_weights)
+    ends = np.flatnonzero(mdp.table.terminal)
+    order = np.argsort(positions := np.append(mdp.table.owners()[rows], ends), kind="stable")
+    actions = np.append(mdp.action_labels.array()[mdp.action_codes(rows)], np.full(len(ends), None))
+    chances = np.append(solution.row_weights[rows], np.ones(len(ends), int))
+    repeated = {name: column[positions[order]] for name, column in columns.items()}
+    states = mdp.states.array()[positions[order]].tolist()
+    return states, repeated | {"action": actions[order], "probability": chances[order]}

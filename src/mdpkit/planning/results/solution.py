@@ -15,7 +15,7 @@ from mdpkit.planning.criteria import AVERAGE
 from mdpkit.planning.criteria.reach import SIX_FIGURES
 from mdpkit.planning.operators import Answer
 from mdpkit.planning.operators.stored import expectations
-from mdpkit.planning.results.findings import Findings
+from mdpkit.planning.results.findings import Findings, with_probabilities
 
 if TYPE_CHECKING:
     from mdpkit.planning.results.behaviour import Behaviour
@@ -176,7 +176,10 @@ class Solution(Findings):
         return self._behaviour.chain.long_run_share(self._start(state, self.exact))
 
     def to_frame(self, q: bool = False) -> Any:
-        """A pandas frame with a row for each state or, with `q`, for each state and action."""
+        """A pandas frame with a row for each state or, with `q`, for each state and action.
+
+        An optimum that randomises has a row for each action that it may take, and a column `probability`.
+        """
         try:
             pandas = import_module("pandas")
         except ImportError as error:
@@ -184,7 +187,11 @@ class Solution(Findings):
         mdp = self.mdp
         if q:
             states, actions = mdp.states.array()[mdp.table.owners()], mdp.action_labels.array()[mdp.action_codes()]
-            return pandas.DataFrame({"state": states, "action": actions, "q": self.q_values, "best": self.best_rows})
+            columns = {"state": states, "action": actions, "q": self.q_values, "best": self.best_rows}
+            return pandas.DataFrame(columns | ({"probability": self.row_weights} if self.chooses_at_random else {}))
+        if self.chooses_at_random:
+            repeated, columns = with_probabilities(self, self.columns())
+            return pandas.DataFrame({"state": repeated, **columns})
         return pandas.DataFrame({"state": mdp.states.array(), **self.columns()})
 
     def columns(self) -> dict[str, Array]:

@@ -36,14 +36,20 @@ class Heatmap:
         image[filled] = (255 * colours[order[firsts[:, None] + _picks(counts, stripes)]]).round()
 
         across, up = self.points.names
-        pen.chart(across if stripes == 1 else f"{across}\n{pen.words.say('shared-cell')}", up, grid=False)
+        coarse = max(self.rows, self.columns) <= 50
+        # On a fine lattice, neighbours share a cell only because it is so small, and no one sees its stripes.
+        striped = stripes > 1 and (coarse or self._has_coinciding_points())
+        pen.chart(f"{across}\n{pen.words.say('shared-cell')}" if striped else across, up, grid=False)
         x_edges = np.interp(np.arange(self.columns * stripes + 1) / stripes, range(self.columns + 1), self.x_edges)
         pen.ax.pcolorfast(x_edges, self.y_edges, image.reshape(self.rows, -1, 4))
-        if stripes > 1 and max(self.rows, self.columns) <= 50:  # or a stripe would look like a cell
+        if stripes > 1 and coarse:  # or a stripe would look like a cell
             pen.ax.vlines(self.x_edges[1:-1], *self.y_edges[[0, -1]], color="white", linewidth=1.2)
             pen.ax.hlines(self.y_edges[1:-1], *self.x_edges[[0, -1]], color="white", linewidth=1.2)
         for axis, coordinate in zip((pen.ax.xaxis, pen.ax.yaxis), self.points.at.T, strict=True):
             pen.whole_ticks(axis, coordinate)
+
+    def _has_coinciding_points(self) -> bool:
+        return len(np.unique(self.points.at @ [1, 1j])) < len(self.points.at)
 
 
 def _picks(counts: Array, stripes: int) -> Array:
