@@ -58,7 +58,7 @@ def test_a_long_row_widens_only_the_bounds_that_it_touches():
 
 
 # The first seeds, and some with long ties on a plateau, gains among mixed scales, and values that are all 0.
-@pytest.mark.parametrize("seed", [*range(12), 38, 73, 78, 81, 89, 201, 449, 1041])
+@pytest.mark.parametrize("seed", [*range(12), 38, 73, 78, 81, 89, 201, 449, 1041, 1110])
 def test_a_fuzzed_model(seed):
     assert fuzz.judge(seed) == ("right", "")
 

@@ -34,19 +34,9 @@ def optimise(operator: Operator, run: Run, start: Array | None = None) -> Answer
     if operator.exact:
         return _optimise_exactly(_stored(operator), run)
     engine.expect(PASSES * operator.work)
-    answer = first = _refined(operator, run, start)
-    if answer.bound == math.inf and operator.largest(answer.values) > LONGEST * operator.reward_scale:
-        raise RoundingError(TOO_LONG)
-    if operator.discount == 1 and answer.bound > WIDE * _target(operator, run, answer):
-        aside = Run(tolerance=Tolerance(_target(operator, run, answer) / 4))
-        found = around_plateaus(
-            _stored(operator), aside.approach, lambda merged: _bracketed(merged, aside, _refined(merged, aside))
-        )
-        answer = _narrower(answer, found)
-    if answer is first:
-        answer = _bracketed(operator, run, first)
-    if answer is not first:
-        run.route["bracketed"] = "then bracketed between a worse problem and a better one"
+    answer = _refined(operator, run, start)
+    if _is_wide(operator, run, answer):
+        answer = _narrowed(operator, run, answer)
     if answer.bound == math.inf:
         raise RoundingError("Policies that are all but optimal take too long to end for floats to bound the error.")
     return answer
@@ -62,9 +52,8 @@ def _refined(operator: Operator, run: Run, start: Array | None = None, policy: A
     best = _converge(operator, run, search, start)
     run.route |= search.route
     for _ in range(REFINEMENTS):
-        if not _target(operator, run, best) < best.bound < math.inf or not (
-            remainder := operator.remainder(best.values)
-        ):
+        needed = _target(operator, run, best) < best.bound < math.inf
+        if not needed or not (remainder := operator.remainder(best.values)):
             break
         try:
             again = _converge(remainder, run, Search(best.policy, warm=True), operator.zeros(), (operator, best.values))
@@ -108,22 +97,33 @@ def _first_values(operator: Operator, run: Run) -> Array:
     return operator.policy_operator().solve(policy, operator.rewards(policy))
 
 
-def _bracketed(operator: Operator, run: Run, answer: Answer) -> Answer:
+def _is_wide(operator: Operator, run: Run, answer: Answer) -> bool:
     """With no tolerance given, a bound a little over the target is not worth several more solves."""
-    target = _target(operator, run, answer)
-    if answer.bound > max(
-        target * (1 if run.tolerance.requested else WIDE), 8 * UNIT * operator.largest(answer.values)
-    ):
-        aside = Run(tolerance=Tolerance(target / 4))
+    scale = operator.largest(answer.values)
+    allowed = run.tolerance.target(scale, operator.reward_scale) * (1 if run.tolerance.requested else WIDE)
+    return bool(answer.bound > max(allowed, 8 * UNIT * scale))
+
+
+def _narrowed(operator: Operator, run: Run, wide: Answer, plateaus: bool = True) -> Answer:
+    """Bracket the optimum between those of two other problems."""
+    if wide.bound == math.inf and operator.largest(wide.values) > LONGEST * operator.reward_scale:
+        raise RoundingError(TOO_LONG)
+    target, found = _target(operator, run, wide), None
+    aside = Run(tolerance=Tolerance(target / 4))
+
+    def solve_merged(merged: StoredRows) -> Answer:
+        answer = _refined(merged, aside)
+        return _narrowed(merged, aside, answer, plateaus=False) if _is_wide(merged, aside, answer) else answer
+
+    if plateaus and operator.discount == 1 and wide.bound > WIDE * target:
+        found = around_plateaus(_stored(operator), aside.approach, solve_merged)
+    if not found or not found.bound < wide.bound:
         with suppress(RoundingError):
-            return _narrower(
-                answer, between_roundings(operator, answer, lambda side, policy: _refined(side, aside, None, policy))
-            )
-    return answer
-
-
-def _narrower(answer: Answer, other: Answer | None) -> Answer:
-    return other if other and other.bound < answer.bound else answer
+            found = between_roundings(operator, wide, lambda side, policy: _refined(side, aside, None, policy))
+    if not found or not found.bound < wide.bound:
+        return wide
+    run.route["bracketed"] = "then bracketed between a worse problem and a better one"
+    return found
 
 
 def _stored(operator: Operator) -> StoredRows:

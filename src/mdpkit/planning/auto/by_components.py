@@ -10,7 +10,7 @@ from mdpkit.graphs.graph import Components
 from mdpkit.kernels.ordered import settle_components
 from mdpkit.kernels.pace import Pace
 from mdpkit.kernels.table import INDEX, Array
-from mdpkit.linalg.solver import TOO_LONG
+from mdpkit.linalg import solver
 from mdpkit.planning.auto import tuning
 from mdpkit.planning.methods import Method, Search
 from mdpkit.planning.operators import Operator
@@ -20,8 +20,8 @@ from mdpkit.planning.operators.stored import StoredRows
 def by_components(operator: Operator, values: Array, search: Search, method: Method) -> Array | None:
     """Values close to the optimum, if the components are small or known anyway."""
     n, stored = operator.n_states, operator.stored()
-    limit = max(min(100, n // 2), n // tuning.PARTS)
-    if not stored or not (found := stored.graph.components_up_to(limit)):
+    limit = max(min(solver.DENSE_STATES, n // 2), n // tuning.PARTS)
+    if not stored or n <= solver.DENSE_STATES or not (found := stored.graph.components_up_to(limit)):
         return None
     # At discount 1 the order pays even in a large component. With a discount, other sweeps are quick enough there.
     if (largest := np.diff(found.bounds).max()) > limit and stored.discount < 1:
@@ -57,7 +57,7 @@ def _settled(part: StoredRows, start: Array, search: Search, method: Method) -> 
     for step in method(part, start, search):
         progress.report(f"solving {part.n_states:,} states apart: the residual is {step.residual:.1e}")
         if not step.scale < search.limit:
-            raise RoundingError(TOO_LONG)
+            raise RoundingError(solver.TOO_LONG)
         if step.residual <= max(search.goal, step.rounding):
             break
     return step.backed_up

@@ -18,10 +18,15 @@ from mdpkit.planning.methods.modified_policy_iteration import Progress
 from mdpkit.planning.operators import Operator, PolicyOperator, Step
 
 
+def round_budget(operator: Operator) -> int:
+    """The work that a cheap evaluation of one policy may take. It is the same on every process."""
+    return tuning.BUDGET_BACKUPS * operator.work + tuning.BUDGET_SWEEPS * operator.policy_operator().work
+
+
 def cheap_newton(operator: Operator, step: Step, search: Search) -> Iterator[Step]:
     """For as long as plain BiCGSTAB evaluates a policy for about what improving it costs."""
-    sweep = operator.policy_operator().work
-    iterations = (5 * operator.work + 10 * sweep) / (3 * sweep + 34 * len(operator.terminal))
+    iteration = 3 * operator.policy_operator().work + tuning.VECTOR_WORK * len(operator.terminal)
+    iterations = round_budget(operator) / iteration
     if (iterations := min(operator.all_gather(iterations))) >= tuning.CHEAP_ITERATIONS:
         search.route["cheap newton"] = "policy iteration with BiCGSTAB, as it needs few iterations"
         yield from _rounds(operator, step, search, Pace(iterations / 6, iterations / 2))
@@ -72,8 +77,13 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
         overall.record(1, step.residual)
         if not progress.on_pace and not pace:
             progress, sweeps = Progress(tuning.ROUNDS, step.residual), min(2 * sweeps or 2, tuning.MOST_SWEEPS)
+    if not pace:
+        yield from _sweeps_alone(operator, step)
+
+
+def _sweeps_alone(operator: Operator, step: Step) -> Iterator[Step]:
     progress = Progress(tuning.LAST_SWEEPS, step.residual)
-    while not pace and progress.on_pace and step.residual > tuning.NEAR_ROUNDING * step.rounding:
+    while progress.on_pace and step.residual > tuning.NEAR_ROUNDING * step.rounding:
         yield (step := operator.backup(operator.relax(step.backed_up, tuning.MOST_SWEEPS), step.policy, step.memo))
         progress.record(tuning.MOST_SWEEPS, step.residual)
 
@@ -83,7 +93,7 @@ def _share_to_leave(equations: PolicyOperator, step: Step, goal: float, earlier:
     operator = equations.operator
     needed = max(goal, step.rounding) / (step.residual or 1) / 10
     restless = min(0.1, step.switched / operator.n_states / 2)  # such a policy is less likely to last
-    if all(operator.all_gather(operator.work > 20 * equations.work)):  # then backups cost more than evaluations
+    if operator.work > tuning.COSTLY_BACKUP * equations.work:
         return float(max(needed, restless / 100))
     # Eisenstat and Walker's rule: going deeper than Newton's method is converging is wasted.
     return float(max(needed, restless, min(1, step.residual / (earlier or np.inf)) ** 2 if step.switched else 0))

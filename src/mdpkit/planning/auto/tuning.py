@@ -1,4 +1,4 @@
-"""Every tuned number of `auto`. None of them can change an answer: they decide only how soon it comes.
+"""The tuned numbers of `auto`. None of them can change an answer: they decide only how soon it comes.
 
 A `Pace(grace, allowance)` lets a stage do `grace` work, and `allowance` more for each tenfold fall of the residual.
 """
@@ -30,7 +30,10 @@ LAST_PASSES = 10  # it gets so many passes' worth of sweeps, and then a linear s
 NEAR = 10  # layers, whose changes tell early whether the values will settle
 
 # Newton's method
-CHEAP_ITERATIONS = 4  # of BiCGSTAB; it is tried before patient sweeps if so many cost no more than a few backups
+BUDGET_BACKUPS, BUDGET_SWEEPS = 5, 10  # a cheap evaluation costs no more than so many of both
+VECTOR_WORK = 34  # transitions that cost as much as the vector operations of a BiCGSTAB iteration, for each state
+COSTLY_BACKUP = 20  # sweeps; if a backup costs more, deep evaluations pay, since they save rounds
+CHEAP_ITERATIONS = 4  # of BiCGSTAB; it is tried before patient sweeps if so many fit in that budget
 LOOSEST = 0.02  # the share of its residual that an evaluation may leave
 TIGHTENING = 0.7  # of that share after each round without progress, since rough evaluations can make policies cycle
 GROWTH = 1000  # the most that values may grow in a round, so that a poor policy cannot make them overflow

@@ -18,8 +18,8 @@ from mdpkit.planning.bounds import SAFETY
 from mdpkit.planning.operators import Answer, Operator, Step
 from mdpkit.planning.operators.stored import StoredRows
 
-TOLLS = (8.0, 8.0, 1e3, 1e5)  # for each step, in allowances for rounding, as tried in turn
-FLATNESSES = (1e-8, 1e-6)  # the share of the largest value by which a move on a plateau may rise, likewise
+TOLLS = (8.0, 8.0, 1e3, 1e5)  # for each step, in allowances for rounding; the first try shows how large values are
+FLATNESSES = (1e-8, 1e-6)  # the share of the largest value by which a move on a plateau may rise, as tried in turn
 LONG = 1e5  # steps that a policy must be able to stay on a plateau
 
 
@@ -44,9 +44,8 @@ def around_plateaus(
     best = Answer(below.values, below.policy, math.inf)
     for flatness in FLATNESSES:
         with suppress(RoundingError):
-            upper = _above_plateaus(
-                operator, _plateaus(operator.table, below.values, flatness * below.scale, approach), solve
-            )
+            label = _plateaus(operator.table, below.values, flatness * below.scale, approach)
+            upper = _above_plateaus(operator, label, solve)
             bound = SAFETY * largest(upper - below.values) / 2 + 4 * UNIT * below.scale
             best = min(best, Answer((below.values + upper) / 2, below.policy, bound), key=lambda each: each.bound)
         if best.bound <= flatness * below.scale * 100:

@@ -17,8 +17,8 @@ from mdpkit.planning.operators.stored import StoredRows
 
 FIRST_GUESS = 1e4  # at the number of steps to the end
 DURATION_STEPS = 300  # allowed to the search for it
-FEW_FREE = 0.1  # the share of the rows that may pay a prize, for a simple w to be worth looking for
 ROUGHNESS = 0.25  # the residual at which that search may stop
+FEW_FREE = 0.1  # the share of the rows that may pay a prize, for a simple w to be worth looking for
 
 
 class TotalBound:
@@ -31,12 +31,12 @@ class TotalBound:
     def __init__(self, operator: StoredRows, method: Method) -> None:
         self.operator, self.method, self.horizon = operator, method, FIRST_GUESS
         rewards = operator.table.rewards
+        sample = rewards[:: len(rewards) // 1000 + 1]
         self.cost = self.prize = 0.0
-        for sign in 1, -1:
-            # Unless a sample shows that many steps are free.
-            if np.count_nonzero(sign * rewards[:: len(rewards) // 1000 + 1] >= 0) <= min(1000, len(rewards)) * FEW_FREE:
-                self.cost, self.prize = _least_cost(operator.paying(sign * rewards) if sign < 0 else operator)
-                break
+        if np.count_nonzero(sample >= 0) <= FEW_FREE * len(sample):
+            self.cost, self.prize = _least_cost(operator)
+        elif np.count_nonzero(sample <= 0) <= FEW_FREE * len(sample):
+            self.cost, self.prize = _least_cost(operator.paying(-rewards))
 
     def bound(self, step: Step, target: float, last: bool) -> float:
         slack = step.residual + step.rounding

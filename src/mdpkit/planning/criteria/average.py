@@ -52,10 +52,11 @@ def _choose_components(operator: StoredRows, ends: EndComponents, gains: Gains, 
     unpaid = operator.paying(np.zeros_like(table.rewards), reward_error=0.0)
     if ends.number > 1:
         run.route["end components"] = f"then the best of {ends.number:,} end components to settle in"
-    regions, worth, staying = _with_sure_best(operator.graph, ends, gains)
+    blur = gains.radius[gains.high >= gains.low.max(initial=-np.inf)].max(initial=0)  # of those that may be the best
+    regions, worth, staying = _with_sure_best(operator.graph, ends, gains, blur / 2)
     aside = Run(tolerance=replace(run.tolerance, share=SHARE))
     answer = solve_merged(unpaid, regions, lambda merged, _: optimise(merged, aside), staying=staying, stay=worth)
-    answer = answer._replace(bound=answer.bound + gains.radius.max(initial=0) / 2)
+    answer = answer._replace(bound=answer.bound + blur / 2)
     own_gain = pick(gains.middle, ends.label, -np.inf)
     settled = table.terminal | (own_gain >= answer.values - answer.bound)
     policy = np.where(settled, gains.policy, answer.policy)
@@ -63,17 +64,21 @@ def _choose_components(operator: StoredRows, ends: EndComponents, gains: Gains, 
         better = _best_route(operator, answer, policy, settled, gains.potential)
         if _gain_lost(unpaid, better, settled, answer.values, aside) <= 2 * answer.bound:
             policy = better
-    return Answer(answer.values, policy, float(gains.radius.max(initial=0) + 4 * answer.bound))
+    # The error of a gain does not matter if its component is clearly worth leaving.
+    chosen = pick(gains.high, ends.label, -np.inf) >= answer.values - answer.bound
+    return Answer(answer.values, policy, float(gains.radius[ends.label[chosen]].max(initial=blur) + 4 * answer.bound))
 
 
-def _with_sure_best(graph: Graph, ends: EndComponents, gains: Gains) -> tuple[EndComponents, Array, Array]:
+def _with_sure_best(
+    graph: Graph, ends: EndComponents, gains: Gains, slack: float
+) -> tuple[EndComponents, Array, Array]:
     """The components, their gains and their policy, with all states that can be sure of the best gain as one more.
 
     Among those states every safe action ties, and ties that take extremely many steps would leave no bound to prove.
     """
     table, safe_rows = graph.table, graph.all_rows()
     gain = np.where(table.terminal, 0.0, pick(gains.middle, ends.label, -np.inf))
-    best = gain >= gain.max() - gains.radius.max(initial=0) / 2
+    best = gain >= gain.max() - slack
     reach = graph.surely_reach(best, safe_rows)
     sure = reach.found & ~table.terminal
     label = np.where(sure, INDEX(ends.number), ends.label)
