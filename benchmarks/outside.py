@@ -23,6 +23,7 @@ from apart import measure
 from scipy import sparse
 
 import mdpkit as mk
+from mdpkit import engine
 
 METHODS = {"topological": "TOPOLOGICAL", "optimistic": "OPTIMISTIC_VALUE_ITERATION", "interval": "INTERVAL_ITERATION"}
 TOLERANCE = 1e-6  # of the answer, where that is above 1
@@ -131,6 +132,7 @@ def main():
     parser.add_argument("names", nargs="*", help="run only the cases whose names begin so")
     parser.add_argument("--every-setting", action="store_true", help="try all three methods, not only topological")
     options = parser.parse_args()
+    engine.expect(10**9)  # or a small case would warm up interpreted, and compile while it is timed
     own = options.folder / "cases.json"
     cases = json.loads((own if own.exists() else Path(__file__).with_name("outside_cases.json")).read_text())
     names = [name for name in cases if name.startswith(tuple(options.names or [""]))]
