@@ -196,6 +196,7 @@ for path in sys.argv[1:]:
         mk.load(path)
     except mk.ModelError as error:
         print(error)
+assert "pyarrow" not in sys.modules  # whose threads may not fit under the cap
 """
 
 

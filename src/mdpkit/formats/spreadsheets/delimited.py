@@ -97,8 +97,9 @@ class _Splitter:
         self.pieces: dict[str, list[Any]] = {name: [] for name in header.read}
 
     def add(self, block: str) -> None:
-        table = None
-        if self.with_arrow and block and _quotes_are_strict(data := block.encode(), self.separator):
+        table, end = None, block[-MAX_LINE:]
+        too_long = len(end) == MAX_LINE and "\n" not in end and "\r" not in end  # refusing it needs no Arrow
+        if self.with_arrow and block and not too_long and _quotes_are_strict(data := block.encode(), self.separator):
             table = self._split_with_arrow(data)
             if table is None and (padded := self._padded(data)):
                 table = self._split_with_arrow(padded)
@@ -112,7 +113,7 @@ class _Splitter:
             for name in self.pieces:
                 self.pieces[name] += table[name].chunks
             self.row += len(table)
-        if len(end := block[-MAX_LINE:]) == MAX_LINE and "\n" not in end and "\r" not in end:
+        if too_long:
             raise ModelError(f"Row {self.row} is over the limit of {MAX_LINE:,} characters.")
         if self.row > MAX_ROWS:
             raise ModelError(f"The file is over the limit of {MAX_ROWS:,} rows. Keep a model this large in .npz.")
