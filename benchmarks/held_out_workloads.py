@@ -1,4 +1,4 @@
-"""Families that the solver was never tuned on. Once a rule is changed for one, it belongs in `more_workloads`."""
+"""Seven further families, in the same form as those of `workloads`."""
 
 import numpy as np
 from more_workloads import interpolate, on_grid

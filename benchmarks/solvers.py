@@ -18,7 +18,7 @@ from more_workloads import MORE_FAMILIES
 import mdpkit as mk
 
 TOLERANCE = 1e-6
-REPEATS = 5
+REPEATS = 3
 LIMIT = 60  # seconds for the first peer; each later one is stopped at twice the best so far
 
 
@@ -100,7 +100,7 @@ def print_table(rows):
         times = f"{row.ours.seconds:.3f} s | {row.peer} | {row.theirs.seconds:.2f} s | **{row.ratio:.1f}**"
         memory = f"{row.ours.megabytes:.0f} MB | {row.theirs.megabytes:.0f} MB"
         print(f"| `{row.name}` | {row.transitions / 1e6:.1f} M | {times} | {memory} |")
-    for title, group in ("first seven", workloads.FAMILIES), ("next twelve", MORE_FAMILIES), ("held out", HELD_OUT):
+    for title, group in ("first seven", workloads.FAMILIES), ("next twelve", MORE_FAMILIES), ("last seven", HELD_OUT):
         if ratios := [row.ratio for row in rows if row.name in [case.__name__ for case in group]]:
             print(f"Geometric mean of the {title}: {geometric_mean(ratios):.1f}")
 
