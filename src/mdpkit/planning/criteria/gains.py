@@ -58,7 +58,8 @@ def _bracket(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> Ga
     if (gains.radius > np.maximum(wanted(gains), NARROW * (abs(gains.middle) + operator.small_reward))).any():
         gains = gains._replace(low=np.maximum(gains.low, _least_gains(operator, label, gains, good)))
     if not good.all():
-        lost = Graph(chain_of(operator.table, gains.policy)).reach(_in_closed_class(operator, gains) & ~good).found
+        chain = Graph(chain_of(operator.table, gains.policy))
+        lost = chain.reach(chain.closed_components() & ~good).found
         gains.policy[lost] = operator.graph.towards(operator.graph.reach(~lost))[lost]
     return gains
 
@@ -127,10 +128,6 @@ def _least(numbers: Array, label: Array) -> Array:
     least = np.full(int(label.max()) + 1, np.inf)
     np.minimum.at(least, label, numbers)
     return least
-
-
-def _in_closed_class(operator: StoredRows, gains: Gains) -> Array:
-    return Graph(chain_of(operator.table, gains.policy)).closed_components()
 
 
 def _best_classes(operator: StoredRows, gains: Gains, changes: Array, label: Array) -> Array:
