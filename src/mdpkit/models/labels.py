@@ -88,7 +88,10 @@ class Labels(Sequence[Any]):
 
     @cached_property
     def _positions(self) -> dict[Label, int]:
-        return {label: position for position, label in enumerate(self.items) if isinstance(label, Hashable)}
+        try:
+            return {label: position for position, label in enumerate(self.items)}
+        except TypeError:  # `of` says which label it is
+            return {label: position for position, label in enumerate(self.items) if isinstance(label, Hashable)}
 
     def __getitem__(self, position: Any) -> Any:
         return self.items[position]
