@@ -100,10 +100,6 @@ class CompiledRule:
     def _native(self) -> Any:
         return native(self.constants)
 
-    @property
-    def _program(self) -> tuple[Any, ...]:
-        return *self._native, self.rule.source.shape
-
     def best(
         self,
         cells: Array,
@@ -119,9 +115,9 @@ class CompiledRule:
         """
         results = np.empty(len(cells)), np.empty(len(cells), INDEX), np.empty(len(held))
         loops, kind = (self.unchecked_loops, sinks.Trusting) if self.trusted else (self.loops, sinks.Expecting)
-        sink = kind(self.rule.target.shape, _plain(values, float))
+        sink = kind(self.rule.target.sweeping_shape, _plain(values, float))
         lows, highs, cells, held = (_plain(each, INDEX) for each in (*window, cells, held))
-        arguments = sink, cells, lows, highs, (float(weights[0]), float(weights[1])), held, float(margin), results
+        arguments = sink, (cells, lows, highs), (float(weights[0]), float(weights[1])), held, float(margin), results
         actions = len(cells) * self.actions_per_state
         if len(lows):
             widths = 0 if window[0] is window[1] else np.minimum(highs - lows, int(self.actions_per_state)).sum()
@@ -130,12 +126,12 @@ class CompiledRule:
         scale, cancelled, width = map(max, zip(*found, strict=True))
         return Best(*results, scale, cancelled, width)
 
-    def expect(self, cells: Array, slots: Array, values: Array, weight: float) -> Array:
-        """The weighted expected value after one allowed action in each state; 0 where its slot is NONE."""
+    def follow(self, cells: Array, slots: Array, constants: Array, values: Array, weight: float) -> Array:
+        """Each state's constant, plus the weighted expected value after its slot, unless that is NONE."""
         if not self.trusted:
-            return np.where(slots == NONE, 0, self.best(cells, values, (0, weight), (slots, slots)).q)
-        sink, result = sinks.Trusting(self.rule.target.shape, _plain(values, float)), np.empty(len(cells))
-        arguments = sink, _plain(cells, INDEX), _plain(slots, INDEX), float(weight), result
+            return constants + np.where(slots == NONE, 0, self.best(cells, values, (0, weight), (slots, slots)).q)
+        sink, result = sinks.Trusting(self.rule.target.sweeping_shape, _plain(values, float)), np.empty(len(cells))
+        arguments = sink, _plain(cells, INDEX), _plain(slots, INDEX), _plain(constants, float), float(weight), result
         self._split(self.unchecked_loops.follow, len(cells), arguments, len(cells))
         return result
 
@@ -170,7 +166,8 @@ class CompiledRule:
         return pairs, sinks.Writing(self.rule.target.shape, merge, *arrays)
 
     def _write(self, cells: Array, only: Array, most: int, counts: Counts, room: tuple[Pairs, sinks.Writing]) -> None:
-        arguments = room[1], _plain(cells, INDEX), _plain(only, INDEX), most, counts, room[0]
+        only = _plain(only, INDEX)
+        arguments = room[1], (_plain(cells, INDEX), only, only), most, counts, room[0]
         actions = len(cells) * (1 if len(only) or most == 1 else self.actions_per_state)
         self._split(self.loops.write, len(cells), arguments, actions)
 
@@ -196,8 +193,10 @@ class CompiledRule:
 
     def _call(self, loop: Callable[..., Any], first: int, last: int, arguments: tuple[Any, ...]) -> Any:
         place = np.full(16, NONE, INDEX)  # a cache line of its own
+        source = self.rule.source
+        shape = source.sweeping_shape if isinstance(arguments[0], sinks.Expecting) else source.shape
         try:
-            return loop(first, last, place, (self._program, *arguments))
+            return loop(first, last, place, ((*self._native, shape), *arguments))
         except Exception as error:
             if place[0] == NONE:  # it has not begun to run
                 raise self._obstacle(error) from None

@@ -81,20 +81,20 @@ class StepPolicy(RulePolicy):
             self._kept = None  # frees its memory first
             self._kept = policy, StoredRows(self.chain(policy), operator.discount)
             self._changed, self._spent = np.empty(0, np.intp), 0.0
-        if self._kept and self._changed is not None:
-            result, changed = self._kept[1].follow(self.rows, values), self._changed
-            if len(changed):
-                result[changed] = self._expect(operator.cells[changed], policy[changed], values)
-            self._spent += len(changed) / len(policy)
-        else:
-            result = self._expect(operator.cells, policy, values)
+        if not self._kept or self._changed is None:
             self._spent += 1
+            return self._follow(slice(None), policy, constants, values)
+        result = self._kept[1].follow(self.rows, values)
         result += constants
+        if len(self._changed):
+            result[self._changed] = self._follow(self._changed, policy, constants, values)
+        self._spent += len(self._changed) / len(policy)
         return result
 
-    def _expect(self, cells: Array, slots: Array, values: Array) -> Array:
+    def _follow(self, states: Array | slice, policy: Array, constants: Array, values: Array) -> Array:
         operator = self.operator
-        return operator.first.expect(cells, slots, operator.ahead(values, 0, 1)[0], operator.discount)
+        cells, ahead = operator.cells[states], operator.by_cell(values)
+        return operator.first.follow(cells, policy[states], constants[states], ahead, operator.discount)
 
 
 class DecisionPolicy(RulePolicy):

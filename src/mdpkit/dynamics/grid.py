@@ -20,19 +20,22 @@ CHUNK = 65_536  # states made into tuples at once
 
 
 class Shape(NamedTuple):
-    """A grid as compiled code takes it."""
+    """A grid as compiled code takes it. `None` stands for 1, which is then compiled in."""
 
     firsts: State
     sizes: State
-    strides: State
-    steps: State | None  # None if all are 1
+    strides: tuple[int | None, ...]
+    steps: tuple[int | None, ...]
     line: int  # the length of the fastest axis
-    along: State  # what a state gains from one cell of such a line to the next
+    fastest: int
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Cells count along the `fastest` axis first, and then from the last axis to the first."""
+    """Cells count along the `fastest` axis first, and then along the others, the nearest to it first.
+
+    Related numbers are usually listed side by side, so neighbouring cells then lead to neighbouring cells.
+    """
 
     names: tuple[str, ...]
     axes: tuple[range, ...]
@@ -59,14 +62,24 @@ class Grid:
         return math.prod(map(len, self.axes))
 
     @cached_property
+    def strides(self) -> State:
+        """The cells from one number of each axis to the next."""
+        order = sorted(range(len(self.axes)), key=lambda axis: abs(axis - self.fastest))
+        sizes = [len(self.axes[axis]) for axis in order]
+        return tuple(math.prod(sizes[: order.index(axis)]) for axis in range(len(order)))
+
+    @cached_property
     def shape(self) -> Shape:
-        sizes, steps = tuple(map(len, self.axes)), tuple(axis.step for axis in self.axes)
-        others = [1 if axis == self.fastest else size for axis, size in enumerate(sizes)]
-        strides = [sizes[self.fastest] * math.prod(others[axis + 1 :]) for axis in range(len(sizes))]
-        strides[self.fastest] = 1
-        firsts = tuple(axis.start for axis in self.axes)
-        along = tuple(step if axis == self.fastest else 0 for axis, step in enumerate(steps))
-        return Shape(firsts, sizes, tuple(strides), None if set(steps) == {1} else steps, sizes[self.fastest], along)
+        """One compilation serves it whichever axis is the fastest."""
+        firsts, sizes = tuple(axis.start for axis in self.axes), tuple(map(len, self.axes))
+        steps = tuple(None if axis.step == 1 else axis.step for axis in self.axes)
+        return Shape(firsts, sizes, self.strides, steps, sizes[self.fastest], self.fastest)
+
+    @cached_property
+    def sweeping_shape(self) -> Shape:
+        """With the fastest axis compiled in, for the loops that run most."""
+        strides = tuple(None if axis == self.fastest else stride for axis, stride in enumerate(self.strides))
+        return self.shape._replace(strides=strides)
 
     def checked(self, given: Any) -> State:
         """As a tuple of integers. Raises a ValueError that says why it is not on the grid."""
@@ -82,16 +95,16 @@ class Grid:
         return tuple(map(int, numbers))
 
     def cell(self, state: State) -> int:
-        steps = zip(state, self.axes, self.shape.strides, strict=True)
+        steps = zip(state, self.axes, self.strides, strict=True)
         return sum(axis.index(number) * stride for number, axis, stride in steps)
 
     def cells(self, states: Sequence[State]) -> Array:
         places = (np.array(states, np.int64) - self.shape.firsts) // [axis.step for axis in self.axes]
-        return np.asarray(places @ self.shape.strides)
+        return np.asarray(places @ self.strides)
 
     def coordinates(self, cells: Array) -> Array:
         """A row of numbers for each cell."""
-        places = cells[:, None].astype(np.int64) // self.shape.strides % self.shape.sizes
+        places = cells[:, None].astype(np.int64) // self.strides % self.shape.sizes
         return np.asarray(places * [axis.step for axis in self.axes] + self.shape.firsts)
 
     def states(self, cells: Array) -> list[State]:
@@ -99,12 +112,12 @@ class Grid:
 
     def from_plain(self, cells: Array) -> Array:
         """The cells here of those in the plain order, in which the last axis is the fastest."""
-        size, later = self.shape.sizes[self.fastest], math.prod(self.shape.sizes[self.fastest + 1 :])
-        if later == 1:
-            return cells
-        upper = cells // later
-        earlier = upper // size
-        return np.asarray((cells + (earlier - upper) * later) * size + upper - earlier * size)
+        result = np.zeros_like(cells)
+        for axis, stride in zip(reversed(self.axes), reversed(self.strides), strict=True):
+            earlier = cells // len(axis)
+            result += (cells - earlier * len(axis)) * stride
+            cells = earlier
+        return result
 
 
 def _is_whole(number: Any) -> bool:

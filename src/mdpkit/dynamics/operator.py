@@ -11,6 +11,7 @@ import numpy as np
 from mdpkit.dynamics.compiled import ALL, WORTH_TRUSTING, Best
 from mdpkit.dynamics.following import DecisionPolicy, StepPolicy
 from mdpkit.dynamics.simulator import Simulator, StoredChance
+from mdpkit.engine.threads import run_pieces
 from mdpkit.kernels.table import INDEX, NONE, Array, Number, largest
 from mdpkit.models.checks import UNIT
 from mdpkit.planning.operators import Operator, PolicyOperator, Step
@@ -121,9 +122,7 @@ class RuleOperator(Operator):
 
         For a step in two halves, these are the positions: chance is taken once in each, however many lead there.
         """
-        if not self.covers_grid:
-            self._all_cells[self._places] = values
-            values = self._all_cells
+        values = self.by_cell(values)
         chance, positions = self.simulator.chance, self.simulator.positions
         if chance is None or positions is None:
             return values, (paid, discount)
@@ -139,6 +138,18 @@ class RuleOperator(Operator):
         worth = np.zeros(chance.rule.source.size)
         worth[positions] = expected
         return worth, (paid, 1)
+
+    def by_cell(self, values: Array) -> Array:
+        """The values of the states, in an array over all cells that the next call overwrites."""
+        if self.covers_grid:
+            return values
+        result, places = self._all_cells, self._places
+
+        def place(first: int, last: int) -> None:
+            result[places[first:last]] = values[first:last]
+
+        run_pieces(place, len(values), len(values))
+        return result
 
     @cached_property
     def _all_cells(self) -> Array:

@@ -91,7 +91,7 @@ class Simulator:
             return self.first, self.states.cells, None
         grid = replace(self.grid, fastest=self.fastest)
         cells = grid.from_plain(self.states.cells)
-        order = np.argsort(cells, kind="stable")
+        order = np.argsort(cells)
         return self.first.on(grid, grid), cells[order], order
 
     def seconds_per_outcome(self) -> float:

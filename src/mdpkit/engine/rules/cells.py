@@ -21,10 +21,6 @@ def cell_of(grid: Any, state: Any, checked: bool) -> Any:
     """The cell of a state, or -1 if it is `checked` and is off the axes."""
 
 
-def state_of(grid: Any, cell: int) -> Any:
-    """The state in a cell."""
-
-
 def action_at(actions: Any, slot: int) -> Any:
     """`actions[slot]`, also of a range."""
 
@@ -37,27 +33,34 @@ def numbers_of(action: Any) -> Any:
     """An action as a tuple."""
 
 
+def _axes(builder: Any, kind: Any, grid: Any) -> list[tuple[Any, ...]]:
+    """The first number, the size, the stride and the step of each axis. `None` in a grid is a 1 that is compiled in."""
+
+    def number(field: int, axis: int) -> Any:
+        return WHOLE(1) if kind[field][axis] == types.none else builder.extract_value(grid, [field, axis])
+
+    return [tuple(number(field, axis) for field in range(4)) for axis in range(len(kind[0]))]
+
+
 @intrinsic
 def _cell_of_tuple(typing_context: Any, grid: Any, state: Any, checked: Any) -> Any:
     if len(state) != len(grid[0]) or not all(isinstance(kind, types.Number | types.Boolean) for kind in state):
         raise TypingError(f"a next state must be {len(grid[0])} whole numbers")
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        firsts, sizes, strides, steps, *_ = cgutils.unpack_tuple(builder, args[0])
         cell, inside = WHOLE(0), cgutils.true_bit
-        for axis, kind in enumerate(state):
+        for axis, (first, size, stride, step) in enumerate(_axes(builder, grid, args[0])):
+            kind = state[axis]
             given = builder.extract_value(args[1], axis)
             number = context.cast(builder, given, kind, types.int64)
             if isinstance(kind, types.Float):
                 number = builder.select(builder.fcmp_ordered("==", given, given), number, WHOLE(0))
                 inside = builder.and_(inside, builder.fcmp_ordered("==", builder.sitofp(number, given.type), given))
-            place = builder.sub(number, builder.extract_value(firsts, axis))
-            if grid[3] != types.none:
-                step = builder.extract_value(steps, axis)
-                inside = builder.and_(inside, builder.icmp_signed("==", builder.srem(place, step), WHOLE(0)))
-                place = builder.sdiv(place, step)
-            inside = builder.and_(inside, builder.icmp_unsigned("<", place, builder.extract_value(sizes, axis)))
-            cell = builder.add(cell, builder.mul(place, builder.extract_value(strides, axis)))
+            distance = builder.sub(number, first)
+            place = builder.sdiv(distance, step)
+            inside = builder.and_(inside, builder.icmp_signed("==", builder.mul(place, step), distance))
+            inside = builder.and_(inside, builder.icmp_unsigned("<", place, size))
+            cell = builder.add(cell, builder.mul(place, stride))
         return builder.select(builder.or_(inside, builder.not_(args[2])), cell, WHOLE(-1))
 
     return types.int64(grid, state, types.boolean), generate
@@ -84,40 +87,43 @@ def _cell_of(grid: Any, state: Any, checked: Any) -> Any:
 
 
 @intrinsic
-def _state_of(typing_context: Any, grid: Any, cell: Any) -> Any:
+def state_of(typing_context: Any, grid: Any, cell: Any) -> Any:
+    """The state in a cell."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        firsts, sizes, strides, steps, *_ = cgutils.unpack_tuple(builder, args[0])
-        short, numbers = llvm.IntType(32), []  # such a division is several times quicker
+        short, numbers = llvm.IntType(32), []  # a division is several times quicker in 32 bits
         cell = builder.trunc(context.cast(builder, args[1], signature.args[1], types.int64), short)
-        for axis in range(len(grid[0])):
-            size, stride = (builder.trunc(builder.extract_value(each, axis), short) for each in (sizes, strides))
-            place = builder.zext(builder.urem(builder.udiv(cell, stride), size), WHOLE)
-            place = place if grid[3] == types.none else builder.mul(place, builder.extract_value(steps, axis))
-            numbers.append(builder.add(place, builder.extract_value(firsts, axis)))
+        for first, size, stride, step in _axes(builder, grid, args[0]):
+            place = builder.urem(builder.udiv(cell, builder.trunc(stride, short)), builder.trunc(size, short))
+            numbers.append(builder.add(first, builder.mul(builder.zext(place, WHOLE), step)))
         return context.make_tuple(builder, grid[0], numbers)
 
     return grid[0](grid, cell), generate
 
 
-overload(state_of, jit_options=INLINED, strict=False)(lambda grid, cell: lambda grid, cell: _state_of(grid, cell))
-
-
 @register_jitable(**INLINED)
-def state_near(grid: Any, cell: int, first_cell: int, first_state: Any) -> tuple[Any, int, Any]:
-    """The state in a cell, and the first cell and state of its line. Given those, it needs no division."""
+def state_near(grid: Any, cell: int, line: tuple[int, Any]) -> tuple[Any, tuple[int, Any]]:
+    """The state in a cell, and the first cell and state of its line. In the given line it needs no division."""
+    first_cell, first_state = line
     if not 0 <= cell - first_cell < grid.line:
-        first_cell = cell - cell % grid.line
+        first_cell = cell - numba.int64(numba.uint32(cell) % numba.uint32(grid.line))
         first_state = state_of(grid, first_cell)
-    return _moved(first_state, grid.along, cell - first_cell), first_cell, first_state
+    return _moved(grid, first_state, cell - first_cell), (first_cell, first_state)
 
 
 @intrinsic
-def _moved(typing_context: Any, state: Any, along: Any, times: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs = zip(*(cgutils.unpack_tuple(builder, each) for each in args[:2]), strict=True)
-        return context.make_tuple(builder, state, [builder.add(at, builder.mul(by, args[2])) for at, by in pairs])
+def _moved(typing_context: Any, grid: Any, state: Any, cells: Any) -> Any:
+    """The state that lies some cells further along its line."""
 
-    return state(state, along, types.int64), generate
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        strides, numbers = list(grid[2]), []
+        fastest = WHOLE(strides.index(types.none)) if types.none in strides else builder.extract_value(args[0], 5)
+        for axis, (*_, step) in enumerate(_axes(builder, grid, args[0])):
+            moves = builder.select(builder.icmp_signed("==", fastest, WHOLE(axis)), args[2], WHOLE(0))
+            numbers.append(builder.add(builder.extract_value(args[1], axis), builder.mul(moves, step)))
+        return context.make_tuple(builder, state, numbers)
+
+    return state(grid, state, types.int64), generate
 
 
 @overload(action_at, jit_options=INLINED_WITH_LISTS, strict=False)

@@ -17,6 +17,7 @@ from mdpkit.kernels.table import NONE
 SUM_TOLERANCE = 1e-6  # as in `models.checks`
 
 _compile = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+_inlined = numba.njit(inline="always")
 
 
 class Loops(NamedTuple):
@@ -30,23 +31,31 @@ class Loops(NamedTuple):
 def loops_around(step: Any, actions_of: Any) -> Loops:
     """Each is compiled at its first call."""
 
+    @_inlined
+    def visit(program: Any, states: Any, at: int, place: Any, line: Any) -> tuple[Any, Any, range, Any]:
+        """One of some states, its actions, the slots in its window if there are windows, and its line of the grid."""
+        (_, menu, grid), (cells, lows, highs) = program, states
+        place[0] = cells[at]
+        state, line = state_near(grid, cells[at] + 0, line)
+        actions = actions_of(menu, (state,))
+        low, high = (lows[at] + 0, min(highs[at] + 1, len(actions))) if len(lows) else (0, len(actions))
+        return state, actions, range(low, high), line
+
     def best(first: int, last: int, place: Any, arguments: Any) -> tuple[float, float, int]:
         """The greatest Q of each state within its window of slots, if there are windows; its slot, and its lead.
 
         A held slot stays unless another beats it by the margin. Gives the greatest size of an expected reward, the
         most that cancels in one, and the most outcomes of an action.
         """
-        (rules, menu, grid), sink, cells, lows, highs, weights, held, margin, found = borrowed(arguments)
+        program, sink, states, weights, held, margin, found = borrowed(arguments)
+        rules, _, grid = program
         scale, cancelled, width = 0.0, 0.0, 0
-        first_cell, first_state = 0, grid.firsts
+        line = 0, grid.firsts
         for at in range(numba.uint64(first), numba.uint64(last)):
-            place[0] = cells[at]
-            state, first_cell, first_state = state_near(grid, cells[at] + 0, first_cell, first_state)
-            actions = actions_of(menu, (state,))
-            low, high = (lows[at] + 0, min(highs[at] + 1, len(actions))) if len(lows) else (0, len(actions))
+            state, actions, slots, line = visit(program, states, at, place, line)
             top, choice, kept, kept_q = -math.inf, NONE, held[at] + 0 if len(held) else NONE, -math.inf
             second = -math.inf
-            for slot in range(low, high):
+            for slot in slots:
                 tally = step(rules, ((0.0, 0.0, 0.0, 0.0, 0), sink, state, action_at(actions, slot)))
                 total, value, paid, size, count = tally
                 if count:
@@ -65,16 +74,16 @@ def loops_around(step: Any, actions_of: Any) -> Loops:
         return scale, cancelled, width
 
     def follow(first: int, last: int, place: Any, arguments: Any) -> None:
-        """The weighted expected value after each state's slot. It checks nothing, and ignores the rewards."""
-        (rules, menu, grid), sink, cells, slots, weight, result = borrowed(arguments)
-        first_cell, first_state = 0, grid.firsts
+        """Each state's constant, plus the weighted expected value after its slot. It checks nothing."""
+        (rules, menu, grid), sink, cells, slots, constants, weight, result = borrowed(arguments)
+        line = 0, grid.firsts
         for at in range(numba.uint64(first), numba.uint64(last)):
-            state, first_cell, first_state = state_near(grid, cells[at] + 0, first_cell, first_state)
-            result[at] = 0
+            state, line = state_near(grid, cells[at] + 0, line)
+            result[at] = constants[at]
             if slots[at] != NONE:
                 action = action_at(actions_of(menu, (state,)), slots[at] + 0)
                 tally = step(rules, ((0.0, 0.0, 0.0, 0.0, 0), sink, state, action))
-                result[at] = weight * tally[1] / tally[0]
+                result[at] += weight * tally[1] / tally[0]
 
     def spread(height: int, budget: int, place: Any, arguments: Any) -> tuple[int, int]:
         """Take states from a stack and mark their successors, for about `budget` outcomes. Gives both stacks' heights.
@@ -99,16 +108,14 @@ def loops_around(step: Any, actions_of: Any) -> Loops:
 
         Gives the most outcomes of an action.
         """
-        (rules, menu, grid), sink, cells, only, most, counts, rows = borrowed(arguments)
+        program, sink, states, most, counts, rows = borrowed(arguments)
+        rules, _, grid = program
         filling, width = len(rows.slots) > 0, 0
-        first_cell, first_state = 0, grid.firsts
+        line = 0, grid.firsts
         for at in range(numba.uint64(first), numba.uint64(last)):
-            place[0] = cells[at]
-            state, first_cell, first_state = state_near(grid, cells[at] + 0, first_cell, first_state)
-            actions = actions_of(menu, (state,))
-            low, high = (only[at] + 0, min(only[at] + 1, len(actions))) if len(only) else (0, len(actions))
+            state, actions, slots, line = visit(program, states, at, place, line)
             row, entry = (counts.rows[at], counts.entries[at]) if filling else (0, 0)
-            for slot in range(low, high):
+            for slot in slots:
                 action = action_at(actions, slot)
                 total, paid, end, _, count = step(rules, ((0.0, 0.0, entry, -1, 0), sink, state, action))
                 if not count:
