@@ -1,8 +1,11 @@
 """Checks that run inside an MPI job, many to a job, since starting one is slow. Prints the name of each that passes."""
 
+import io
 import json
+import re
 import shutil
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from fractions import Fraction
 from pathlib import Path
 from unittest.mock import patch
@@ -14,7 +17,9 @@ from scipy import sparse
 
 import mdpkit as mk
 from mdpkit import distributed, engine, progress
+from mdpkit.cli import main
 from mdpkit.distributed import Builder
+from mdpkit.distributed.team import Team
 from mdpkit.kernels.pace import Pace
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
@@ -22,14 +27,16 @@ import workloads
 
 WORLD = MPI.COMM_WORLD
 TUNING = "mdpkit.planning.auto.tuning"
+WHOLE = "mdpkit.distributed.run.WHOLE"
 LAST = WORLD.size - 1
+TEAM = Team()  # whose meetings, unlike MPI's barriers, leave the cores to the ranks that have work
 
 
 def saved(mdp, name="model.npz"):
-    WORLD.barrier()
+    TEAM.meet()
     if WORLD.rank == 0:
         mk.save(mdp, name)
-    WORLD.barrier()
+    TEAM.meet()
     return name
 
 
@@ -46,14 +53,13 @@ def builder_of(workload, **options):
 def agree(mdp, model=None, checkpoint=None, **options):
     """The values are within the bounds of the ordinary solve's, and the policy earns them."""
     found = distributed.solve(model or saved(mdp), WORLD, checkpoint=checkpoint, **options)
-    expected = mk.solve(mdp, horizon=options.get("horizon"))
-    slack = found.error_bound + expected.error_bound
     assert found.error_bound <= options.get("tolerance", 1e-6)
-    assert len(set(WORLD.allgather((found.error_bound, found.start_value, found.iterations, found.note)))) == 1
+    assert len(set(TEAM.shared((found.error_bound, found.start_value, found.iterations, found.note)))) == 1
     assert list(found.states) == list(mdp.states)[found.first : found.last]
-    assert abs(found.start_value - expected.start_value) <= slack + 1e-13 * abs(expected.start_value)
     if whole := found.gather():
-        values, policy = whole
+        (values, policy), expected = whole, mk.solve(mdp, horizon=options.get("horizon"))
+        slack = found.error_bound + expected.error_bound
+        assert abs(found.start_value - expected.start_value) <= slack + 1e-13 * abs(expected.start_value)
         assert abs(values - expected.values).max() <= slack
         if found.horizon is None:
             earned = mk.evaluate(mdp, {s: a for s, a in zip(mdp.states, policy.tolist(), strict=True) if a is not None})
@@ -110,6 +116,21 @@ def methods_and_tolerances():
         distributed.solve(builder_of(workload), method="value-iteration", max_iterations=3)
 
 
+def slow_models_are_solved_whole():
+    staged = mk.MDP.from_sparse(*workloads.staged(80, 80))
+    with patch(WHOLE, staged.table.size + WORLD.size):
+        assert {"whole", "components"} <= set(agree(staged).route)
+        assert "whole" not in agree(mk.MDP.from_sparse(*workloads.random_sparse(10, 2, 20))).route
+        for seed in (2, 4, 7):
+            agree(random_model(seed))
+    staged = mk.MDP.from_sparse(*workloads.staged(200, 3))
+    with patch(WHOLE, staged.table.size + WORLD.size):
+        assert "whole" in agree(staged).route
+        assert "whole" not in agree(staged, method="modified-policy-iteration").route
+    with patch(WHOLE, staged.table.size - 1):
+        assert "whole" not in agree(staged).route
+
+
 def krylov_spans_the_ranks():
     """Sweeps would need thousands of iterations here, and must not be what found the answer."""
     workload = workloads.tandem_queue(20)
@@ -137,15 +158,18 @@ def blocks_are_balanced_and_local():
     mdp = mk.MDP.from_transitions([(s, *outcome) for s in range(60) for outcome in walk(s)], 0.9, states=range(60))
     for model in (saved(mdp), Builder.from_function(60, walk, 0.9)):
         block = agree(mdp, model).block
-        assert abs(len(block.table.successors) - len(mdp.table.successors) / WORLD.size) <= 24  # of one state
+        assert abs(len(block.mdp.table.successors) - len(mdp.table.successors) / WORLD.size) <= 24  # of one state
         assert block.halo.size - block.halo.own == (WORLD.rank > 0) + (WORLD.rank < LAST)
     visited = []
     found = distributed.solve(Builder.from_function(60, lambda s: visited.append(s) or walk(s), 0.9, balance=False))
     assert visited == list(found.states) == list(range(60 * WORLD.rank // WORLD.size, found.last))
     assert found.q(found.first) == pytest.approx(mk.solve(mdp).q(found.first))
     assert found.value(found.first) == pytest.approx(found.q(found.first)[found.action(found.first)])
-    with pytest.raises(mk.ModelError, match="not among them"):
+    with pytest.raises(mk.ModelError, match=f"state {found.last}"):
         found.value(found.last)
+    for asked in (found.simulate, found.path, lambda: found.save("policy.npz"), lambda: found.at(1)):
+        with pytest.raises(mk.ModelError, match="needs the whole model"):
+            asked()
 
 
 def borrowed_arrays_stay_as_they_were():
@@ -254,7 +278,7 @@ def damage_is_refused():
             data = bytearray(path.read_bytes())
             data[data.index(array.tobytes()) + position % array.nbytes] ^= 1
             path.write_bytes(data)
-        WORLD.barrier()
+        TEAM.meet()
         with pytest.raises(mk.ModelError, match=r"model\.npz: The file is damaged"):
             distributed.solve(path)
 
@@ -284,7 +308,7 @@ def checkpoints():
 
     data = (path := Path("done/values.checkpoint")).read_bytes()
     for spoilt in (data[:-8], data[:-1] + b"\0", data[:30], b"", data.replace(b'"bound": 0.0', b'"bound": 1.0')):
-        WORLD.barrier()
+        TEAM.meet()
         if WORLD.rank == 0:
             path.write_bytes(spoilt)
         with pytest.raises(mk.ModelError, match="damaged"):
@@ -311,12 +335,126 @@ def step_limits():
                 mk.solve(lake, horizon=horizon).start_value_within_limit
             )
             assert (found.values_within_limit is None) == (horizon == 9)
-    assert "resumed after iteration 21" in found.note
+    assert "resumed after iteration 29" in found.note
+
+
+def measures():
+    def step(state):
+        """Only the last states name the risk, and some are terminal."""
+        if state < 7:
+            yield "slow", state + 1, 0.5, {"cost": 1}
+            yield "slow", state, 0.5, {"cost": 2}
+            yield "fast", state + 1, 1, {"cost": state} | ({"risk": 0.25} if state > 3 else {})
+
+    rows = [(state, *outcome) for state in range(12) for outcome in step(state)]
+    mdp = mk.MDP.from_transitions(rows, 0.9, states=range(12), minimize="cost", start=1)
+    built = Builder.from_function(12, step, 0.9, minimize="cost", start=1, balance=False)
+    for horizon in (None, 0, 6):
+        for model in (built, None):
+            found = agree(mdp, model, checkpoint=f"measures{horizon}", horizon=horizon)
+            assert found.measures == pytest.approx(mk.solve(mdp, horizon=horizon).measures, abs=1e-6)
+    agree(mdp.with_objective(minimize={"cost": 1, "risk": 9}))
+    with pytest.raises(mk.ModelError, match="objective"):
+        distributed.solve(Builder.from_function(12, step, 0.9))
+    with pytest.raises(mk.ModelError, match="measure"):
+        distributed.solve(Builder.from_function(9, lambda s: [("go", s, 1, {"cost": 1} if s > 5 else 1)], 0.9))
+
+
+def many_ends():
+    rows = [(s, "go", 400 + s % 30, 1, (s * 37) % 101) for s in range(400)]
+    return mk.MDP.from_transitions(rows, 0.5, start=333, minimize=True)
+
+
+def ties():
+    rows = [(("room", s), a, ("room", s + 1), 1, 1 + (a == "=跳")) for s in range(2) for a in ("x", "=跳", "y,z")]
+    return mk.MDP.from_transitions([*rows, (("room", 0), "tie", ("room", 1), 1, 2)], 0.5)
+
+
+def two_measures():
+    rows = [(s, a, s + 1, 1, {"cost": s * a, "wait": 3 - a}) for s in range(6) for a in (1, 2)]
+    return mk.MDP.from_transitions(rows, 0.5, start=0).with_objective(minimize={"cost": 1, "wait": 2.5})
+
+
+def cut_short():
+    """Costs, with a step limit and a note."""
+    rows = ["a,wait,b,1,1,0.5,2,Ann", "a,jump,a,1,8,,,Ann", "b,wait,a,1,4,,,Bo"]
+    path = Path(f"rank{WORLD.rank}.csv")
+    path.write_text("\n".join(["state,action,next_state,probability,cost,gamma,step_limit,by", *rows]))
+    mdp = mk.load(path)
+    assert (mdp.time_limit, mdp.notes) == (2, ("Columns not used: by",))
+    return mdp
+
+
+def command(line):
+    """The status of `mdpkit solve`, and what this rank printed as results and as errors."""
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        status = main(["solve", *line.split()])
+    return status, out.getvalue(), re.sub("mdpkit is compiling.*\n", "", err.getvalue())
+
+
+def output_is_as_without_mpi():
+    def comparable(line):
+        status, printed, errors = command(line)
+        assert (status, errors) == (0, ""), errors
+        if WORLD.rank or "--output" in line:
+            assert printed == ""
+        if WORLD.rank == 0 and "--output" in line:
+            printed = (path := Path(line.split()[-1])).read_text("utf-8")
+            path.write_text("an older file")
+        differing = ("Method:", "Error bound:", '  "note"', '  "error_bound"')
+        return ["" if line.startswith(differing) else line for line in printed.split("\n")]
+
+    for mdp, arguments in (
+        (mk.example("courier"), ""),
+        (ties(), "--digits 2"),
+        (many_ends(), ""),
+        (cut_short(), ""),
+        (two_measures(), ""),
+        (two_measures(), "--format json --horizon 4"),
+        (cut_short(), "--format json --horizon 5"),
+        (many_ends(), "--format csv --horizon 2"),
+        (ties(), "--format json --horizon 3 --discount 1"),
+        (many_ends(), "--horizon 2 --output out.json"),
+        (ties(), "--horizon 2 --output out.csv"),
+    ):
+        found = comparable(f"{saved(mdp)} --mpi {arguments}")
+        assert WORLD.rank or found == comparable(f"model.npz {arguments}"), found
+
+
+def workbooks_are_as_without_mpi():
+    for mdp in (many_ends(), ties()):
+        assert command(f"{saved(mdp)} --mpi --horizon 2 --output many.xlsx") == (0, "", "")
+        if WORLD.rank == 0:
+            from openpyxl import load_workbook
+
+            assert command("model.npz --horizon 2 --output one.xlsx")[0] == 0
+            one, many = (list(load_workbook(name).active.values) for name in ("one.xlsx", "many.xlsx"))
+            assert len(many) == 1 + len(mdp.states)
+            assert many == one
+
+
+def bad_input_gives_one_message():
+    arrays = dict(np.load(saved(many_ends())))
+    arrays["probabilities"][-1] = 0.5
+    if WORLD.rank == 0:
+        np.savez("bad.npz", **arrays)
+    TEAM.meet()
+    for arguments, message in (
+        ("bad.npz", "bad.npz: State 399, action 'go': the probabilities sum to 0.5, not 1."),
+        ("missing.npz", "missing.npz: No such file"),
+        ("courier", "MPI reads only .npz files"),
+        ("bad.npz --criterion average", "MPI does not serve the criterion 'average'"),
+        ("bad.npz --horizon many", "--horizon"),
+    ):
+        status, printed, errors = command(f"{arguments} --mpi")
+        assert (status != 0, printed, len(errors.splitlines())) == (True, "", WORLD.rank == 0)
+        assert WORLD.rank or message in errors
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        globals()[name]()
-        WORLD.barrier()
-        if WORLD.rank == 0:
-            print(name, flush=True)
+    with patch(WHOLE, 0):  # or models as small as these would hardly be split
+        for name in sys.argv[1:]:
+            globals()[name]()
+            TEAM.meet()
+            if WORLD.rank == 0:
+                print(name, flush=True)

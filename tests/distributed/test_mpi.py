@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import mdpkit as mk
 from mdpkit.cli import main
-from mdpkit.distributed.checksums import Checksum, joined
+from mdpkit.distributed.checksums import joined
 from mdpkit.distributed.halo import _localise
 
 # Leaves its process id where the test can find it, and then is the command.
@@ -23,117 +23,35 @@ NAMED = "import os, sys, mdpkit.cli; from mpi4py import MPI; from pathlib import
 NAMED += "Path(f'{MPI.COMM_WORLD.rank}.pid').write_text(str(os.getpid())); sys.exit(mdpkit.cli.main())"
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_ranks_agree_with_one_process(jobs, ranks):
-    jobs.check(ranks, "small_models", "families", "methods_and_tolerances", "krylov_spans_the_ranks", "fallbacks")
+AGREEING = "small_models", "families", "methods_and_tolerances"
+SPLIT = "krylov_spans_the_ranks", "fallbacks"
+BLOCKS = "blocks_are_balanced_and_local", "borrowed_arrays_stay_as_they_were", "long_messages_are_cut"
+FAILURES = "errors_reach_every_rank", "other_questions_are_refused", "damage_is_refused", "bad_input_gives_one_message"
+RESULTS = "results_are_written", "output_is_as_without_mpi", "workbooks_are_as_without_mpi", "step_limits", "measures"
+
+
+def test_one_rank(jobs):
+    jobs.check(1, *AGREEING, "measures")
+
+
+def test_two_ranks(jobs):
+    jobs.check(2, *AGREEING, *SPLIT, "slow_models_are_solved_whole", *FAILURES)
+
+
+def test_three_ranks(jobs):
+    checkpoints = "checkpoints", "released_checkpoints"
+    jobs.check(3, *AGREEING, *SPLIT, *BLOCKS, "communicators_and_threads", *RESULTS, *checkpoints)
 
 
 def test_more_ranks_than_states(jobs):
     mdp = mk.MDP.from_transitions([("a", "go", "b", 1, 1), ("b", "go", "a", 1, 0)], 0.99)
     mk.save(mdp, "two.npz")
-    found = json.loads(jobs.solve(5, "two.npz", "--format", "json", "--checkpoint", "saved").stdout)
+    job = jobs.solve(4, "two.npz", "--format", "json", "--checkpoint", "saved")
+    assert (job.returncode, job.stderr) == (0, "")
+    found = json.loads(job.stdout)
     assert [each["state"] for each in found["states"]] == ["a", "b"]
     values = [each["value"] for each in found["states"]]
     assert values == pytest.approx([1 / 0.0199, 0.99 / 0.0199], abs=found["error_bound"])
-
-
-def test_blocks(jobs):
-    checks = "blocks_are_balanced_and_local", "borrowed_arrays_stay_as_they_were", "long_messages_are_cut"
-    jobs.check(3, *checks, "communicators_and_threads", "results_are_written")
-
-
-def test_failures_and_checkpoints(jobs):
-    jobs.check(3, "errors_reach_every_rank", "other_questions_are_refused", "damage_is_refused", "checkpoints")
-
-
-def test_released_checkpoints_and_step_limits(jobs):
-    jobs.check(3, "released_checkpoints", "step_limits")
-
-
-def many_ends():
-    rows = [(s, "go", 400 + s % 30, 1, (s * 37) % 101) for s in range(400)]
-    return mk.MDP.from_transitions(rows, 0.5, start=333, minimize=True)
-
-
-def ties():
-    rows = [(("room", s), a, ("room", s + 1), 1, 1 + (a == "=跳")) for s in range(2) for a in ("x", "=跳", "y,z")]
-    return mk.MDP.from_transitions([*rows, (("room", 0), "tie", ("room", 1), 1, 2)], 0.5)
-
-
-def cut_short():
-    """Costs, with a step limit and a note."""
-    rows = ["a,wait,b,1,1,0.5,2,Ann", "a,jump,a,1,8,,,Ann", "b,wait,a,1,4,,,Bo"]
-    Path("model.csv").write_text("\n".join(["state,action,next_state,probability,cost,gamma,step_limit,by", *rows]))
-    mk.save(mk.load("model.csv"), "model.npz")
-    mdp = mk.load("model.npz")
-    assert (mdp.time_limit, mdp.notes) == (2, ("Columns not used: by",))
-    return mdp
-
-
-@pytest.mark.parametrize(
-    ("model", "arguments"),
-    [
-        (lambda: mk.example("courier"), []),
-        (ties, ["--digits", "2"]),
-        (many_ends, []),
-        (cut_short, []),
-        (cut_short, ["--format", "json", "--horizon", "5"]),
-        (many_ends, ["--format", "csv", "--horizon", "2"]),
-        (ties, ["--format", "json", "--horizon", "3", "--discount", "1"]),
-        (many_ends, ["--horizon", "2", "--output", "out.json"]),
-        (ties, ["--horizon", "2", "--output", "out.csv"]),
-    ],
-)
-def test_output_is_as_without_mpi(jobs, capsys, model, arguments):
-    def comparable(printed):
-        if "--output" in arguments:
-            assert printed == ""
-            printed = Path(arguments[-1]).read_text("utf-8")
-            Path(arguments[-1]).write_text("an older file")
-        differing = ("Method:", "Error bound:", '  "note"', '  "error_bound"')
-        return ["" if line.startswith(differing) else line for line in printed.split("\n")]
-
-    mk.save(model(), "model.npz")
-    assert main(["solve", "model.npz", *arguments]) == 0
-    expected = comparable(capsys.readouterr().out)
-    job = jobs.solve(3, "model.npz", *arguments)
-    assert (job.returncode, job.stderr) == (0, "")
-    assert comparable(job.stdout) == expected
-
-
-@pytest.mark.parametrize(("model", "ranks"), [(many_ends, 3), (ties, 4)])
-def test_a_workbook_is_as_without_mpi(jobs, model, ranks):
-    from openpyxl import load_workbook
-
-    mk.save(model(), "model.npz")
-    assert main(["solve", "model.npz", "--horizon", "2", "--output", "one.xlsx"]) == 0
-    job = jobs.solve(ranks, "model.npz", "--horizon", "2", "--output", "many.xlsx")
-    assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
-    one, many = (list(load_workbook(name).active.values) for name in ("one.xlsx", "many.xlsx"))
-    assert len(many) == 1 + len(model().states)
-    assert many == one
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["bad.npz"], "bad.npz: State 399, action 'go': the probabilities sum to 0.5, not 1."),
-        (["missing.npz"], "missing.npz: No such file"),
-        (["courier"], "MPI reads only .npz files"),
-        (["bad.npz", "--criterion", "average"], "MPI does not serve the criterion 'average'"),
-        (["bad.npz", "--horizon", "many"], "--horizon"),
-    ],
-)
-def test_bad_input_gives_one_message(jobs, arguments, message):
-    mk.save(many_ends(), "bad.npz")
-    arrays = dict(np.load("bad.npz"))
-    arrays["probabilities"][-1] = 0.5
-    np.savez("bad.npz", **arrays)
-    job = jobs.solve(2, *arguments)
-    assert job.returncode != 0
-    assert job.stdout == ""
-    (line,) = job.stderr.splitlines()
-    assert message in line
 
 
 def test_an_uncaught_exception_is_reported_once(jobs):
@@ -188,8 +106,7 @@ def test_a_checkpoint_needs_mpi(capsys):
 
 @given(st.lists(st.binary(max_size=300), max_size=5))
 def test_checksums_join(pieces):
-    whole = b"".join(pieces)
-    assert joined(Checksum.of(np.frombuffer(piece, np.uint8)) for piece in pieces) == (zlib.crc32(whole), len(whole))
+    assert joined(((zlib.crc32(piece), len(piece)) for piece in pieces), 7) == zlib.crc32(b"".join(pieces), 7)
 
 
 @pytest.mark.usefixtures("either_engine")

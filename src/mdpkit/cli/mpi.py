@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mdpkit import distributed
-from mdpkit.cli.options import emit
+from mdpkit.cli.options import emit, print_notes
 from mdpkit.cli.output import WIDTH, Format, solution_format
 from mdpkit.cli.programs import is_program, run_program
 from mdpkit.distributed import report
 from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError
-from mdpkit.formats.files import is_stream
 
 
 def leave_printing_to_rank_zero() -> None:
@@ -32,9 +31,9 @@ def solve_over_ranks(
             solution = distributed.solve(run_program(model, changes), **options)
         else:
             solution = distributed.solve(model, **changes, **options)
-        # A device or a pipe is rank 0's alone.
-        to_file = team.all_gather(output is not None and not is_stream(output))[0]
-        if output is not None and (chosen == "xlsx" or (chosen != "table" and to_file)):
+        if chosen not in ("table", "json"):
+            print_notes(solution.mdp)
+        if output is not None and chosen == "xlsx":
             report.write_records(solution, chosen, output)
         else:
             text = report.as_text(solution, digits, WIDTH) if chosen == "table" else report.records(solution, chosen)

@@ -3,16 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from mdpkit.distributed.checksums import check_archive
 from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError, check_count
-from mdpkit.formats.files import naming
+from mdpkit.formats.archive import Archive
+from mdpkit.formats.files import FilePath, naming
+from mdpkit.formats.npz import ModelFile
 from mdpkit.kernels.table import INDEX, Table
 from mdpkit.models.builders.packing import Parts, pack_sparse, pack_transitions
-from mdpkit.models.checks import MAX_ENTRIES, Numbers, check_discount
+from mdpkit.models.checks import MAX_ENTRIES, check_discount
+from mdpkit.models.grids.layout import Layout
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP, Discount
 
@@ -32,9 +37,11 @@ class Builder:
     discount: Discount = None
     _: KW_ONLY
     start: Any = None
-    minimize: bool = False
+    minimize: Any = False
     balance: bool = True
-    layout = time_limit = None
+    layout: Layout | None = None
+    time_limit: int | None = None
+    cuts: Callable[[int], list[int]] | None = None  # where it is known how to cut the model into so many blocks
 
     def __post_init__(self) -> None:
         self.n_states, self.discount = check_count("n_states", self.n_states, least=1), check_discount(self.discount)
@@ -87,26 +94,38 @@ class Builder:
     @classmethod
     def from_dynamics(cls, mdp: MDP) -> Self:
         """From a model of `MDP.from_dynamics`. Each rank runs the rules for its own states alone."""
-        mdp.check_objective()
         mdp.check_stationary()
-        simulator = getattr(mdp, "simulator", None)
+        n_states, simulator = len(mdp.states), getattr(mdp, "simulator", None)
 
         def pack(states: range) -> Parts:
+            if simulator is None:
+                return mdp.as_given()
             own = slice(states.start, states.stop)
-            parts = simulator.parts(own, purpose="Each rank's block") if simulator else _block_of(mdp, states)
+            parts: Parts = simulator.parts(own, purpose="Each rank's block")
             return parts._replace(states=mdp.states.part(own))  # type: ignore[attr-defined]
 
         start = mdp.start and {mdp.states.index(state): weight for state, weight in mdp.start.items()}
-        return cls(len(mdp.states), pack, mdp.discount, start=start, minimize=mdp.minimize, balance=False)
+        cuts = None if simulator else lambda blocks: [0] + [n_states] * blocks  # written out already, so left whole
+        return cls(n_states, pack, mdp.discount, start=start, minimize=mdp.sense, balance=False, cuts=cuts)
+
+    @classmethod
+    def from_file(cls, team: Team, path: FilePath) -> Self:
+        """From an .npz file, of which each rank reads only its block."""
+        if Path(path).suffix.lower() != ".npz":
+            raise ModelError('MPI reads only .npz files. Write one with mk.save(mdp, "model.npz").')
+        file = ModelFile(path)
+        check_archive(team, Archive(path))
+        options = {name: getattr(file, name) for name in ("discount", "start", "minimize", "layout", "time_limit")}
+        return cls(file.n_states, lambda states: file.block(states.start, states.stop), cuts=file.cuts, **options)
 
     def share(self, team: Team) -> tuple[list[int], Parts]:
-        """The states at which the blocks begin and end, and this rank's block."""
-        cuts = self._cuts(team)
-        parts = self._built(*cuts[team.rank : team.rank + 2])
-        table = parts.numbers.table._replace(successors=parts.numbers.table.successors.copy())  # to be renumbered
-        return cuts, parts._replace(numbers=parts.numbers._replace(table=table))
+        """The states at which the blocks begin and end, and this rank's block. That of rank 0 is never empty."""
+        cuts = [0, *(max(cut, 1) for cut in self._cuts(team)[1:])]
+        return cuts, self._built(*cuts[team.rank : team.rank + 2])
 
     def _cuts(self, team: Team) -> list[int]:
+        if self.cuts:
+            return list(team.shared(None if team.rank else self.cuts(team.size))[0])
         even = _even_cuts(0, self.n_states, team.size)
         if team.size == 1 or not self.balance:
             return even
@@ -121,18 +140,6 @@ class Builder:
 
     def _built(self, first: int, last: int) -> Parts:
         return self.pack(range(first, last)) if first < last else pack_transitions([])
-
-
-def _block_of(mdp: MDP, states: range) -> Parts:
-    """Of a model that is small enough for every rank to have written it out."""
-    offsets, starts, successors, probabilities, rewards = mdp.table
-    offsets = offsets[states.start : states.stop + 1]
-    rows, starts = slice(offsets[0], offsets[-1]), starts[offsets[0] : offsets[-1] + 1]
-    entries = slice(starts[0], starts[-1])
-    moves = offsets - offsets[0], starts - starts[0], successors[entries], probabilities[entries]
-    return Parts(
-        mdp.states, mdp.action_labels, mdp.action_codes()[rows], Numbers(Table.of(*moves, mdp.sign * rewards[rows]))
-    )
 
 
 def _even_cuts(first: int, last: int, parts: int) -> list[int]:

@@ -12,10 +12,9 @@ import numpy as np
 
 from mdpkit.distributed.block import Block
 from mdpkit.distributed.checksums import overall
-from mdpkit.distributed.files import write_together
 from mdpkit.errors import ModelError
 from mdpkit.formats.archive import refusing_damage
-from mdpkit.formats.files import FilePath, check_version, naming
+from mdpkit.formats.files import FilePath, check_version, naming, replacing
 from mdpkit.kernels.table import Array
 from mdpkit.planning.criteria import Criterion
 
@@ -34,7 +33,7 @@ class Saved(NamedTuple):
 
 class Checkpoint:
     def __init__(self, folder: FilePath, block: Block, criterion: Criterion) -> None:
-        self.path, self.block, self.team = Path(folder) / NAME, block, block.team
+        self.path, self.block, self.team = Path(folder) / NAME, block, block.halo.team
         self.model = {
             "number of states": block.source.n_states,
             "set of transitions and rewards": block.fingerprint,
@@ -51,7 +50,7 @@ class Checkpoint:
         with naming(self.path), self.path.open("rb") as file:
             with refusing_damage():
                 header = self._accepted(json.loads(file.readline(MAX_HEADER)))
-                file.seek(file.tell() + STORED.itemsize * self.block.first)
+                file.seek(file.tell() + STORED.itemsize * self.block.halo.first)
                 values = np.fromfile(file, STORED, self.block.halo.own)
                 saved = Saved(values.astype(float, copy=False), int(header["iterations"]), float(header["bound"]))
             if self._checksums(saved) != header.get("checksums"):
@@ -67,12 +66,14 @@ class Checkpoint:
         began = monotonic()
         figures = {"iterations": saved.iterations, "bound": saved.bound, "checksums": self._checksums(saved)}
         header = json.dumps({"mdpkit_checkpoint": VERSION, "model": self.model, **figures}) + "\n"
+        blocks = self.team.collected(np.ascontiguousarray(saved.values, STORED))
         if self.team.rank == 0:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             for draft in self.path.parent.glob(DRAFTS):
                 draft.unlink()
-        values = np.ascontiguousarray(saved.values, STORED).data
-        write_together(self.team, self.path, [values] if self.team.rank else [header.encode(), values])
+            with replacing(self.path) as draft, draft.open("wb") as file:
+                file.write(header.encode())
+                file.writelines(blocks)
         self._due = monotonic() + PAUSE * (monotonic() - began)
 
     def _accepted(self, header: dict[str, Any]) -> dict[str, Any]:

@@ -2,40 +2,42 @@
 
 import zlib
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from mdpkit.distributed.team import Team
+from mdpkit.formats.archive import Archive
 from mdpkit.kernels.table import Array
 
 POLYNOMIAL = 0xEDB88320  # the highest bit stands for x^0
 X_TO_THE_8 = 1 << 23
 
 
-class Checksum(NamedTuple):
-    crc: int = 0
-    size: int = 0  # in bytes
-
-    @classmethod
-    def of(cls, array: Array) -> "Checksum":
-        return cls(zlib.crc32(np.ascontiguousarray(array).data), array.nbytes)
-
-
-def joined(pieces: Iterable[Checksum]) -> Checksum:
-    """The checksum of the pieces laid end to end. Appending n bytes multiplies a CRC by x^(8n)."""
-    crc = size = 0
-    for piece in pieces:
-        power = X_TO_THE_8
-        for bit in range(piece.size.bit_length()):
-            crc, power = _times(crc, power) if piece.size >> bit & 1 else crc, _times(power, power)
-        crc, size = crc ^ piece.crc, size + piece.size
-    return Checksum(crc, size)
-
-
 def overall(team: Team, arrays: Iterable[Array]) -> list[int]:
     """The CRC of each array, joined over the ranks: it does not depend on how the array was cut."""
-    return [joined(pieces).crc for pieces in zip(*team.shared(list(map(Checksum.of, arrays))), strict=True)]
+    return [joined(team.shared(_piece(array))) for array in arrays]
+
+
+def check_archive(team: Team, archive: Archive) -> None:
+    """Hold each array to its checksum. Each rank reads an equal part of it."""
+    for name in archive:
+        first, last = (archive.length(name) * rank // team.size for rank in (team.rank, team.rank + 1))
+        archive.check(name, partial(joined, team.shared(_piece(archive.read(name, "iuf", first, last)))))
+
+
+def joined(pieces: Iterable[tuple[int, int]], crc: int = 0) -> int:
+    """Carry a CRC on over pieces of (CRC, bytes). Appending n bytes multiplies it by x^(8n)."""
+    for own, size in pieces:
+        power = X_TO_THE_8
+        for bit in range(size.bit_length()):
+            crc, power = _times(crc, power) if size >> bit & 1 else crc, _times(power, power)
+        crc ^= own
+    return crc
+
+
+def _piece(array: Array) -> tuple[int, int]:
+    return zlib.crc32(np.ascontiguousarray(array).data), array.nbytes
 
 
 def _times(a: int, b: int) -> int:

@@ -15,10 +15,11 @@ class Halo:
     """A block's own states count from 0. Its ghosts, the other states that it leads to, follow them."""
 
     def __init__(self, team: Team, cuts: Sequence[int], successors: Array) -> None:
-        """Rank r owns the states `cuts[r]:cuts[r + 1]`. The successors are renumbered in place, to spare a copy."""
+        """Rank r owns the states `cuts[r]:cuts[r + 1]`. The successors are renumbered in place."""
         first, last = cuts[team.rank : team.rank + 2]
         ghosts = _localise(successors, first, last, cuts[-1]) if last - first < cuts[-1] else np.empty(0, INDEX)
         self.team, self.own, self.size = team, last - first, last - first + len(ghosts)
+        self.first, self.ghosts, self.exchanges = first, ghosts, 0
         bounds = np.searchsorted(ghosts, np.array(cuts, INDEX)).tolist()
         self._sources = {rank: slice(*span) for rank, span in enumerate(pairwise(bounds)) if span[0] < span[1]}
         counts = [needed[team.rank] for needed in team.shared(np.diff(bounds))]
@@ -40,6 +41,7 @@ class Halo:
 
     def fill(self, values: Array) -> None:
         """Bring the ghosts' values up to date."""
+        self.exchanges += 1
         outgoing = {rank: values.take(states) for rank, states in self._asked.items()}
         self.team.trade(outgoing, self._by_source(values[self.own :]))
 

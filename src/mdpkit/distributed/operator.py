@@ -1,5 +1,6 @@
 """The Bellman operator, split over ranks. Arrays cover a block's own states; single numbers cover all states."""
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import cycle
 from typing import Any
@@ -10,20 +11,22 @@ from mdpkit import engine
 from mdpkit.distributed.halo import Halo
 from mdpkit.graphs.graph import Graph
 from mdpkit.kernels.bellman import sweep_repeatedly
-from mdpkit.kernels.linear import System
-from mdpkit.kernels.table import INDEX, NONE, Array, Number
+from mdpkit.kernels.pace import Pace
+from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, boundaries
 from mdpkit.linalg.ilu import factorise
 from mdpkit.linalg.krylov import precondition
-from mdpkit.linalg.solver import LEVELS
+from mdpkit.linalg.solver import LEVELS, ROUNDING
 from mdpkit.linalg.sweeps import PackedPolicy
 from mdpkit.linalg.systems import system_of
 from mdpkit.planning.operators import Operator, PolicyOperator, Step
 from mdpkit.planning.operators.stored import StoredRows
+from mdpkit.planning.run import Run
 
 
 class BlockOperator(Operator):
     def __init__(self, local: StoredRows, halo: Halo) -> None:
-        """`local` has the rows of the block's own states, with columns for the ghosts too."""
+        """`local` has the block's own states, and then its ghosts, which are left out here."""
+        local = replace(local, table=local.table._replace(offsets=local.table.offsets[: halo.own + 1]))
         self.local, self.halo = local, halo
         self.discount, self.terminal = local.discount, local.terminal
         self.reward_scale, self.work = max(self.all_gather(local.reward_scale)), int(max(self.all_gather(local.work)))
@@ -50,6 +53,22 @@ class BlockOperator(Operator):
     def remainder(self, values: Array, side: int = 0) -> "BlockOperator":
         return BlockOperator(self.local.remainder(self.halo.extended(values), side), self.halo)
 
+    def stored(self) -> StoredRows | None:
+        return self.local if self.halo.team.size == 1 else None
+
+    def solved_whole(self, goal: float) -> tuple[Array, Run]:
+        """Values with this residual, from rank 0 solving all the blocks' rows as one table; and how it did that."""
+        halo, team, run = self.halo, self.halo.team, Run()
+        offsets, starts, successors, *numbers = self.local.table
+        states = np.concatenate([np.arange(halo.first, halo.first + halo.own, dtype=INDEX), halo.ghosts])
+        own = np.diff(offsets), np.diff(starts), states[successors], *numbers
+        actions, outcomes, *entries = map(team.concatenated, own)
+        values = np.zeros(0)
+        if team.rank == 0:
+            whole = StoredRows(Table.of(boundaries(actions), boundaries(outcomes), *entries), self.discount)
+            values = run.approach(whole, goal).values
+        return team.scattered(values, halo.own), team.shared(run)[0]
+
     def policy_operator(self) -> "BlockPolicy":
         return BlockPolicy(self, int(max(self.all_gather(self.local.policy_operator().work))))
 
@@ -71,10 +90,9 @@ class BlockOperator(Operator):
 
 
 class BlockPolicy(PolicyOperator):
-    """BiCGSTAB spans the ranks, and each preconditions its own block with incomplete factors (block Jacobi)."""
+    """BiCGSTAB spans the ranks, and each preconditions its own block (block Jacobi)."""
 
     operator: BlockOperator
-    _factored: tuple[Array, System] | None = None
 
     @cached_property
     def _packed(self) -> PackedPolicy:
@@ -83,10 +101,16 @@ class BlockPolicy(PolicyOperator):
     def apply(self, policy: Array, constants: Array, values: Array) -> Array:
         return self._packed.sweep(policy, constants, self.operator.halo.extended(values), 1)[0]
 
-    def precondition(self, policy: Array, constants: Array) -> Array:
+    def solve(
+        self, policy: Array, constants: Array, share: float = ROUNDING, damping: float = 0.0, pace: Pace | None = None
+    ) -> Array:
         local, halo = self.operator.local, self.operator.halo
-        ghosts = 0, halo.size - halo.own
-        if not self._factored or self._factored[0] is not policy:
-            system = system_of(halo.squared(local.table), local.discount, np.pad(policy, ghosts, constant_values=NONE))
-            self._factored = policy, factorise(system, *LEVELS[0][:2]).triangles
-        return precondition(self._factored[1], np.pad(constants, ghosts))[: halo.own]
+        padded = np.pad(policy, (0, halo.size - halo.own), constant_values=NONE)
+        system = system_of(halo.squared(local.table), local.discount, padded)
+        # A cheap evaluation cannot afford factors. The matrix's own triangles make symmetric Gauss-Seidel.
+        self._factors = system if pace else factorise(system, *LEVELS[0][:2]).triangles
+        return super().solve(policy, constants, share, damping, pace)
+
+    def precondition(self, policy: Array, constants: Array) -> Array:
+        ghosts = 0, len(self._factors.diagonal) - len(constants)
+        return precondition(self._factors, np.pad(constants, ghosts))[: len(constants)]

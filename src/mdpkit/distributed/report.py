@@ -1,4 +1,4 @@
-"""A solution split over ranks, in the formats of any other."""
+"""A solution split over ranks, in the formats of any other. Every rank formats its own states, and rank 0 writes."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mdpkit.distributed.files import write_together
-from mdpkit.formats.files import FilePath
+from mdpkit.formats.files import FilePath, write_text
 from mdpkit.render import results, terminal
-from mdpkit.render.facts import MOST_ENDS, Facts
+from mdpkit.render.facts import MOST_ENDS, facts_of
 
 if TYPE_CHECKING:
     from mdpkit.distributed.solution import BlockSolution
@@ -17,63 +16,48 @@ if TYPE_CHECKING:
 
 def as_text(solution: "BlockSolution", digits: int | None, width: int) -> str:
     """The table for people to read, on rank 0."""
-    team, facts, layout = solution.block.team, _facts(solution), solution.block.source.layout
-    drawn, columns = layout if terminal.drawable(layout) else None, solution.columns()
-    listed = range(min(solution.last, terminal.count_listed(facts.n_states, drawn)) - solution.first)
-    entries = team.joined([terminal.entry_of(solution.local, columns, at, facts.n_states, drawn) for at in listed])
-    title, places = terminal.title_of(solution.local, None), terminal.decimal_places(np.array(facts.extremes))
-    return "" if team.rank else terminal.page_text(terminal.Page(title, facts, entries, drawn, places), digits, width)
+    block, team, n_states, values = solution.block, solution.block.halo.team, solution.n_states, solution.values
+    drawn, columns = block.source.layout if terminal.drawable(block.source.layout) else None, solution.columns()
+    listed = range(min(solution.last, terminal.count_listed(n_states, drawn)) - solution.first)
+    entries = team.joined([terminal.entry_of(solution, columns, at, n_states, drawn) for at in listed])
+    ends = np.flatnonzero(block.mdp.terminal)
+    lows, highs, n_ends = team.meet(values.min(initial=np.inf), values.max(initial=-np.inf), len(ends))
+    starts = team.joined([block.states[start] for start in list(block.start or ())[:2]])
+    first_ends = team.joined([block.states[end] for end in ends[:MOST_ENDS].tolist()])
+    if team.rank:
+        return ""
+    facts = facts_of(solution)._replace(
+        starts=starts,
+        n_states=n_states,
+        extremes=(lows.min(), highs.max()),
+        n_ends=int(n_ends.sum()),
+        first_ends=first_ends,
+    )
+    title, places = terminal.title_of(solution, None), terminal.decimal_places(np.array(facts.extremes))
+    page = terminal.Page(title, facts, entries, drawn, places, list(terminal.measure_lines(solution)))
+    return terminal.page_text(page, digits, width)
 
 
 def records(solution: "BlockSolution", format: str) -> Iterator[str]:
-    """The whole JSON or CSV text in pieces, on rank 0. Every rank formats its own states."""
-    return chain.from_iterable(solution.block.team.collected(list(_own_records(solution, format))))
+    """The whole JSON or CSV text in pieces, on rank 0."""
+    team, states, columns = solution.block.halo.team, solution.states, solution.columns()
+    if format == "csv":
+        lines = chain.from_iterable(team.collected(list(results.csv_records(states, columns))))
+        return lines if team.rank else chain([results.csv_header(columns)], lines)
+    ends = team.joined(solution.mdp.terminal_states)
+    lines = chain.from_iterable(team.collected(list(results.json_records(states, columns, first=team.rank == 0))))
+    return lines if team.rank else results.as_json(results.summary_of(solution) | {"terminal_states": ends}, lines)
 
 
 def write_records(solution: "BlockSolution", format: str, path: FilePath) -> None:
-    team = solution.block.team
+    team = solution.block.halo.team
     if format != "xlsx":
-        write_together(team, path, [piece.encode() for piece in _own_records(solution, format)])
+        text = records(solution, format)
+        if team.rank == 0:
+            write_text(path, text)
         return
     results.check_fits_workbook(solution.n_states)
     states = team.joined(list(solution.states))
     columns = {name: team.concatenated(column) for name, column in solution.columns().items()}
     if team.rank == 0:
         results.save_workbook(path, states, columns)
-
-
-def _own_records(solution: "BlockSolution", format: str) -> Iterator[str]:
-    team, states, columns = solution.block.team, solution.states, solution.columns()
-    if format == "csv":
-        return chain([] if team.rank else [results.csv_header(columns)], results.csv_records(states, columns))
-    ends = team.joined([states[end] for end in np.flatnonzero(solution.block.table.terminal).tolist()])
-    *opening, closing = results.as_json(results.summary_from(_facts(solution), ends), [])
-    lines = results.json_records(states, columns, first=solution.first == 0)
-    return chain([] if team.rank else opening, lines, [closing] if team.rank == team.size - 1 else [])
-
-
-def _facts(solution: "BlockSolution") -> Facts:
-    """Only rank 0 gets the names of states."""
-    block, team, states = solution.block, solution.block.team, solution.states
-    ends, values = np.flatnonzero(block.table.terminal), solution.values
-    lows, highs, n_ends = team.meet(values.min(initial=np.inf), values.max(initial=-np.inf), len(ends))
-    return Facts(
-        criterion=solution.criterion,
-        minimize=block.mdp.minimize,
-        discount=solution.discount,
-        horizon=solution.horizon,
-        method=solution.method,
-        iterations=solution.iterations,
-        note=solution.note,
-        error_bound=solution.error_bound,
-        exact=False,
-        starts=team.joined([states[start] for start in list(block.start or ())[:2]]),
-        start_value=solution.start_value,
-        time_limit=block.source.time_limit,
-        start_value_within_limit=solution.start_value_within_limit,
-        n_states=solution.n_states,
-        extremes=(lows.min(), highs.max()),
-        n_ends=int(n_ends.sum()),
-        first_ends=team.joined([states[end] for end in ends[:MOST_ENDS].tolist()]),
-        model_notes=block.mdp.notes,
-    )

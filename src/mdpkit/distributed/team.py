@@ -4,9 +4,9 @@ Every communication begins with the same small collective, a meeting. A rank tha
 its flag raised; that matches whichever meeting the others come to next, so none is left waiting.
 """
 
-import os
 import pickle
 import sys
+import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,8 +23,7 @@ from mdpkit.kernels.table import Array
 MAX_MESSAGE = 2**30  # bytes; before version 4, MPI counts in 32-bit integers
 FIGURES = 5  # the most that a rank brings to a meeting
 INTERRUPTED = 130
-
-_give_way = getattr(os, "sched_yield", lambda: None)
+SPIN = 50e-6  # seconds of waiting without sleep: about the shortest sleep there is
 
 
 @cache
@@ -63,15 +62,14 @@ class Team:
     @contextmanager
     def together(self) -> Iterator[None]:
         """An error on any rank inside the block is raised on all; of several, that of the lowest rank."""
-        if self.size == 1:
-            yield
-            return
         try:
             yield
             self.meet()
         except _Stopped as stopped:
             self._raise_from(stopped.rank, None)
         except BaseException as error:
+            if self.size == 1:
+                raise
             if not isinstance(error, Exception) or isinstance(error, mpi().Exception):
                 self._abort(error)  # it may have struck in the middle of a conversation
             self._raise_from(int(self._gather([1.0])[:, 0].argmax()), error)
@@ -95,35 +93,47 @@ class Team:
 
     def trade(self, outgoing: Mapping[int, Array], incoming: Mapping[int, Array]) -> None:
         """Send arrays to some ranks, and fill arrays from others."""
-        if self.size > 1:
-            self.meet()
-            receipts = [self._comm.Irecv(message, rank) for rank, message in _messages(incoming)]
-            _wait(receipts + [self._comm.Isend(message, rank) for rank, message in _messages(outgoing)])
+        self.meet()
+        receipts = [self._comm.Irecv(message, rank) for rank, message in _messages(incoming)]
+        _wait(receipts + [self._comm.Isend(message, rank) for rank, message in _messages(outgoing)])
 
     def collected(self, thing: Any) -> Iterator[Any]:
-        """On rank 0, each rank's object in turn, of any size. The others get nothing, but must iterate too."""
+        """On rank 0, each rank's object in turn, so that it holds one at a time. It must take them all."""
         pickled = np.frombuffer(pickle.dumps(thing) if self.rank else b"", np.uint8)
         sizes = self.all_gather(len(pickled))
         if self.rank == 0:
-            yield thing
+            return chain([thing], (self._received(rank, int(sizes[rank])) for rank in range(1, self.size)))
         for rank in range(1, self.size):
-            incoming = {rank: np.empty(int(sizes[rank]), np.uint8)} if self.rank == 0 else {}
-            self.trade({0: pickled} if self.rank == rank else {}, incoming)
-            yield from (pickle.loads(received.data) for received in incoming.values())
+            self.trade({0: pickled} if rank == self.rank else {}, {})
+        return iter(())
 
     def joined(self, items: list[Any]) -> list[Any]:
         """On rank 0, the ranks' lists end to end. The others get an empty one."""
         return list(chain.from_iterable(self.collected(items)))
 
     def concatenated(self, array: Array) -> Array:
-        """The same for arrays. An empty one has no say in the type."""
-        pieces = [piece for piece in self.collected(array) if len(piece)]
-        return np.concatenate(pieces) if pieces else array[:0]
+        """The same for arrays. Labels have no common type, so they travel as objects."""
+        if len(set(self.shared(array.dtype))) > 1 or array.dtype.hasobject:
+            return np.fromiter(self.joined(array.tolist()), object)
+        ends = np.cumsum(self.all_gather(len(array)), dtype=int)
+        whole = np.empty(0 if self.rank else ends[-1], array.dtype)
+        self.trade({0: array}, {} if self.rank else dict(enumerate(np.split(whole, ends[:-1]))))
+        return whole
+
+    def scattered(self, whole: Array, length: int) -> Array:
+        """The reverse: this rank's part of rank 0's array."""
+        ends, own = np.cumsum(self.all_gather(length), dtype=int), np.empty(length, whole.dtype)
+        self.trade({} if self.rank else dict(enumerate(np.split(whole, ends[:-1]))), {0: own})
+        return own
+
+    def _received(self, rank: int, size: int) -> Any:
+        self.trade({}, {rank: (pickled := np.empty(size, np.uint8))})
+        return pickle.loads(pickled.data)
 
     def _gather(self, figures: Sequence[float]) -> Array:
         mine, table = np.zeros(1 + FIGURES), np.empty((self.size, 1 + FIGURES))
         mine[: len(figures)] = figures
-        _wait([self._comm.Iallgather(mine, table)])
+        _wait([self._comm.Iallgather(mine, table)], longest_sleep=0.01)
         return table
 
     def _raise_from(self, rank: int, own: Exception | None) -> NoReturn:
@@ -154,10 +164,12 @@ def _messages(arrays: Mapping[int, Array]) -> Iterator[tuple[int, Array]]:
         yield from ((rank, data[first : first + MAX_MESSAGE]) for first in range(0, len(data), MAX_MESSAGE))
 
 
-def _wait(requests: list[Any]) -> None:
-    """Unlike MPI's own wait, this heeds Ctrl-C, and gives way to a rank that shares the core."""
+def _wait(requests: list[Any], longest_sleep: float = 0.0) -> None:
+    """Unlike MPI's own wait, this heeds Ctrl-C, and leaves the core to others once the wait is long."""
+    began = time.monotonic()
     while not mpi().Request.Testall(requests):
-        _give_way()
+        if (waited := time.monotonic() - began) > SPIN:
+            time.sleep(min(waited / 20, longest_sleep))
 
 
 def _noted(error: Exception, rank: int) -> Exception:

@@ -1,7 +1,6 @@
 """The table that a sweep gives."""
 
 from collections.abc import Sequence
-from html import escape
 from importlib import import_module
 from itertools import chain
 from typing import Any
@@ -54,12 +53,10 @@ class TidyTable(Sequence[Any]):
         return "\n".join(chain(lined_up(lines, [name != ERROR for name in lines[0]]), self._remainder()))
 
     def _repr_html_(self) -> str:
-        def line(cells: list[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+        from mdpkit.render.notebook import html_table
 
         names, *rows = self._shown()
-        body = "".join(line(row, "td") for row in rows)
-        return "".join([f"<table><thead>{line(names, 'th')}</thead><tbody>{body}</tbody></table>", *self._remainder()])
+        return "".join([html_table(names, rows, numeric=range(len(self.columns) - 1)), *self._remainder()])
 
     def _shown(self) -> list[list[str]]:
         names = self.columns if self.failures else self.columns[:-1]

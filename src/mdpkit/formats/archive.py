@@ -4,8 +4,9 @@ import os
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from tokenize import TokenError
 from typing import BinaryIO, NamedTuple
 
@@ -38,6 +39,9 @@ class Archive:
     def __contains__(self, name: str) -> bool:
         return name in self._entries
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
     def length(self, name: str) -> int:
         return self._member(name).length
 
@@ -55,11 +59,13 @@ class Archive:
         offset = member.position + first * member.dtype.itemsize
         array = np.fromfile(self.path, member.dtype, last - first, offset=offset)
         if last - first == member.length:
-            self.check(name, zlib.crc32(array.data, member.header_crc))
+            self.check(name, partial(zlib.crc32, array.data))
         return array
 
-    def check(self, name: str, crc: int) -> None:
-        if crc != self._member(name).crc:
+    def check(self, name: str, continued: Callable[[int], int]) -> None:
+        """Hold an array to its CRC-32. `continued` carries the checksum of its header on over its items."""
+        member = self._member(name)
+        if continued(member.header_crc) != member.crc:
             raise ModelError(f"The file is damaged: the array {name!r} does not match its checksum.")
 
     def _member(self, name: str) -> _Member:

@@ -85,8 +85,8 @@ def _beyond_floats(exact: Array) -> dict[str, list[int]]:
 class ModelFile:
     """A model in an .npz file. Opening it reads only its header."""
 
-    def __init__(self, path: FilePath | Archive) -> None:
-        self._archive = archive = path if isinstance(path, Archive) else Archive(path)
+    def __init__(self, path: FilePath) -> None:
+        self._archive = archive = Archive(path)
         if "mdpkit_policy_version" in archive:
             raise ModelError("This is a policy, not a model. `mk.load_policy` and `mdpkit act` read it.")
         if "mdpkit_version" not in archive:
@@ -99,9 +99,10 @@ class ModelFile:
             for name in header["arrays"]:
                 archive.length(name)
             self.discount = check_discount(header["discount"] and parse_number(header["discount"]))
-            self.minimize = bool(header["minimize"])
             self.measures = [str(name) for name in header.get("measures", ())]
-            self.weights = {name: parse_number(text) for name, text in dict(header.get("objective") or {}).items()}
+            weights = {name: parse_number(text) for name, text in dict(header.get("objective") or {}).items()}
+            minimize = bool(header["minimize"])
+            self.minimize = Objective(weights, minimize) if weights else minimize and not self.measures
             self.sets = [str(name) for name in header.get("sets", ())]
             self.axes, self.notes = (tuple(map(str, header.get(key, ()))) for key in ("axes", "notes"))
             self.time_limit = header["time_limit"] and int(header["time_limit"])
@@ -113,19 +114,21 @@ class ModelFile:
         sets = {name: self._indices(f"set_{at}", 0, self.n_states, 2) > 0 for at, name in enumerate(self.sets)}
         parts = self.block(0, self.n_states)._replace(labels={name: frozen(marks) for name, marks in sets.items()})
         start = self.start and {parts.states[s]: p for s, p in self.start.items()}
-        minimize: bool | Objective = self.minimize
-        if self.measures:
-            parts = parts._replace(numbers=self._with_measures(parts.numbers))
-            minimize = Objective(self.weights, self.minimize) if self.weights else False
-        return MDP(parts, self.discount, start, minimize, self.layout, self.time_limit).with_axes(*self.axes)
+        return MDP(parts, self.discount, start, self.minimize, self.layout, self.time_limit).with_axes(*self.axes)
 
-    def _with_measures(self, numbers: Numbers) -> Numbers:
-        table, payoffs = numbers
-        size = len(table.rewards if payoffs is None else payoffs)
-        paid = by_name({name: self._numbers(f"measure_{at}", 0, size) for at, name in enumerate(self.measures)})
-        if payoffs is None:
-            return Numbers(table.paying(paid))
-        return Numbers(table.paying(np.zeros(len(table.rewards), paid.dtype)), paid)
+    def _paying(
+        self, moves: tuple[Array, Array, Array, Array], rows: tuple[int, int], entries: tuple[int, int]
+    ) -> Numbers:
+        """Some moves with their rewards, which are records if the model has measures."""
+        by_outcome = "outcome_rewards" in self._archive
+        if not self.measures:
+            payoffs = frozen(self._numbers("outcome_rewards", *entries)) if by_outcome else None
+            return Numbers(Table.of(*moves, self._numbers("rewards", *rows)), payoffs)
+        span = entries if by_outcome else rows
+        paid = by_name({name: self._numbers(f"measure_{at}", *span) for at, name in enumerate(self.measures)})
+        if by_outcome:
+            return Numbers(Table.of(*moves, np.zeros(rows[1] - rows[0], paid.dtype)), paid)
+        return Numbers(Table.of(*moves, paid))
 
     def cuts(self, blocks: int) -> list[int]:
         """The states at which to cut the model into blocks with equal numbers of transitions, from 0 to `n_states`."""
@@ -146,14 +149,11 @@ class ModelFile:
         offsets, rows = self._runs("offsets", first, last, self._archive.length("starts") - 1)
         starts, entries = self._runs("starts", *rows, self.n_transitions)
         successors = self._indices("successors", *entries, self.n_states)
-        table = Table.of(
-            offsets, starts, successors, self._numbers("probabilities", *entries), self._numbers("rewards", *rows)
-        )
-        payoffs = frozen(self._numbers("outcome_rewards", *entries)) if "outcome_rewards" in self._archive else None
+        numbers = self._paying((offsets, starts, successors, self._numbers("probabilities", *entries)), rows, entries)
         codes = self._indices("action_codes", *rows, len(self.actions)) if "action_codes" in self._archive else None
         if np.diff(offsets).max(initial=0) > len(self.actions):
             raise ModelError("The file is damaged: a state has more actions than the model.")
-        return Parts(self.labels(first, last), self.actions, codes, Numbers(table, payoffs), notes=self.notes)
+        return Parts(self.labels(first, last), self.actions, codes, numbers, notes=self.notes)
 
     def labels(self, first: int, last: int) -> Labels:
         """The labels of the states `first:last`."""

@@ -40,7 +40,7 @@ def to_html(thing: Any) -> str:
         case Comparison():
             parts = _comparison(thing)
         case Frontier():
-            listing = _table(*frontiers.table_of(thing), numeric=range(4))
+            listing = html_table(*frontiers.table_of(thing), numeric=range(4))
             parts = [_text(frontiers.title_of(thing), []), _figure(thing), listing]
         case _:
             from mdpkit.render.explanation import explain
@@ -63,7 +63,7 @@ def _model(mdp: MDP) -> list[str]:
         for state, action, successor, chance, reward in islice(mdp.transitions(), MOST_ROWS + 1)
     ]
     header = ("state", "action", "next state", "probability", payoff)
-    listing = _table(header, rows[:MOST_ROWS], numeric=(3, 4))
+    listing = html_table(header, rows[:MOST_ROWS], numeric=(3, 4))
     caption = "Transitions" if len(rows) <= MOST_ROWS else f"The first {MOST_ROWS} transitions"
     return [_text(f"A model with {payoff}s", facts), _figure(mdp, mdp), _folded(caption, listing)]
 
@@ -75,7 +75,7 @@ def _solution(solution: Solution) -> list[str]:
         (state, *(number_text(columns[name].item(position), places) for name in numbers), _choice(solution, state))
         for position, state in enumerate(islice(states, MOST_ROWS))
     ]
-    listing = _table(
+    listing = html_table(
         ("state", *(name.replace("_", " ") for name in numbers), "action"), rows, numeric=range(1, len(numbers) + 1)
     )
     caption = "Values and actions" + (f" of the first {MOST_ROWS} states" if len(states) > MOST_ROWS else "")
@@ -111,7 +111,7 @@ def _comparison(comparison: Comparison) -> list[str]:
         (name, f"{result.iqm:.5g}", "{:.5g} to {:.5g}".format(*result.interval)) for name, result in comparison.items()
     ]
     title = f"Scores over {len(comparison.seeds)} seeds, after {comparison.marks[-1]:,} {comparison.clock}"
-    listing = _table(("algorithm", "interquartile mean", "95% interval"), rows, numeric=(1, 2))
+    listing = html_table(("algorithm", "interquartile mean", "95% interval"), rows, numeric=(1, 2))
     return [_text(title, []), listing, _figure(comparison)]
 
 
@@ -128,7 +128,7 @@ def _text(title: str, lines: Iterable[str]) -> str:
     return f'<p style="margin: 0.5em 0"><b>{_safe(title)}</b>{"".join(f"<br>{_safe(line)}" for line in lines)}</p>'
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]], numeric: Sequence[int]) -> str:
+def html_table(header: Sequence[str], rows: Iterable[Sequence[Any]], numeric: Sequence[int]) -> str:
     def line(cells: Sequence[Any], tag: str) -> str:
         sides = ("right" if column in numeric else "left" for column in range(len(cells)))
         pairs = zip(cells, sides, strict=True)
