@@ -12,6 +12,7 @@ from mdpkit import examples
 from mdpkit.cli import main
 from mdpkit.course import Assignment
 from mdpkit.web.published import runtime as runtimes
+from mdpkit.web.published.folder import published_source
 
 VALUE, STATE = "#certificate dd", "#state .state"
 HOMEWORK = (
@@ -55,6 +56,29 @@ def test_the_folder_is_under_25_mb_and_holds_no_withheld_answer(site):
     assert "SECRET" not in homework
     assert "\nanswer" in examples.source("harbour")
     assert "\nanswer" not in harbour
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        'choices = [{first}, {second}]\nanswer = "SECRET"\n',
+        "[[exercise.questions.choices]]\n{first_table}\n[[exercise.questions.choices]]\n{second_table}\n",
+    ],
+)
+def test_a_withheld_exercise_is_the_same_whichever_choice_is_correct(tmp_path, form):
+    def published(right):
+        choices = {}
+        for name in ("first", "second"):
+            choices[name] = f'{{ text = "{name}", correct = true }}' if name == right else f'"{name}"'
+            choices[f"{name}_table"] = f'text = "{name}"' + ("\ncorrect = true" if name == right else "")
+        question = '[[exercise.questions]]\ntext = "Which?"\n' + form.format(**choices)
+        (path := tmp_path / "quiz.toml").write_text(HOMEWORK + question + "[exercise.names]\nup = 'north'\n")
+        return published_source(str(path), {}, "utf-8", withheld=True).toml
+
+    assert published("first") == published("second")
+    variant = Assignment(published("first")).variant()
+    assert variant.by_hand == ["2"]
+    assert "(B)\u00a0second" in variant.worksheet().render("markdown")
 
 
 def test_it_opens_on_the_teachers_model_with_its_key_withheld(published):

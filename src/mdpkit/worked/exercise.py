@@ -41,6 +41,7 @@ class Question:
     choices: Sequence[Passage] = ()
     key_only: Sequence[str] = ()  # those of its topics that the key shows, but that are not asked
     exact: bool = False
+    withheld: bool = False  # whether the file leaves out which of the choices is correct
 
     def asks(self, topic: str) -> bool:
         """Under multiple choice, the working only explains the answer."""
@@ -168,7 +169,7 @@ class Exercise:
         opening: list[Block] = [QuestionBlock(question.number, text, question.exact)]
         answer = [Only("key", block) for block in texts.paragraphs(question.answer, facts, given=False)]
         if question.choices:
-            opening += blocks_of(texts.multiple_choice(question.choices, facts), found, items)
+            opening += blocks_of(texts.multiple_choice(question.choices, facts, question.withheld), found, items)
         elif question.answer or not any(question.asks(name) for name, _ in parts):
             answer.append(Only("worksheet", Space()))
         return [*opening, *blocks, *answer]

@@ -33,7 +33,7 @@ _EXERCISE = (
 )
 _QUESTION = (
     *("number", "text", "show", "answer", "set", "criterion", "horizon", "states"),
-    *("points", "choices", "key_only", "exact"),
+    *("points", "choices", "key_only", "exact", "withheld"),
 )
 _PROBLEMS = {
     "decision": ("payoffs", "prior", "forecast", "minimize"),
@@ -118,6 +118,7 @@ def _question(table: Any, count: int) -> Question:
             read_choices(table.get("choices")),
             [name for name, _ in topics.expanded(key_only, table)],
             check_flag("exact", table.get("exact", False)),
+            check_flag("withheld", table.get("withheld", False)),
         )
 
 

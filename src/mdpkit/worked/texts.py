@@ -83,9 +83,14 @@ def paragraphs(passages: Sequence[Passage], facts: Facts, given: bool) -> Iterat
             yield Paragraph(phrase(dict(zip(text, map(str.strip, pieces), strict=True)), facts), given)
 
 
-def multiple_choice(choices: Sequence[Passage], facts: Facts) -> Working:
+def multiple_choice(choices: Sequence[Passage], facts: Facts, withheld: bool) -> Working:
     """The choices by letter, and the right one. Where several are right, any of them is a right answer."""
     captions = {letter: phrase(choice.text, facts) for letter, choice in zip(ascii_uppercase, choices, strict=False)}
+    for letter, caption in captions.items():
+        yield Paragraph([f"({letter})\u00a0", caption], given=True)
+    yield Only("worksheet", Paragraph(say("exam.answer", answer=Blank()), given=True))
+    if withheld:
+        return
     # With some numbers a wrong choice says the same as a right one, and then it is right too.
     wordings = {
         letter: [fill(text, each.fields) for text in each.templates.values()] for letter, each in captions.items()
@@ -94,9 +99,6 @@ def multiple_choice(choices: Sequence[Passage], facts: Facts) -> Working:
     right = [letter for letter, wording in wordings.items() if wording in correct]
     if not right:
         raise ModelError("None of the choices is correct with these numbers. Mark one with `correct`.")
-    for letter, caption in captions.items():
-        yield Paragraph([f"({letter})\u00a0", caption], given=True)
     answer = Strong(Listing([*right]))
     yield Only("key", Paragraph(say("exam.answer" if len(right) == 1 else "exam.answers", answer=answer)))
-    yield Only("worksheet", Paragraph(say("exam.answer", answer=Blank()), given=True))
     yield Item("choice", (), tuple(right), choices=list(captions), captions=dict(captions.items()))

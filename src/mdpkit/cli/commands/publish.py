@@ -9,9 +9,9 @@ from mdpkit.cli.options import DiscountOption, EncodingOption, SetOption, parse_
 from mdpkit.errors import ModelError
 
 STILL_COMPUTABLE = """\
-The key is withheld: the page shows the worksheet, and the `answer` texts that you wrote are not in the folder.
-A student can still compute the key, since the model is public and the page solves it.
-The folder also says which choice of a multiple-choice question is correct, since Practice marks it."""
+The key is withheld: the page shows the worksheet. The folder holds neither your `answer` texts nor which choices are
+correct, so Practice leaves out multiple-choice questions.
+A student can still compute the other answers, since the model is public and the page solves it."""
 
 
 def publish(

@@ -43,10 +43,16 @@ def with_ranges(text: str, ranges: Mapping[str, Any]) -> str:
 
 
 def without_answers(text: str) -> str:
-    """An exercise without the answers that its author wrote."""
+    """An exercise without the answers that its author wrote, and with no mark on the correct choices."""
+    from mdpkit.worked.texts import read_choices  # which the first picture need not wait for
+
     document: Any = tomlkit.parse(text)
     for question in document.get("exercise", {}).get("questions", []):
         question.pop("answer", None)
+        if "choices" in question:  # all are written anew, or a table among plain texts would give the answer away
+            choices = tomlkit.array()
+            choices.extend(_item(choice.text) for choice in read_choices(question.pop("choices").unwrap()))
+            question.update(choices=choices, withheld=True)
     return tomlkit.dumps(document)
 
 
