@@ -9,6 +9,7 @@ from zipfile import ZipFile
 import pytest
 from course.students import SWEEPS, sweeps
 
+import mdpkit as mk
 from mdpkit.course import Assignment, write_class
 
 BOX = re.compile(r"\{(\d+):([A-Z_]+):(.*?)\}")
@@ -115,3 +116,17 @@ def test_canvas_gets_a_group_for_each_question_where_points_differ(awkward):
     text = root.findtext(".//{*}presentation/{*}material/{*}mattext")
     assert re.findall(r'%24IMS-CC-FILEBASE%24/(.*?)"', text) == pictures != []
     assert text.count("[box1]") == 1
+
+
+def test_no_text_is_longer_than_canvas_takes(tmp_path):
+    def exported(*sweeps):
+        text = SWEEPS.partition("[[exercise")[0]
+        text += "".join(
+            f'[[exercise.questions]]\nshow = "value-iteration"\nsweeps = {n}\nq_tables = {n}\n' for n in sweeps
+        )
+        write_class(Assignment(text), 1, tmp_path, format="text", exports=["qti"])
+        return assessment(tmp_path)[0].findall(".//{*}presentation/{*}material/{*}mattext")
+
+    assert [8_000 < len(text.text) < 16_384 for text in exported(10, 10)] == [True, True]
+    with pytest.raises(mk.ModelError, match="Question 1 is too long for Canvas"):
+        exported(20)

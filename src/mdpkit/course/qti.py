@@ -11,11 +11,13 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from mdpkit.course.quiz import PICTURES, Quiz
 from mdpkit.course.typed import fewest_places
+from mdpkit.errors import ModelError
 from mdpkit.render.decimals import rounded
 from mdpkit.words import translate
 from mdpkit.worked.inline import Inline, Name, joined
 from mdpkit.worked.items import Answer, Item, spelled
 
+LONGEST_TEXT = 16_000  # Canvas takes 16,384 characters, after it has made the links to pictures longer
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 _PICTURES = "%24IMS-CC-FILEBASE%24/images"
 
@@ -49,14 +51,35 @@ def _assessment(ident: str, quizzes: Sequence[Quiz], decimals: int) -> Iterator[
 
 
 def _groups(quizzes: Sequence[Quiz]) -> dict[str, list[tuple[Quiz, list[Answer]]]]:
-    """Canvas shares a question's points evenly among its boxes. Where the exercise does not, its questions part."""
-    if all(len({answer.points for answer in quiz.answers}) == 1 for quiz in quizzes):
+    """A group for the whole exercise or, where Canvas cannot hold that, one for each of its questions.
+
+    Canvas shares a question's points evenly among its boxes, and drops a text that is too long.
+    """
+    if all(len({each.points for each in quiz.answers}) == 1 and _fits(quiz, quiz.answers) for quiz in quizzes):
         return {quizzes[0].title: [(quiz, quiz.answers) for quiz in quizzes]}
     groups: dict[str, list[tuple[Quiz, list[Answer]]]] = {}
     for quiz in quizzes:
-        for number, answers in groupby(quiz.answers, lambda answer: answer.question):
-            groups.setdefault(number, []).append((quiz, list(answers)))
+        for number, group in groupby(quiz.answers, lambda answer: answer.question):
+            if not _fits(quiz, answers := list(group)):
+                raise ModelError(
+                    f"Question {number or 1} is too long for Canvas, which takes {LONGEST_TEXT:,} characters of HTML."
+                    f" It has {len(answers):,} answers: ask for fewer states or sweeps, or split it in two."
+                )
+            groups.setdefault(number, []).append((quiz, answers))
     return groups
+
+
+def _fits(quiz: Quiz, answers: list[Answer]) -> bool:
+    return len(_text(quiz, answers)) <= LONGEST_TEXT
+
+
+def _blanks(answers: list[Answer]) -> dict[Answer, str]:
+    return {answer: f"box{count}" for count, answer in enumerate(answers, 1)}
+
+
+def _text(quiz: Quiz, answers: list[Answer]) -> str:
+    blanks = _blanks(answers)
+    return quiz.body(answers, lambda answer: f"[{blanks[answer]}]" + quiz.html(_hint(answer.item)))
 
 
 def _group(ident: str, title: str, members: list[tuple[Quiz, list[Answer]]], decimals: int) -> Iterator[str]:
@@ -72,11 +95,7 @@ def _group(ident: str, title: str, members: list[tuple[Quiz, list[Answer]]], dec
 
 
 def _item(ident: str, quiz: Quiz, answers: list[Answer], points: float, decimals: int) -> str:
-    blanks = {answer: f"box{count}" for count, answer in enumerate(answers, 1)}
-
-    def box(answer: Answer) -> str:
-        return f"[{blanks[answer]}]" + quiz.html(_hint(answer.item))
-
+    blanks = _blanks(answers)
     responses, conditions = [], []
     for count, (answer, blank) in enumerate(blanks.items(), 1):
         accepted = dict(enumerate(dict.fromkeys(_accepted(quiz, answer.item, decimals)), 1000 * count))
@@ -100,7 +119,7 @@ def _item(ident: str, quiz: Quiz, answers: list[Answer], points: float, decimals
     return (
         f'<item ident="{ident}" title="{escape(quiz.title)} {quiz.number}">'
         f"<itemmetadata><qtimetadata>{metadata}</qtimetadata></itemmetadata>"
-        f"<presentation>{_html(quiz.body(answers, box))}{''.join(responses)}</presentation>"
+        f"<presentation>{_html(_text(quiz, answers))}{''.join(responses)}</presentation>"
         '<resprocessing><outcomes><decvar maxvalue="100" minvalue="0" varname="SCORE" vartype="Decimal"/></outcomes>'
         '<respcondition continue="Yes"><conditionvar><other/></conditionvar>'
         '<displayfeedback feedbacktype="Response" linkrefid="general_fb"/></respcondition>'
