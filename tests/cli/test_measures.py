@@ -60,3 +60,27 @@ def test_the_working_of_a_limit(lang):
 def test_a_bad_limit_is_refused(capsys):
     assert main(["solve", *LIMITED[:4], "time"]) == 1
     assert "NAME=NUMBER" in capsys.readouterr().err
+
+
+def test_every_table_of_a_random_policy_has_its_probabilities(capsys, tmp_path):
+    timed = ["roads.csv", "--discount", "1", "--minimize", "time"]
+    printed(capsys, "solve", *LIMITED, "--output", "limited.csv", "--save", "limited.npz")
+    printed(capsys, "evaluate", *timed, "--policy", "limited.csv", "--output", "again.csv")
+    found = json.loads(printed(capsys, "evaluate", *timed, "--policy", "again.csv", "--format", "json"))
+    assert found["start_value"] == 1.5
+    assert [choice["probability"] for choice in found["randomized"]] == [0.75, 0.25]
+    (tmp_path / "today.csv").write_text("van,state\nA,home\nB,work\n")
+    assert printed(capsys, "act", "limited.npz", "today.csv").splitlines() == [
+        "van,state,action,probability",
+        "A,home,motorway,0.75",
+        "A,home,lanes,0.25",
+        "B,work,,1.0",
+    ]
+    frame = mk.evaluate(mk.load("roads.csv", 1), "uniform").to_frame()
+    assert frame["probability"].tolist() == [0.5, 0.5, 1]
+
+
+@pytest.mark.parametrize("worst", [False, True])
+def test_the_one_measure_of_reaching_is_the_chance(worst):
+    solution = mk.solve(mk.load("roads.csv"), reach="work", minimize=worst)
+    assert solution.measures == {"chance": solution.total("chance")[0]} == {"chance": 1}

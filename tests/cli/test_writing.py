@@ -54,6 +54,12 @@ def test_results_replace_results(name):
         assert main(["evaluate", "twelve-cells", "--policy", "uniform", "--output", name]) == 0
 
 
+def test_a_trace_and_a_frontier_replace_their_own_kind(tmp_path):
+    (tmp_path / "model.csv").write_text("s,a,sp,p,cost,qaly,risk\na,fast,end,1,5,2,0\na,slow,end,1,1,1,0\n")
+    for line in ("trace courier --steps 3", "frontier model.csv --discount 1 --minimize cost --maximize qaly"):
+        assert [main([*line.split(), "--output", "out.csv"]) for _ in range(2)] == [0, 0]
+
+
 def test_every_result_names_the_columns_that_were_not_used(tmp_path, capsys, caplog):
     (tmp_path / "model.csv").write_text("1,a,sp,p,r,weight\ns,go,t,1,2,heavy\n")
     printed = {}

@@ -18,6 +18,7 @@ ADA, KEN = Student("007", "Ada Okafor"), Student("12", "Ken Sato")
         ("id,name\n12.0,Ken Sato\n---,\n", [KEN]),
         ("学籍番号,氏名,言語\n12,Ken Sato,de\n", [KEN]),
         ("Name\nAda Okafor\n\nKen Sato\n", [Student("Ada Okafor", "Ada Okafor"), Student("Ken Sato", "Ken Sato")]),
+        ("Name\nSid\nName\nKen\n", [Student("Sid", "Sid"), Student("Ken", "Ken")]),
         ("Name,Email\nAda,a@x\nAda,b@x\n", [Student("a@x", "Ada"), Student("b@x", "Ada")]),
     ],
 )

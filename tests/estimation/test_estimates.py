@@ -97,3 +97,10 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert (result["unseen"], result["states"][1]["logged_action"]) == ([["new", "swap"]], "keep")
     assert result["interval"] == pytest.approx([20, 20])
     assert main([*command, "-o", "log.csv"]) == 1
+
+
+def test_a_plain_solve_of_thin_data_points_to_the_cautious_policy():
+    thin, ample = (mk.estimate(bandit(usual=[1, 2] * 20, lucky=[3] * count), 0.5) for count in (2, 30))
+    assert (mk.solve(thin.model).action("s"), thin.policy.action("s")) == ("lucky", "usual")
+    assert "few records, down to 2. A plain solve trusts them, so use fit.policy" in repr(mk.solve(thin.model))
+    assert "few records" not in repr(mk.solve(ample.model))

@@ -78,9 +78,28 @@ def test_rows_are_paired_in_time_order_within_units(times, tmp_path):
 
 def test_dates_that_could_mean_two_orders_need_one_named():
     rows = [(1, "03/04/2024", "a", "x", 0), (1, "04/03/2024", "b", "x", 0)]
-    with pytest.raises(mk.ModelError, match="Rows 2, 1: these dates may have the day or the month first"):
+    with pytest.raises(mk.ModelError, match=r"Rows 2, 1: these dates can be read in more than one way.* dmy or mdy "):
         mk.estimate(rows, 0.9)
     assert [mk.estimate(rows, 0.9, date_order=order).count("a", "x") for order in ("mdy", "dmy")] == [1, 0]
+
+
+def test_a_year_of_two_digits_may_come_first():
+    rows = [(1, "24/01/20", "a", "x", 0), (1, "24/02/03", "b", "x", 0)]
+    with pytest.raises(mk.ModelError, match="--date-order dmy or ymd"):
+        mk.estimate(rows, 0.9)
+    assert mk.estimate(rows, 0.9, date_order="ymd").count("a", "x") == 1
+
+
+def test_rows_whose_flags_are_numbers_are_explained():
+    with pytest.raises(mk.ModelError, match="give done as True or False"):
+        mk.estimate([(0, 1, 5, 0, 0), (0, 1, 5, 1, 1)], 0.9)
+
+
+@pytest.mark.parametrize(("name", "message"), [("log.xls", "Save the workbook as .xlsx"), ("log.csv.gz", "Unpack")])
+def test_a_format_that_is_not_read_is_named(name, message, tmp_path):
+    (tmp_path / name).write_bytes(b"\xd0\xcf\x11\xe0")
+    with pytest.raises(mk.ModelError, match=message):
+        mk.estimate(tmp_path / name, 0.9)
 
 
 def test_a_long_gap_is_noted_or_left_out():

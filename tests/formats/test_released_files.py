@@ -73,3 +73,15 @@ def test_the_same_labels_are_refused_in_a_table_that_was_edited(tmp_path, saved,
     )
     with pytest.raises(mk.ModelError, match=r"is the error #N/A|is never reached"):
         mk.load(path)
+
+
+@pytest.mark.parametrize("ask", [mk.solve, mk.explain, mk.to_gymnasium, lambda mdp: mk.evaluate(mdp, "uniform")])
+def test_a_likely_slip_is_not_solved_until_it_is_declared(tmp_path, ask):
+    """A person may type a table just as it was saved."""
+    text = "state,action,next_state,probability,cost\nworn,run,worn,1,40\nwron,repair,worn,1,3\n"
+    (path := tmp_path / "model.csv").write_text(text)
+    with pytest.raises(mk.ModelError, match="Row 3: the state 'wron' is never reached"):
+        ask(mdp := mk.load(path, 0.5))
+    mk.save(mdp, path)
+    assert list(mk.load(path).transitions()) == list(mdp.transitions())
+    assert mk.solve(mk.load(path), exact=True).value("wron") == 43

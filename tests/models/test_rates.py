@@ -143,3 +143,12 @@ def test_a_bad_rate_names_its_row(tmp_path):
     path.write_text("state,action,next_state,rate,running cost\na,x,b,1,0\na,x,c,2,1\n")
     with pytest.raises(mk.ModelError, match="Rows 2, 3: the running cost is for each unit of time"):
         mk.load(path)
+    path.write_text("stage,state,action,next_state,rate,cost\n1,a,x,b,1,0\n2,a,x,b,2,0\n")
+    with pytest.raises(mk.ModelError, match="rates cannot have stages"):
+        mk.load(path)
+
+
+@pytest.mark.parametrize(("kind", "action"), [("cost", "cheap"), ("reward", "dear")])
+def test_a_column_with_its_own_heading_keeps_its_sense(tmp_path, kind, action):
+    (path := tmp_path / "m.csv").write_text("s,a,sp,rate,Outlay\na,cheap,b,1,20\na,dear,b,1,100\n")
+    assert mk.solve(mk.load(path, columns={kind: "Outlay"})).action("a") == action

@@ -97,11 +97,12 @@ def test_refusals(tmp_path):
         mk.explain,
         mk.to_gymnasium,
         mk.MDP.to_arrays,
-        lambda m: mk.save(m, tmp_path / "m.csv"),
         mk.learn,
     ):
         with pytest.raises(mk.ModelError, match="changes with the stage"):
             use(mdp)
+    with pytest.raises(mk.ModelError, match=r"by stage cannot be saved.* a table with a column stage"):
+        mk.save(mdp, tmp_path / "m.csv")
 
 
 def test_a_limit_is_met_in_the_stage_where_that_costs_least():

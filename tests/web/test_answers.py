@@ -187,3 +187,10 @@ def test_a_file_travels_in_the_link_while_it_fits(server, n_states, kept):
     model = server.upload("ring.csv", "state,action,next_state,probability,reward\n" + rows)
     assert kept in model
     assert server.ask("scene", model=model, set={"discount": "0.5"})["start_value"] == pytest.approx(2)
+
+
+def test_a_grid_with_measures_is_shown_but_not_painted(server):
+    mdp = mk.grid("a . G", 1, {"cost": 1}, {"G": {"risk": 2}}, 0.9).with_objective(minimize="cost")
+    scene = server.ask("scene", model=uploaded(server, mdp))
+    assert values(scene) == pytest.approx(mk.solve(mdp).values)
+    assert not scene["model"]["arrangement"]["paintable"]

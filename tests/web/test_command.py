@@ -80,3 +80,9 @@ def test_the_page_opens_with_the_model_that_the_options_describe(tmp_path, chang
         found = opening(name, changes, encoding)
         mdp = Variant(found["model"], tuple(found.get("set", {}).items())).mdp
         assert (list(mdp.transitions()), mdp.start) == (list(wanted.transitions()), wanted.start)
+
+
+def test_it_opens_a_model_checkers_file(tmp_path):
+    mk.save(taxi := mk.example("bush-taxi"), tmp_path / "taxi.umb")
+    settings = opening(str(tmp_path / "taxi.umb"), {"discount": 0.5}, "utf-8")
+    assert mk.solve(Variant(settings["model"]).mdp).start_value == mk.solve(taxi.with_discount(0.5)).start_value

@@ -92,7 +92,8 @@ class Match:
         if self.window and typing:
             return self.window.key()
         while True:
-            print("> " * typing, end="", file=sys.stderr, flush=True)
+            if typing:
+                print("> ", end="", file=sys.stderr, flush=True)
             if not (line := _read_line()):
                 return None
             if line.strip() or (typing and moves):

@@ -86,7 +86,7 @@ def print_solution(
         return
     summary = results.summary_of(solution, optimum) if format == "json" else {}
     columns = results.columns_of(solution, optimum)
-    if solution.chooses_at_random and format != "json":
+    if solution.needs_probabilities and format != "json":
         from mdpkit.planning.results.findings import with_probabilities
 
         print_columns(*with_probabilities(solution, columns), summary, format, output)

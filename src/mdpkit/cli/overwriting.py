@@ -1,7 +1,8 @@
 """Keeps every command from replacing a model or an exercise file, unless `--force` is given."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from mdpkit.formats import STORM_SUFFIXES
 from mdpkit.formats.files import replacement_check
 
 ALWAYS_INPUTS = (".toml", ".mat", ".parquet", ".py", ".umb", *STORM_SUFFIXES)
-RESULT_HEADINGS = ("value", "variant")  # one of these is among the first two headings of a table that we write
+RESULT_HEADINGS = ("value", "variant", "corner")  # one is among the first two headings of a table of results
 MODEL_COLUMNS = 5
 
 
@@ -47,7 +48,7 @@ def _may_hold_model(path: Path) -> bool:
             from mdpkit.formats.spreadsheets.workbook import read_worksheets
 
             sheets = read_worksheets(path).values()
-            return len(sheets) > 1 or any(sheet.rows and not _are_results(sheet.rows[0]) for sheet in sheets)
+            return len(sheets) > 1 or any(sheet.rows and not _are_results(sheet.rows) for sheet in sheets)
         if suffix in (".csv", ".tsv", ".txt"):
             return _is_model_text(path)
     except ModelError:  # what cannot be read may still be someone's work
@@ -62,7 +63,7 @@ def _is_model_text(path: Path) -> bool:
     with path.open(encoding="latin-1", newline="") as file:  # the separators are the same in any encoding
         head = file.read(2**16).replace("\0", "")
     tables = [list(islice(first_rows(head, separator), HEADER_ROWS)) for separator in SEPARATORS]
-    if any(_are_results(rows[0]) for rows in tables if rows):
+    if any(_are_results(rows) for rows in tables if rows):
         return False
     wide: Iterable[list[str]] = (row for rows in tables for row in rows if len(row) >= MODEL_COLUMNS)
     if path.suffix.lower() == ".txt":  # a report has commas too, so here only known headings count
@@ -70,5 +71,9 @@ def _is_model_text(path: Path) -> bool:
     return any(wide)
 
 
-def _are_results(header: Sequence[Any]) -> bool:
-    return any(str(cell).endswith(RESULT_HEADINGS) for cell in header[:2])
+def _are_results(rows: Sequence[Sequence[Any]]) -> bool:
+    if any(str(cell).endswith(RESULT_HEADINGS) for cell in rows[0][:2]):
+        return True
+    with suppress(ValueError, IndexError, TypeError):  # a trace has the time 0, and then a share for each state
+        return bool(rows[0][0] == "time" and rows[1][0] == "0" and math.isclose(sum(map(float, rows[1][1:])), 1))
+    return False

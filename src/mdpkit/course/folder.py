@@ -1,6 +1,7 @@
 """The folder that holds a class's sheets, and the record from which they are marked."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -14,7 +15,7 @@ from mdpkit.course.moodle import moodle_xml
 from mdpkit.course.qti import qti_zip
 from mdpkit.course.quiz import Quiz
 from mdpkit.errors import ModelError, check_choice, check_count
-from mdpkit.formats.files import FilePath, check_version, naming, read_text, replacing
+from mdpkit.formats.files import FilePath, check_version, naming, read_text, write_files
 from mdpkit.formats.numerals import format_number
 from mdpkit.formats.spreadsheets.cells import csv_cells, csv_lines
 from mdpkit.render.explanation import Explanation
@@ -77,13 +78,6 @@ def write_class(
     return variants
 
 
-def write_files(folder: Path, files: Files) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(folder / name) as draft:
-            draft.write_bytes(content)
-
-
 def _files(variants: list[Variant], format: str) -> Files:
     keys: dict[str, Explanation] = {}
     for stem, variant in zip(stems(each.student.id for each in variants), variants, strict=True):
@@ -110,7 +104,8 @@ def _files(variants: list[Variant], format: str) -> Files:
         ],
     }
     files = handouts(worksheets, format, "worksheets", "all-worksheets") | handouts(keys, format, "keys")
-    return files | {name: as_csv(rows).encode() for name, rows in tables.items()}
+    files |= {name: as_csv(rows).encode() for name, rows in tables.items()}
+    return files | {TEMPLATE: BOM_UTF8 + files[TEMPLATE]}  # without this mark, Excel garbles π and students' names
 
 
 def _answer(item: Item) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 
 from mdpkit.algebra.given import proportion
 from mdpkit.course.feedback import feedback as feedback_of
-from mdpkit.course.folder import as_csv, read_class, write_files
+from mdpkit.course.folder import as_csv, read_class
 from mdpkit.course.handouts import SUFFIXES, Files, handouts, stems
 from mdpkit.course.marking import mark
 from mdpkit.course.responses import Responses
 from mdpkit.course.workers import for_each
 from mdpkit.errors import check_choice, check_count
-from mdpkit.formats.files import FilePath
+from mdpkit.formats.files import FilePath, write_files
 from mdpkit.render.columns import lined_up
 
 MOST_LISTED = 5  # of the hardest items, and of the responses that were not understood

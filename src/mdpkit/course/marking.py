@@ -95,7 +95,8 @@ def mark(
     `carried` of its points.
     """
     answers = variant.scheme.answers
-    for question, name in responses.keys() - {(answer.question, answer.item.name) for answer in answers}:
+    if unknown := responses.keys() - {(answer.question, answer.item.name) for answer in answers}:
+        question, name = unknown.pop()
         known = [answer.item.name for answer in answers if answer.question == question]
         raise ModelError(f"Question {question} has no item {name!r}.{suggestion(name, known)}")
     marker, marks = _Marker(variant, decimals), []
@@ -201,10 +202,10 @@ class _Marker:
     def _name_mistakes(self, question: Question, suspects: list[Mark], work: _Work) -> None:
         """Where several mistakes give a response, it is put down to the one that explains the most."""
         unexplained = {each.answer.item.name for each in suspects if each.verdict == "wrong" or self.made}
+        if not unexplained:
+            return
         explained: list[tuple[str, list[Mark]]] = []
-        for name, items in (
-            self._attempts(question, {each.answer.item.name for each in suspects}) if unexplained else ()
-        ):
+        for name, items in self._attempts(question, {each.answer.item.name for each in suspects}):
             matches = [each for each in suspects if self._is_explained(each, items, work)]
             # A choice may match by chance, and so may one number among many that are wrong.
             numbers = sum(not each.answer.item.choices for each in matches)
@@ -216,7 +217,8 @@ class _Marker:
             for each in matches:
                 if each.mistake is None:
                     each.mistake = name
-                    self.made += [] if name in self.made else [name]
+                    if name not in self.made:
+                        self.made.append(name)
 
     def _is_explained(self, mark: Mark, items: Mapping[str, Item], work: _Work) -> bool:
         if (item := items.get(mark.answer.item.name)) is None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from mdpkit.course.assignment import Student
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming
-from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted, simplified
+from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted
 from mdpkit.formats.spreadsheets.reader import read_sheet
 from mdpkit.formats.spreadsheets.sheets import Sheet
 from mdpkit.render.documents.lines import CJK
@@ -22,12 +22,11 @@ _HEADINGS = {
     "email": "emailaddress mail courriel adressedecourriel 邮箱 电子邮件 メールアドレス",
     "language": "lang preferredlanguage langue 语言 言語",
 }
-_ALL_HEADINGS = {*map(simplified, _HEADINGS), *" ".join(_HEADINGS.values()).split()}
 # The columns that show a row to be the header, surest first. One alone might be a word in the title above it.
 _HEADERS = [
     *(("id", other) for other in ("name", "last_name", "email")),
     *(("last_name", "first_name"), ("name", "email")),
-    *((alone,) for alone in ("id", "name", "last_name", "email")),
+    *((alone,) for alone in ("name", "last_name", "email", "id")),  # under a name, "Sid" is a student
 ]
 _LANGUAGES = {
     "en": "en eng english anglais 英语 英語",
@@ -77,12 +76,12 @@ def _student_rows(sheet: Sheet) -> list[tuple[int, Mapping[str, str]]]:
     rows: list[tuple[int, Mapping[str, str]]] = []
     for position, row in text_rows(sheet):
         filled = [text for name, text in row.items() if text and name != "language"]
-        is_header = all(simplified(text) in _ALL_HEADINGS for text in filled)
+        is_header = all(text == sheet.headings[name] for name, text in row.items() if text)
         is_note = len(filled) == 1 and re.match(r"points possible|total\b|#|.*: |\W+$", filled[0], re.IGNORECASE)
         stands_apart = (
             len(filled) == 1 and rows and position > rows[-1][0] + 1 and sum(map(bool, rows[-1][1].values())) > 1
         )
-        if not (is_header or is_note or stands_apart):
+        if filled and not (is_header or is_note or stands_apart):
             rows.append((position, row))
     return rows
 

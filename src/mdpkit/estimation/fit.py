@@ -55,7 +55,7 @@ def estimate(
     min_records, minimize = check_count("min_records", min_records), check_flag("minimize", minimize)
     with naming(log) if isinstance(log, str | os.PathLike) else nullcontext():
         rows = read_log(log, columns, encoding, sheet, date_order, max_gap)
-        records = count_records(rows, discount, minimize or rows.are_costs, start, terminal)
+        records = count_records(rows, discount, minimize or rows.are_costs, start, terminal, min_records)
     return Fit(records, rows.actions, min_records)
 
 

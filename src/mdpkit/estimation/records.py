@@ -65,7 +65,7 @@ def bare_model(table: Table, discount: Discount) -> MDP:
     return MDP(Parts(Labels(range(table.n_states)), actions, None, Numbers(table)), discount)
 
 
-def count_records(log: Log, discount: Discount, minimize: bool, start: Any, terminal: Any) -> Records:
+def count_records(log: Log, discount: Discount, minimize: bool, start: Any, terminal: Any, min_records: int) -> Records:
     """A state that is never left is an end if `terminal` or a column done says so. Without those, if often reached."""
     n = len(log.states)
     recorded = log.successors != NO_STATE
@@ -98,7 +98,7 @@ def count_records(log: Log, discount: Discount, minimize: bool, start: Any, term
     )
     if len(stops):
         notes += (f"The log stops in {states.listing(stops)}, so the worst is assumed there. Name any end in terminal",)
-    notes += (f"Estimated from {len(amounts):,} records: an error bound covers the arithmetic, not the estimate",)
+    notes += (_about_trust(counts, stops, min_records),)
     starts = _starts(log, left) if start is None else None
     origin = _start(states, start, np.flatnonzero(left) if starts is None else starts[1])
 
@@ -112,6 +112,20 @@ def count_records(log: Log, discount: Discount, minimize: bool, start: Any, term
     worst, best = _rewards_at_stops(plain)
     totals = np.where(np.isin(counts.sources, stops), plain.mdp.sign * worst, counts.rewards)
     return records(counts._replace(rewards=totals), best - worst)
+
+
+def _about_trust(counts: Counts, stops: Array, min_records: int) -> str:
+    """The model's last note, for whoever solves it."""
+    real = ~np.isin(counts.sources, stops)
+    note = (
+        f"Estimated from {counts.counts[real].sum():,} records: an error bound covers the arithmetic, not the estimate"
+    )
+    if (fewest := counts.pair_counts()[real].min()) >= min_records:
+        return note
+    return (
+        f"{note}. Some actions have few records, down to {fewest:,}. A plain solve trusts them, so use fit.policy or"
+        " `mdpkit estimate`, which do not"
+    )
 
 
 def _ends(log: Log, left: Array, arrivals: Array, terminal: Any) -> tuple[Array, tuple[str, ...]]:

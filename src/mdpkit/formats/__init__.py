@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mdpkit.errors import ModelError
-from mdpkit.formats.files import FilePath, naming, replacing
+from mdpkit.formats.files import OTHER_WORKBOOKS, FilePath, naming, replacing
 from mdpkit.models.builders.packing import check_flag
 from mdpkit.models.mdp import MDP, Discount
 
@@ -94,9 +94,12 @@ def save(mdp: MDP, path: FilePath) -> None:
         )
         raise ModelError(f"save takes a model and then a path, not {type(mdp).__name__}.{advice}")
     with naming(path):
-        mdp.check_stationary()
-        if mdp.clock:
-            raise ModelError("A model of rates cannot be saved as probabilities. Keep its table of rates.")
+        if mdp.stages or mdp.clock:
+            kind, column = ("by stage", "stage") if mdp.stages else ("of rates", "rate")
+            raise ModelError(
+                f"A model {kind} cannot be saved. Keep the program that builds it, or a table with a column {column},"
+                " which `mk.load` reads. `solution.save` keeps its policy."
+            )
         if (suffix := _suffix(path)) == ".mat":
             raise ModelError("mdpkit reads .mat files but does not write them. Pass `mdp.to_arrays()` to SciPy.")
         if suffix in STORM_SUFFIXES:
@@ -125,6 +128,6 @@ def save(mdp: MDP, path: FilePath) -> None:
 
 def _suffix(path: FilePath) -> str:
     if (suffix := Path(path).suffix.lower()) not in ALL_SUFFIXES:
-        advice = " Save the workbook as .xlsx." if suffix in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers") else ""
+        advice = " Save the workbook as .xlsx." if suffix in OTHER_WORKBOOKS else ""
         raise ModelError(f"The name of a model file must end in one of {', '.join(ALL_SUFFIXES)}.{advice}")
     return suffix

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -12,6 +12,7 @@ from mdpkit.errors import ModelError
 from mdpkit.formats.numerals import shortened
 
 FilePath = str | os.PathLike[str]
+OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")  # which are not read
 MOST_LINKS = 8  # symbolic links followed in a row
 
 # Raises if a file must not be replaced. The command sets it, to keep its results from replacing a model.
@@ -79,6 +80,14 @@ def write_text(path: FilePath, text: str | Iterable[str]) -> None:
     """Write text, whole or in pieces, as UTF-8 and in one step."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.writelines([text] if isinstance(text, str) else text)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write each file in one step, at its path under a folder."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / name) as draft:
+            draft.write_bytes(content)
 
 
 def read_text(path: FilePath, encoding: str = "utf-8", most_bytes: int = 2**24) -> str:

@@ -222,14 +222,16 @@ def _paired(
     gaps = [np.where(follows, np.diff(days[rows], append=0), np.nan) for days in candidates]
     if (same := gaps[0] == 0).any():
         advice = "" if "unit" in sheet else f" If they are of two units, use {how_to_name('unit', 'HEADING')}."
+        if sheet.typed and sheet.headings.get("unit") == "unit":
+            advice = " If these are rows of (state, action, reward, next_state, done), give done as True or False."
         place = sheet.place(*rows[same.argmax() :][:2])
         raise ModelError(f"{place}: one unit has two records at the same time, so their order is not known.{advice}")
     limit = np.inf if max_gap is None else max_gap
     for other in gaps[1:]:
         if (differs := (other < 0) | ((other > limit) != (gaps[0] > limit))).any():
             raise ModelError(
-                f"{sheet.place(*rows[differs.argmax() :][:2])}: these dates may have the day or the month first. Say"
-                " which with --date-order dmy or mdy (in Python, date_order=)."
+                f"{sheet.place(*rows[differs.argmax() :][:2])}: these dates can be read in more than one way. Say"
+                f" which with --date-order {' or '.join(readings)} (in Python, date_order=)."
             )
     notes = _about_gaps(gaps[0][follows], max_gap) if readings and follows.any() else ()
     return rows, follows & ~(gaps[0] > limit), notes

@@ -72,6 +72,11 @@ class Policy:
         return replace(self, codes=self.codes[:left], horizon=left)
 
     @property
+    def chooses_at_random(self) -> bool:
+        """Whether some state has several actions, so that `action` alone does not describe the policy."""
+        return bool(self._mixed)
+
+    @property
     def varies(self) -> bool:
         """Whether the policy may change with the decisions left."""
         return self.horizon is not None

@@ -32,8 +32,10 @@ def read_with_storm(path: FilePath, changes: Mapping[str, Any], valuations: bool
     with open(path, "rb"), _storm_errors():  # a missing file gets the usual error
         description, _ = _parsed(path)
     constants = dict.fromkeys(constant.name for constant in description.constants if not constant.defined)
-    for name in changes.keys() & {constant.name for constant in description.constants if constant.defined}:
-        raise ModelError(f"The file gives the constant {name} its value. Only those that it leaves open can be set.")
+    if fixed := changes.keys() & {constant.name for constant in description.constants if constant.defined}:
+        raise ModelError(
+            f"The file gives the constant {min(fixed)} its value. Only those that it leaves open can be set."
+        )
     build = Recipe(partial(_built, Path(path).absolute(), valuations), constants)
     return build.make(changes)
 

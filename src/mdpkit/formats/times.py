@@ -66,8 +66,10 @@ def read_times(sheet: Sheet, name: str, date_order: str | None = None) -> dict[s
         readings = {order: readings[order] for order in fitting}
         for order, day in fitting.items():
             readings[order].append(day)
-    if len(readings) > 1:
-        readings.pop("ymd", None)  # people who put the year first write all four of its digits
+    # 24/01/15 fits with the year first or last. Days that are read as years spread a log over decades.
+    spans = {order: np.ptp([day for day in days if day == day] or [0]) for order, days in readings.items()}
+    if "ymd" in spans and spans["ymd"] > min(spans.values()):
+        del readings["ymd"]
     return {order: np.array(days)[column.codes] for order, days in readings.items()}
 
 

@@ -55,8 +55,7 @@ def _settings(mdp: MDP, description: str | None) -> Iterator[str]:
 def _transitions(mdp: MDP) -> Iterator[str]:
     yield f"states = {_value([stored(state) for state in mdp.states])}"
     yield "transitions = ["
-    paid = "cost" if mdp.minimize else "reward"
-    yield f"    # state, action, next state, probability, {'measures' if mdp.measures else paid}"
+    yield f"    # state, action, next state, probability, {'measures' if mdp.measures else mdp.amount_name}"
     states, actions = ({label: _value(stored(label)) for label in labels} for labels in (mdp.states, mdp.action_labels))
     for state, action, target, probability, reward in _rows(mdp):
         yield f"    [{states[state]}, {actions[action]}, {states[target]}, {_number(probability)}, {_number(reward)}],"

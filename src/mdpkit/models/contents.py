@@ -101,6 +101,11 @@ class Contents(Displayable):
         return self._minimize
 
     @property
+    def amount_name(self) -> str:
+        """What the amounts are called, if they are not named measures."""
+        return "cost" if self._minimize else "reward"
+
+    @property
     def measures(self) -> Measures:
         """The named measures, if rewards were given as {measure: number}. Iterating gives their names."""
         return self._measures
@@ -240,8 +245,14 @@ class Contents(Displayable):
         """Names a row in a message."""
         return self._parts.place(row)
 
+    def check_spelling(self) -> None:
+        """Refuse a model that was opened although one of its states may be mistyped."""
+        if self._parts.slip:
+            raise ModelError(self._parts.slip)
+
     def check_objective(self) -> None:
         """Refuse a model that has several measures, until an objective is chosen."""
+        self.check_spelling()
         if self.measures and not self.objective:
             raise ModelError(
                 f"The model has the measures {', '.join(map(repr, self.measures))}. Which is the objective? Choose with"

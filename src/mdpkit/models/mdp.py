@@ -51,7 +51,7 @@ class MDP(Contents):
         """
         declared = dict.fromkeys(map(tupled, states))
         mdp = cls(pack_transitions(rows, declared), discount, start, minimize)
-        for slip in find_slips(mdp, np.arange(len(declared))):
+        if slip := next(find_slips(mdp, np.arange(len(declared))), None):
             meant = "an end" if slip.is_terminal else "meant"
             raise ModelError(f"The {slip}. Correct it or, if it is {meant}, list it in `states`.")
         return mdp
@@ -106,7 +106,7 @@ class MDP(Contents):
         )
         mdp = cls(explore(starts, step, max_states, ends), discount, starts, minimize)
         declared = [*range(len(starts)), *(mdp.states.index(end) for end in ends if end in mdp.states)]
-        for slip in find_slips(mdp, np.array(declared, int)):
+        if slip := next(find_slips(mdp, np.array(declared, int)), None):
             raise ModelError(f"The {slip}. Correct it or, if it is an end, list it in `terminal`.")
         return mdp
 
@@ -245,6 +245,7 @@ class MDP(Contents):
 
     def for_question(self, criterion: str | None, horizon: Any, exact: bool) -> tuple["MDP", str | None, Any]:
         """The model, the criterion and the horizon that stand for a question. Rates and stages have their own."""
+        self.check_spelling()
         return self, criterion, horizon
 
     def check_stationary(self) -> None:
@@ -279,7 +280,7 @@ class MDP(Contents):
         """The same model, with its plain rewards as a measure if it has no others."""
         if self.measures:
             return self
-        name, own = ("cost", self.checked.negated()) if self.minimize else ("reward", self.checked)
+        name, own = self.amount_name, self.checked.negated() if self.minimize else self.checked
         objective = Objective({name: 1}, self.minimize)
         return self._with(_measures=Measures({name: own}), _objective=objective, _gains=objective.gains)
 

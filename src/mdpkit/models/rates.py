@@ -121,7 +121,7 @@ def from_rates(
         jumps += [(state, action, state, 1, running(state, action)) for state, action in pairs]
     parts = pack_transitions(jumps, declared, "rate")
     mdp = rate_model(parts, interest, start, minimize)
-    for slip in find_slips(mdp, np.arange(len(declared))):
+    if slip := next(find_slips(mdp, np.arange(len(declared))), None):
         raise ModelError(f"The {slip}. Correct it or, if it is meant, list it in `states`.")
     if running is not None and (ends := [end for end in mdp.terminal_states if end not in declared]):
         note = f"Ends, which have no rows and so no running reward: {Labels(ends).listing(range(len(ends)))}"

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -19,6 +20,7 @@ from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 from mdpkit.planning.criteria.reach import ReachModel
 from mdpkit.planning.limits.results import LimitedSolution
+from mdpkit.planning.results.findings import with_probabilities
 from mdpkit.render.facts import Facts, facts_of, losses
 
 if TYPE_CHECKING:
@@ -80,7 +82,7 @@ def _particulars(solution: "Solution") -> dict[str, Any]:
     if isinstance(solution, LimitedSolution):
         summary |= {**solution.asked, "shadow_prices": solution.shadow_prices}
         summary["deterministic_measures"] = solution.deterministic and solution.deterministic.measures
-    if solution.chooses_at_random:
+    if solution.needs_probabilities:
         summary["randomized"] = list(_random_choices(solution))
     return summary
 
@@ -89,9 +91,11 @@ def _random_choices(solution: "Solution") -> Iterator[dict[str, Any]]:
     """A record for each action of each state that has several; with a horizon, at each stage."""
     for stage in [*map(solution.at, sorted(solution.followed_policy.chances, reverse=True))] or [solution]:
         when = {"decisions_left": stage.horizon} if solution.varies else {}
-        for state in solution.randomized_states:
-            if len(chances := stage.probabilities(state)) > 1:
-                yield from ({**when, "state": state, "action": a, "probability": p} for a, p in chances.items())
+        states, columns = with_probabilities(stage, {})
+        counts = Counter(states)
+        for state, action, chance in zip(states, *(column.tolist() for column in columns.values()), strict=True):
+            if counts[state] > 1:
+                yield {**when, "state": state, "action": action, "probability": chance}
 
 
 def as_json(summary: Mapping[str, Any], records: Iterable[str]) -> Iterator[str]:

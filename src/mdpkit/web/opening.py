@@ -1,14 +1,13 @@
 """What the page opens with: the command's MODEL as settings, and the models on offer."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from mdpkit.errors import ModelError
 from mdpkit.examples.sources import find_model, kind_of
-from mdpkit.formats import SUFFIXES
+from mdpkit.formats import ALL_SUFFIXES, SUFFIXES
 from mdpkit.formats.numerals import format_number
 from mdpkit.formats.toml_writer import model_to_toml
 from mdpkit.rational import fraction
@@ -45,8 +44,11 @@ def opening(name: str, changes: Mapping[str, Any], encoding: str) -> Reply:
     if kind_of(name) == "gymnasium" and ":" in name:  # an address may not name a module to import
         return {"model": written_out(name, changes).text}
     source, changes = source_of(name, changes, encoding)
-    with suppress(*[ModelError] if changes else []):
+    try:
         return _as_settings(source.text, changes)
+    except ModelError:
+        if not changes:
+            raise
     return {"model": changed(source, changes).text}  # what an address cannot say goes into the file
 
 
@@ -54,7 +56,8 @@ def source_of(name: str, changes: Mapping[str, Any], encoding: str) -> tuple[Sou
     """The model that a command names, and the changes that remain once it has been read."""
     if kind_of(name) != "file":
         return Source(name), dict(changes)
-    path = Path(name)
+    if (path := Path(name)).suffix.lower() in set(ALL_SUFFIXES) - set(SUFFIXES):  # which the page itself cannot open
+        return written_out(name, changes), {}
     check_size("bytes", path.stat().st_size, MOST_FILE_BYTES)
     with path.open("rb") as stream:
         file = file_source(path.name, stream.read(MOST_FILE_BYTES + 1))
@@ -76,9 +79,9 @@ def changed(source: Source, changes: Mapping[str, Any]) -> Source:
 
 
 def written_out(name: str, changes: Mapping[str, Any]) -> Source:
-    """A model that is made by code, as a file. The format keeps a grid's layout."""
+    """A model that the page cannot make or read, as a file that it can. The format keeps a grid's layout."""
     mdp = checked_model(find_model(name, changes))
-    return Source(f"{name.rpartition(':')[2]}.npz", saved(mdp, ".npz"))
+    return Source(f"{Path(name.rpartition(':')[2]).stem}.npz", saved(mdp, ".npz"))
 
 
 def _as_settings(text: str, changes: Mapping[str, Any]) -> Reply:

@@ -145,6 +145,7 @@ def keep(store: dict[Key, Value], key: Key, value: Value) -> None:
 def checked_model(mdp: MDP, limits: Limits = LIMITS) -> MDP:
     if mdp.stages or mdp.clock:
         raise refusal("rates-or-stages")
+    mdp.check_spelling()
     check_size("states", len(mdp.states), limits.states)
     check_size("transitions", len(mdp.table.successors), limits.transitions)
     return mdp

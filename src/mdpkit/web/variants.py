@@ -79,5 +79,5 @@ def _change(mdp: MDP, name: str, text: str) -> tuple[str, Any]:
 
 
 def is_grid(mdp: MDP) -> bool:
-    """Whether `mk.grid` built it, so that it can be painted."""
-    return mdp.recipe is not None and mdp.recipe.build is build_grid
+    """Whether it can be painted: `mk.grid` built it, and each cell pays one number."""
+    return mdp.recipe is not None and mdp.recipe.build is build_grid and not mdp.measures

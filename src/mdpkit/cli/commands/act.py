@@ -1,7 +1,8 @@
 """`mdpkit act`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -10,7 +11,7 @@ from mdpkit.cli.output import check_output
 from mdpkit.errors import ModelError
 from mdpkit.formats import pop_columns
 from mdpkit.formats.policies import read_states
-from mdpkit.formats.policy_file import load_policy
+from mdpkit.formats.policy_file import Policy, load_policy
 from mdpkit.formats.spreadsheets.cells import csv_table
 
 
@@ -36,5 +37,17 @@ def act(
     if changes:
         raise ModelError(f"Only columns can be set here, not {next(iter(changes))}.")
     states, others = read_states(table, loaded, columns, encoding) if table else (state or list(loaded.states), {})
-    actions = ["" if action is None else action for action in loaded.actions(states)]
-    options.emit(csv_table([*others, "state", "action"], [*others.values(), states, actions]), output)
+    if loaded.chooses_at_random:
+        rows, choices = _with_probabilities(loaded, states)
+        others, states = {name: column[rows] for name, column in others.items()}, [states[row] for row in rows]
+    else:
+        choices = {"action": ["" if action is None else action for action in loaded.actions(states)]}
+    options.emit(csv_table([*others, "state", *choices], [*others.values(), states, *choices.values()]), output)
+
+
+def _with_probabilities(policy: Policy, states: Sequence[Any]) -> tuple[list[int], dict[str, list[Any]]]:
+    """A row for each action that may be taken: the position of its state among `states`, and its own cells."""
+    chances: dict[Any, Any] = {state: policy.probabilities(state) or {"": 1.0} for state in set(states)}
+    rows = [row for row, state in enumerate(states) for _ in chances[state]]
+    actions = [action for state in states for action in chances[state]]
+    return rows, {"action": actions, "probability": [chance for state in states for chance in chances[state].values()]}

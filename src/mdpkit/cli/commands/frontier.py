@@ -1,7 +1,7 @@
 """`mdpkit frontier`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -51,8 +51,8 @@ def frontier(
     check_plot(plot)
     with using_threads(threads):
         mdp = options.open_model(model, settings, discount, encoding, quiet=True)
-        asked = {"criterion": criterion, "horizon": horizon, "exact": exact, "tolerance": tolerance}
-        found = find_frontier(mdp, minimize or (), maximize or (), **asked)  # type: ignore[arg-type]
+        asked: dict[str, Any] = {"criterion": criterion, "horizon": horizon, "exact": exact, "tolerance": tolerance}
+        found = find_frontier(mdp, minimize or (), maximize or (), **asked)
         writers = {"json": frontiers.as_json, "csv": frontiers.as_csv}
         options.emit(writers[chosen](found) if chosen in writers else frontiers.as_text(found, digits), output)
         draw_plot(found, plot)

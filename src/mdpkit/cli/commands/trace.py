@@ -38,11 +38,12 @@ def trace(
     if output is not None and chosen_format(None, output, model, Path(policy or model)) == "json":
         raise ModelError("A trace is written as CSV. Choose a .csv file.")
     check_plot(plot, "trace" if plot else None)
-    mdp, asked = options.open_model(model, settings, discount, encoding), {"criterion": criterion, "horizon": horizon}
+    mdp = options.open_model(model, settings, discount, encoding)
     if policy is None:
-        solution = solve(mdp, **asked)  # type: ignore[arg-type]
+        solution = solve(mdp, criterion=criterion, horizon=horizon)
     else:
-        solution = evaluate(mdp, policy if policy == "uniform" else read_policy(policy, mdp, encoding), **asked)  # type: ignore[arg-type]
+        choices = policy if policy == "uniform" else read_policy(policy, mdp, encoding)
+        solution = evaluate(mdp, choices, criterion=criterion, horizon=horizon)
     if episodes is None:
         shares = solution.distribution(steps, every=every)
         times = [f"{every * step:.10g}" for step in range(len(shares))]

@@ -8,12 +8,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mdpkit.cli.options import DiscountOption, EncodingOption, ModelArgument, SetOption, parse_changes
+from mdpkit.cli.options import DiscountOption, EncodingOption, SetOption, parse_changes
 from mdpkit.errors import ModelError
 
 
 def workbench(
-    model: ModelArgument = "four-by-three",
+    model: Annotated[
+        str, Parameter(help="A model file, an exercise, a built-in example or a Gymnasium id.")
+    ] = "four-by-three",
     /,
     *,
     port: Annotated[int | None, Parameter(help="By default 8765, or any free port if that is in use.")] = None,

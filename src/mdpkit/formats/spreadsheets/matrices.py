@@ -56,7 +56,7 @@ def sheet_from_matrices(worksheets: Mapping[str, Worksheet], wanted: Wanted) -> 
         if not cells.keys().isdisjoint(amounts.setdefault(name, {})):
             raise ModelError(f"The workbook gives {name!r} twice for one state and action. Rename one of them.")
         amounts[name].update(cells)
-    chosen = dict(filter(None, [_chosen(list(amounts), wanted)]))
+    chosen = _chosen(list(amounts), wanted)
     unused = tuple(name for name in amounts if name not in chosen.values())
 
     places, rows = [], []
@@ -199,10 +199,11 @@ def _amounts_apart(
             yield name, {(state, each): block.cell(state, heading) for state in block.rows for each in among}
 
 
-def _chosen(names: list[str], wanted: Wanted) -> tuple[str, str] | None:
-    """Whether the amounts are rewards or costs, and which of the named ones they are."""
+def _chosen(names: list[str], wanted: Wanted) -> dict[str, str]:
+    """{"reward" or "cost": the name that holds it}. It is empty if the names are several measures."""
     for kind, name in wanted.named.items():
         if kind in wanted.one_of:
             check_choice("column or table", name, names)
-            return kind, name
-    return find_amount(names, wanted, "The workbook of matrices")
+            return {kind: name}
+    found = find_amount(names, wanted, "The workbook of matrices")
+    return dict([found]) if found else {}

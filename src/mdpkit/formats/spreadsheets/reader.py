@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mdpkit.errors import ModelError
+from mdpkit.formats.files import OTHER_WORKBOOKS
 from mdpkit.formats.spreadsheets.delimited import read_delimited
 from mdpkit.formats.spreadsheets.frames import read_frame, read_parquet
 from mdpkit.formats.spreadsheets.headings import Wanted
@@ -31,4 +33,8 @@ def read_sheet(
             return find_table(read_worksheets(source, sheet), wanted)
         case ".parquet":
             return read_parquet(source, wanted)
+        case suffix if suffix in OTHER_WORKBOOKS:
+            raise ModelError(f"mdpkit does not read {suffix} files. Save the workbook as .xlsx.")
+        case ".gz" | ".zip" | ".bz2" | ".xz":
+            raise ModelError("The file is compressed. Unpack it first.")
     return read_delimited(source, wanted, encoding)

@@ -1,4 +1,4 @@
-"""Knows a table that the first release saved. Its labels are meant, even those that look like slips or errors."""
+"""Knows a table that the first release saved. It opens even if its labels look like slips or errors."""
 
 import numpy as np
 

@@ -39,7 +39,7 @@ class Sheet:
     hidden: tuple[int, ...] = ()  # the numbers of a workbook's hidden rows, which are read like the rest
     headings: Mapping[str, str] = field(default_factory=dict)  # of the wanted columns, as the file has them
     has_carriage_returns: bool = False  # a spreadsheet program ends lines with them, and `mk.save` does not
-    allows_errors: bool = False  # whether a text such as #N/A is a label like any other
+    is_saved: bool = False  # by the first release, as far as can be told. A text such as #N/A is then a label
 
     def __contains__(self, name: str) -> bool:
         return name in self.cells
@@ -131,7 +131,7 @@ class Sheet:
 
     def _label(self, cell: Any) -> Any:
         if isinstance(cell, str):
-            if (text := tidy_text(cell)) in ERRORS and not self.allows_errors:
+            if (text := tidy_text(cell)) in ERRORS and not self.is_saved:
                 raise ModelError(f"is the error {text}. Mend the formula that gave it.")
             return unguarded(text) if self.separator else text
         if not self.typed:

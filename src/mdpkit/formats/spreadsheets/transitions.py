@@ -11,6 +11,7 @@ import numpy as np
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, naming
 from mdpkit.formats.logs import LOG
+from mdpkit.formats.spreadsheets.columns import Column
 from mdpkit.formats.spreadsheets.headings import NoHeaderError, Wanted
 from mdpkit.formats.spreadsheets.matrices import has_matrices, sheet_from_matrices
 from mdpkit.formats.spreadsheets.measures import read_amounts
@@ -25,14 +26,14 @@ from mdpkit.models.builders.packing import COLUMNS, Parts, pack_outcomes
 from mdpkit.models.labels import Labels, end_label
 from mdpkit.models.mdp import MDP
 from mdpkit.models.rates import rate_model
-from mdpkit.models.spelling import find_slips
+from mdpkit.models.spelling import Slip, find_slips
 
 MOST_DOUBTS = 10  # about labels, in the notes of a saved table
 SETTINGS = ("discount_factor", "start_probability", "step_limit", "interest")  # about the whole model, so mostly empty
 TRANSITIONS = Wanted(COLUMNS[:4], ("done", "stage", *SETTINGS[:3]), one_of=("reward", "cost"), measures=True)
 RATES = TRANSITIONS._replace(
     required=(*COLUMNS[:3], "rate"),
-    optional=("done", "start_probability", "interest"),
+    optional=("done", "stage", "start_probability", "interest"),
     headings={"rate": "rates transitionrate intensity", "interest": "interestrate"},
 )
 IS_LOG = "This looks like a log of records, which `mdpkit estimate` (in Python, mk.estimate) reads. If it is a model:"
@@ -70,14 +71,16 @@ def _is_log(read: Callable[[Wanted], Sheet]) -> bool:
 
 def model_from_sheet(sheet: Sheet) -> MDP:
     try:
-        return _model_from_sheet(sheet, is_saved=False)
+        return _model_from_sheet(sheet)
     except ModelError:
         if not could_be_saved(sheet):
             raise
-    return _model_from_sheet(replace(sheet, allows_errors=True), is_saved=True)
+    return _model_from_sheet(replace(sheet, is_saved=True))
 
 
-def _model_from_sheet(sheet: Sheet, is_saved: bool) -> MDP:
+def _model_from_sheet(sheet: Sheet) -> MDP:
+    if "rate" in sheet and "stage" in sheet:
+        raise ModelError("A table of rates cannot have stages. Keep one stage's rows, and remove the column stage.")
     numeric = [name for name in ("probability", "rate", *TRANSITIONS.one_of, *SETTINGS) if name in sheet]
     with sheet.meanwhile(lambda: (sheet.labels("action"), sheet.numbers(*numeric))) as read_others:
         state, target = sheet.labels("state", "next_state")
@@ -92,53 +95,65 @@ def _model_from_sheet(sheet: Sheet, is_saved: bool) -> MDP:
     if not state.filled().any():
         raise ModelError("There are no rows under the header.")
     kept = slice(None) if is_transition.all() else is_transition
-    sources, actions, targets = state.codes[kept], action.codes[kept], target.codes[kept]
+
     start = _start(sheet, state.cells, state.codes, numbers.get("start_probability"))
-
-    # The position after the last label stands for the state "end".
-    states = (*state.labels, end_label(state.labels) if done.any() else None)
-    if done.any():
-        targets = _ended(sources, targets, done[kept], len(states) - 1)
-    declared = state.codes[alone & ~_footer(alone, is_transition)]
-    is_state = np.zeros(len(states), bool)
-    is_state[sources] = is_state[targets] = is_state[declared] = True
-    declared = np.append(state.codes[alone], [len(states) - 1])
-    declared = declared[is_state[declared]]
-    if not is_state[:-1].all():
-        positions = boundaries(is_state)
-        sources, targets, declared = positions[sources], positions[targets], positions[declared]
-
-    rows = np.flatnonzero(is_transition)
-    labels = Labels(tuple(compress(states, is_state))), Labels(action.labels, "action")
+    states, sources, targets, declared = _states(state, target, kept, done[kept], alone, _footer(alone, is_transition))
+    labels, actions = (states, Labels(action.labels, "action")), action.codes[kept]
     amounts = read_amounts(sheet, TRANSITIONS, numbers, kept, (sources, actions))
-    moves = _Moves(rows, sources, actions, targets, numbers[numeric[0]][kept], amounts.payoffs)
+    moves = _Moves(np.flatnonzero(is_transition), sources, actions, targets, numbers[numeric[0]][kept], amounts.payoffs)
     discount, steps = _setting(sheet, numbers, "discount_factor"), _step_limit(_setting(sheet, numbers, "step_limit"))
 
     def model(moves: _Moves) -> MDP:
         return MDP(moves.parts(sheet, labels, amounts.notes), discount, start, amounts.minimize, time_limit=steps)
 
     if "rate" in sheet:
-        heading = next((sheet.headings[name] for name in RATES.one_of if name in sheet), "")
-        firsts, amounts = with_running(amounts, heading, RATES, moves.pairs, lambda at: sheet.place(*rows[at]))
+        firsts, amounts = with_running(amounts, sheet, RATES, moves.pairs, moves.rows)
         parts = moves.staying(firsts, amounts.payoffs).parts(sheet, labels, amounts.notes)
         mdp = rate_model(parts, _setting(sheet, numbers, "interest"), start, amounts.minimize)
     elif "stage" in sheet:
-        names, holding = read_stages(sheet, rows, moves.pairs)
-        mdp = _by_stage(sheet, labels[0], names, [moves.at(each) for each in holding], model)
+        names, holding = read_stages(sheet, moves.rows, moves.pairs)
+        mdp = _by_stage(sheet, states, names, [moves.at(each) for each in holding], model)
     else:
         mdp = model(moves)
-    doubts = []
-    for slip in find_slips(_whole(labels, moves) if mdp.stages else mdp, declared):
-        if not is_saved or slip.is_same_text:  # `mk.save` has always declared such a state
-            row = sheet.place(rows[((sources == slip.position) | (targets == slip.position)).argmax()])
-            raise ModelError(
-                f"{row}: the {slip}. Correct it or, if it is meant, add a row with just that state filled in."
-            )
-        doubts.append(f"The {slip}")
-    if is_saved:
-        doubts += [f"{error} is read as a label" for error in sorted(ERRORS & {*labels[0], *labels[1]})]
-        return MDP(moves.parts(sheet, labels, (*amounts.notes, *doubts[:MOST_DOUBTS])), minimize=amounts.minimize)
+    slips = find_slips(_whole(labels, moves) if mdp.stages else mdp, declared)
+    if sheet.is_saved:
+        return _as_saved(mdp, sheet, moves, list(slips))
+    if slip := next(slips, None):
+        raise ModelError(_about_slip(slip, sheet, moves))
     return mdp
+
+
+def _states(
+    state: Column, target: Column, kept: Array | slice, done: Array, alone: Array, footer: Array
+) -> tuple[Labels, Array, Array, Array]:
+    """The states; the positions among them of each kept row's state and next state; and those that are declared."""
+    sources, targets, end = state.codes[kept], target.codes[kept], len(state.labels)
+    if done.any():
+        targets = _ended(sources, targets, done, end)
+    is_state = np.zeros(end + 1, bool)
+    is_state[sources] = is_state[targets] = is_state[state.codes[alone & ~footer]] = True
+    declared = np.append(state.codes[alone], [end])
+    declared = declared[is_state[declared]]
+    if not is_state[:-1].all():
+        positions = boundaries(is_state)
+        sources, targets, declared = positions[sources], positions[targets], positions[declared]
+    labels = (*state.labels, end_label(state.labels) if is_state[end] else None)
+    return Labels(tuple(compress(labels, is_state))), sources, targets, declared
+
+
+def _about_slip(slip: Slip, sheet: Sheet, moves: "_Moves") -> str:
+    row = sheet.place(moves.rows[((moves.sources == slip.position) | (moves.targets == slip.position)).argmax()])
+    return f"{row}: the {slip}. Correct it or, if it is meant, add a row with just that state filled in."
+
+
+def _as_saved(mdp: MDP, sheet: Sheet, moves: "_Moves", slips: list[Slip]) -> MDP:
+    """A saved table must open. But a person may have typed the same text, so with a likely slip it is not solved."""
+    if slip := next((each for each in slips if each.is_same_text), None):  # `mk.save` has always declared these
+        raise ModelError(_about_slip(slip, sheet, moves))
+    notes = [f"The {slip}" for slip in slips]
+    notes += [f"{error} is read as a label" for error in sorted(ERRORS & {*mdp.states, *mdp.action_labels})]
+    parts = moves.parts(sheet, (mdp.states, mdp.action_labels), tuple(notes[:MOST_DOUBTS]))
+    return MDP(parts._replace(slip=_about_slip(slips[0], sheet, moves) if slips else ""), minimize=mdp.minimize)
 
 
 class _Moves(NamedTuple):

@@ -60,7 +60,7 @@ def _amount_headings(mdp: MDP) -> list[str]:
     for name in mdp.measures:
         if simplified(name) in taken or not is_measure_heading(name) or csv_cells([name])[0].startswith(("'", "\"'")):
             raise ModelError(f"A column {name!r} would not be read as a measure. Save this model as .toml or .npz.")
-    return list(mdp.measures) or ["cost" if mdp.minimize else "reward"]
+    return list(mdp.measures) or [mdp.amount_name]
 
 
 def _write_text(path: Path, mdp: MDP, header: list[str], blocks: Iterator[Block], in_floats: bool) -> None:

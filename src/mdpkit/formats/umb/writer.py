@@ -50,7 +50,7 @@ def write_umb(mdp: MDP, path: Path) -> None:
     labels = {**mdp.labels, **({terminal: table.terminal} if terminal else {})}
     for key, (name, marks) in zip(_identifiers(labels), labels.items(), strict=True):
         annotate("aps", key, name, "states", marks)
-    plain = None if mdp.measures else "cost" if mdp.minimize else "reward"
+    plain = None if mdp.measures else mdp.amount_name
     for key, (name, (paid, payoffs)) in zip(_identifiers(found := _rewards(mdp, plain)), found.items(), strict=True):
         annotate("rewards", key, name, "choices", np.insert(paid.rewards, loop_rows, 0).astype("<f8"))
         if payoffs is not None and (payoffs != np.repeat(paid.rewards, np.diff(table.starts))).any():

@@ -37,6 +37,7 @@ class Parts(NamedTuple):
     origin: Callable[[int, int], str] | None = None  # says where a state's action stands in a file, by their positions
     notes: tuple[str, ...] = ()
     labels: Mapping[str, Array] = {}  # named sets of states, as a boolean for each state
+    slip: str = ""  # names a state that may be mistyped. The model can then be read and saved, but not solved
 
     def place(self, row: int) -> str:
         """Names a row in a message."""

@@ -46,6 +46,10 @@ class ReachModel(MDP):
         self._start, self._axes = mdp._start, mdp.axes
 
     @property
+    def amount_name(self) -> str:
+        return "chance"
+
+    @property
     def clock(self) -> Fraction | None:
         return self.original.clock
 

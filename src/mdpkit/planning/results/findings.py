@@ -122,7 +122,7 @@ class Findings(Displayable):
     def measures(self) -> dict[str, Number]:
         """Each measure's total from the start, under this policy and criterion; NaN where it has none."""
         if not self.mdp.measures and self._values_are_totals():
-            return {"cost" if self.mdp.minimize else "reward": self.start_value}
+            return {self.mdp.amount_name: self.start_value}
         return {name: self.total(name)[0] for name in self.mdp.named().measures}
 
     def total(self, measure: str) -> tuple[Number, Number]:
@@ -161,6 +161,13 @@ class Findings(Displayable):
     def chooses_at_random(self) -> bool:
         """Whether this is an optimum that needs its probabilities, so that `policy` alone does not describe it."""
         return False
+
+    @property
+    def needs_probabilities(self) -> bool:
+        """Whether a table must list a state's actions with their chances. That includes a policy that was evaluated."""
+        if self.weights is None or self.chooses_at_random:
+            return self.chooses_at_random or bool(self.stages and self.stages.chances)
+        return bool(np.count_nonzero(self.weights) > np.count_nonzero(self.rows != NONE))
 
     def fields(self) -> dict[str, Any]:
         """What makes this solution again, as one of a subclass."""

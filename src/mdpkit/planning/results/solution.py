@@ -178,7 +178,7 @@ class Solution(Findings):
     def to_frame(self, q: bool = False) -> Any:
         """A pandas frame with a row for each state or, with `q`, for each state and action.
 
-        An optimum that randomises has a row for each action that it may take, and a column `probability`.
+        A policy that randomises has a row for each action that it may take, and a column `probability`.
         """
         try:
             pandas = import_module("pandas")
@@ -188,8 +188,8 @@ class Solution(Findings):
         if q:
             states, actions = mdp.states.array()[mdp.table.owners()], mdp.action_labels.array()[mdp.action_codes()]
             columns = {"state": states, "action": actions, "q": self.q_values, "best": self.best_rows}
-            return pandas.DataFrame(columns | ({"probability": self.row_weights} if self.chooses_at_random else {}))
-        if self.chooses_at_random:
+            return pandas.DataFrame(columns | ({"probability": self.row_weights} if self.needs_probabilities else {}))
+        if self.needs_probabilities:
             repeated, columns = with_probabilities(self, self.columns())
             return pandas.DataFrame({"state": repeated, **columns})
         return pandas.DataFrame({"state": mdp.states.array(), **self.columns()})

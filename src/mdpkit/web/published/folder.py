@@ -14,7 +14,7 @@ from mdpkit import examples
 from mdpkit.course.assignment import built_in_ranges
 from mdpkit.errors import ModelError
 from mdpkit.examples.sources import kind_of
-from mdpkit.formats.files import naming, replacing
+from mdpkit.formats.files import naming, write_files
 from mdpkit.web.files.toml_edits import with_ranges, without_answers, without_comments
 from mdpkit.web.limits import PUBLISHED
 from mdpkit.web.opening import changed, source_of, usual_models, written_out
@@ -56,11 +56,9 @@ def publish(sources: Sequence[Source], output: Path, runtime_folder: Path | None
     _check_output(output, files)
     python = runtime(runtime_folder)
     python |= {"numpy.zip": _without_tests(python["numpy.zip"]), "CREDITS.txt": CREDITS.encode()}
+    # Our own archive is written first, since it is what marks the folder as one that may be written again.
     files = {OWN_ARCHIVE: b""} | {f"python/{name}": content for name, content in python.items()} | files
-    for name, content in files.items():
-        (output / name).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(output / name) as draft:
-            draft.write_bytes(content)
+    write_files(output, files)
     return sum(map(len, files.values()))
 
 

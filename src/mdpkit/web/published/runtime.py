@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 from mdpkit import progress
 from mdpkit.errors import ModelError
-from mdpkit.formats.files import replacing
+from mdpkit.formats.files import write_files
 
 PYODIDE, NUMPY = "314.0.8", "2.6.0"
 DOWNLOADS = f"https://cdn.jsdelivr.net/pyodide/v{PYODIDE}/full/"  # where Pyodide publishes its releases
@@ -65,7 +65,5 @@ def _fetched(builds: Mapping[str, str]) -> bytes:
         raise ModelError(f"{DOWNLOADS}{name} could not be downloaded ({error}). {HOW_TO_FILL}") from None
     if sha256(content).hexdigest() != digest:
         raise ModelError(f"{DOWNLOADS}{name} is not the file that was expected: its hash differs. {HOW_TO_FILL}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    write_files(path.parent, {name: content})
     return content
