@@ -4,20 +4,30 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
 import mdpkit as mk
 from mdpkit import engine
 from mdpkit.engine.compiler import compile_kernel
+from mdpkit.kernels.bellman import Stored
 
 BUILD_LARGE = """
 import numpy as np, mdpkit as mk
 from scipy import sparse
 n = 2_000_000
 print(len(mk.MDP.from_sparse(sparse.eye_array(n, format="csr"), np.zeros(n), np.arange(n + 1)).states))
+"""
+ONE_KERNEL = """
+import numpy as np
+from mdpkit import engine
+from mdpkit.kernels.blocks import mark_ghosts
+engine.run(mark_ghosts, np.array([1, 3]), 0, 2, marks := np.zeros(1, int), work=10**9)
+print(marks[0])
 """
 
 
@@ -44,11 +54,11 @@ def test_a_small_solve_imports_nothing_heavy():
 
 
 def test_compiling_is_announced_once_and_again_after_an_edit(install):
-    assert python(BUILD_LARGE, PYTHONPATH=str(install)).stderr.count("compiling") == 1
-    assert python(BUILD_LARGE, PYTHONPATH=str(install)).stderr == ""
-    with (install / "mdpkit" / "kernels" / "hints.py").open("a") as callee:
+    assert python(ONE_KERNEL, PYTHONPATH=str(install)).stderr.count("compiling") == 1
+    assert python(ONE_KERNEL, PYTHONPATH=str(install)).stderr == ""
+    with (install / "mdpkit" / "kernels" / "table.py").open("a") as callee:
         callee.write("# edited\n")
-    assert "compiling" in python(BUILD_LARGE, PYTHONPATH=str(install)).stderr
+    assert "compiling" in python(ONE_KERNEL, PYTHONPATH=str(install)).stderr
 
 
 @pytest.mark.parametrize("home_is_writable", [True, False])
@@ -57,8 +67,8 @@ def test_an_install_that_cannot_be_written(install, home_is_writable):
     (install / "mdpkit" / "kernels" / "__pycache__").touch()
     home = install / "home"
     home.mkdir() if home_is_writable else home.touch()
-    done = python(BUILD_LARGE, PYTHONPATH=str(install), HOME=str(home), XDG_CACHE_HOME=str(home / "cache"))
-    assert done.stdout == "2000000\n"
+    done = python(ONE_KERNEL, PYTHONPATH=str(install), HOME=str(home), XDG_CACHE_HOME=str(home / "cache"))
+    assert done.stdout == "8\n"
     assert bool(list(install.rglob("*.nbi"))) == home_is_writable
 
 
@@ -89,14 +99,14 @@ def test_a_container_limits_the_threads(files, cores, tmp_path, monkeypatch):
 
 
 def test_a_damaged_or_full_cache_costs_only_a_compile(tmp_path):
-    python(BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path))
+    python(ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path))
     for suffix in ("nbc", "nbi"):
         for path in tmp_path.rglob(f"*.{suffix}"):
             path.write_bytes(path.read_bytes()[:40])
-        assert "compiling" in python(BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path)).stderr
-    assert python(BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path)).stderr == ""
+        assert "compiling" in python(ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)).stderr
+    assert python(ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path)).stderr == ""
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
-    assert python(full + BUILD_LARGE, NUMBA_CACHE_DIR=str(tmp_path / "full")).stdout == "2000000\n"
+    assert python(full + ONE_KERNEL, NUMBA_CACHE_DIR=str(tmp_path / "full")).stdout == "8\n"
 
 
 def test_code_for_other_types_is_never_run(tmp_path, monkeypatch):
@@ -110,6 +120,20 @@ def test_code_for_other_types_is_never_run(tmp_path, monkeypatch):
     mended = compile_kernel(total)
     assert [mended(sample) for sample in samples] == [3, 3]
     assert not mended.stats.cache_misses
+
+
+def test_cached_code_is_loaded_without_the_compiler():
+    python(ONE_KERNEL)
+    assert "scipy.linalg" not in python(ONE_KERNEL + "import sys; print(*sys.modules)").stdout.split()
+
+
+def test_the_methods_of_parts_do_not_hide_the_fields_of_other_named_tuples(monkeypatch):
+    monkeypatch.setattr("mdpkit.engine.dispatch.WORTH_COMPILING", 0)
+    mk.solve(mk.example("courier"), "value-iteration")
+    (name, *_) = (name for name, member in vars(Stored).items() if callable(member) and name[0] != "_")
+    scope = {}
+    exec(f"def read(own): return own.{name}", scope)
+    assert numba.njit(scope["read"])(namedtuple("Own", name)(7)) == 7
 
 
 def test_a_thread_may_outlive_the_main_one():

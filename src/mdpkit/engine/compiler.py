@@ -14,10 +14,11 @@ from typing import Any, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import models, overload, overload_method, register_jitable, register_model, typeof_impl
+from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.extending import models, overload, register_jitable, register_model, typeof_impl
 
+from mdpkit.engine.caching import SafeCache
 from mdpkit.engine.callbacks import call_python
 from mdpkit.engine.intrinsics import INLINED, OPTIONS
 from mdpkit.kernels import parts, primitives
@@ -44,40 +45,8 @@ def _compile(kernel: Any, name: str, classes: tuple[type, ...]) -> Callable[...,
     named.__qualname__ = f"{name}_{_source_hash(frozenset(each.__module__ for each in (kernel, *classes)))}"
     compiled = numba.njit(nogil=True, fastmath=_fastmath(kernel), **OPTIONS)(named)
     with suppress(RuntimeError):  # no folder can be written, neither the package's nor the user's
-        compiled._cache = _SafeCache(named)
+        compiled._cache = SafeCache(named)
     return cast(Callable[..., Any], compiled)
-
-
-class _LabelledFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """Each file says what its code is for, since two processes that save at once can pick the same file name."""
-
-    def save(self, key: Any, code: Any) -> None:
-        super().save(key, (key, code))
-
-    def load(self, key: Any) -> Any:
-        label, code = super().load(key) or (None, None)
-        return code if label == key else None
-
-
-class _SafeCache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache, except that a damaged file, a mixed-up file or a full disk costs only a compile."""
-
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _LabelledFiles(self._cache_path, self._impl.filename_base, stamp)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # a damaged file can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, code: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(signature, code)
 
 
 class _EmptyPart(numba.types.NamedTuple):  # type: ignore[misc]
@@ -92,7 +61,7 @@ register_model(_EmptyPart)(models.TupleModel)
 
 def _classes(args: tuple[Any, ...]) -> list[type]:
     """Those of the parts among the arguments, and of the parts within them."""
-    # A table is plain data. Its methods use NumPy, and their names would hide the fields of other named tuples.
+    # A table is plain data: its methods use NumPy.
     tuples = [arg for arg in args if isinstance(arg, tuple) and type(arg) is not Table]
     return [kind for arg in tuples for kind in (type(arg), *_classes(arg))]
 
@@ -110,28 +79,39 @@ def _register_part(part: type) -> None:
     if getattr(part, "_fields", None) == ():
         typeof_impl.register(part)(lambda empty, context: _EmptyPart((), type(empty)))
     for name, method in vars(part).items():
-        if isinstance(method, FunctionType) and method.__module__.startswith(KERNELS):
+        if _is_kernel(method):
             _register_method(name, tuple(inspect.signature(method).parameters))
             _register_helpers(method)
 
 
 @cache
 def _register_method(name: str, parameters: tuple[str, ...]) -> None:
-    """Let compiled code call this method on any named tuple, inlined. A name must always take the same arguments."""
+    """Let compiled code call this method of any part, inlined. A name must always take the same arguments."""
 
     def choose(part: Any, *args: Any) -> Any:
-        return getattr(part.instance_class, name, None)
+        return getattr(part.instance_class, name)
 
     plain = [inspect.Parameter(each, inspect.Parameter.POSITIONAL_OR_KEYWORD) for each in parameters]
     choose.__dict__["__signature__"] = inspect.Signature(plain)
-    overload_method(numba.types.BaseNamedTuple, name, strict=False, jit_options=INLINED)(choose)
+    overload(choose, strict=False, jit_options=INLINED)(choose)
+
+    # This is `overload_method`, except that it leaves alone the named tuples of others, whose field may have this name.
+    class OnParts(make_overload_method_template(numba.types.BaseNamedTuple, name, choose, "never")):  # type: ignore[misc]
+        def _resolve(self, kind: Any, attribute: str) -> Any:
+            return super()._resolve(kind, attribute) if _is_kernel(getattr(kind.instance_class, name, None)) else None
+
+    infer_getattr(OnParts)
+
+
+def _is_kernel(thing: Any) -> bool:
+    return isinstance(thing, FunctionType) and thing.__module__.startswith(KERNELS)
 
 
 def _register_helpers(function: Any) -> None:
     """Let compiled code call the helpers that a kernel names, inlined."""
     for name in function.__code__.co_names:
         helper = function.__globals__.get(name)
-        if isinstance(helper, FunctionType) and helper.__module__.startswith(KERNELS) and helper not in _registered:
+        if _is_kernel(helper) and helper not in _registered:
             _registered.add(helper)
             register_jitable(forceinline=True, fastmath=_fastmath(helper), **OPTIONS)(helper)
             _register_helpers(helper)
