@@ -17,6 +17,7 @@ from mdpkit.planning.limits.mixing import Mixture
 
 MOST_SOLVES = 2000
 MANY_STATES = 1000
+RARE = 1e-9  # of the visits to the commonest state: a state with fewer hardly counts
 ROUGH = 1e-4  # of the gap: the error allowed in a solve at guessed prices
 GUESSES, STEEPER = 3, 10  # the prices that are tried first, and the factor between them
 
@@ -104,10 +105,12 @@ class Search:
         return [1, *(float(steepness * weight) for weight in weights[1:])]
 
     def _interpolated_price(self) -> list[Number] | None:
-        """In a large model the total varies smoothly with one price, and the secant rule closes in much sooner."""
+        """Where many states are visited, the total is smooth in the price, and the secant rule closes in sooner."""
         gaps = [each.gap for each in self.rounds[-3:]]
-        is_smooth = len(self.floors) == 1 and len(self.columns.start) > MANY_STATES and not self.columns.exact
-        if not is_smooth or len(gaps) < 3 or not gaps[-1] < gaps[-3] / 2:
+        if len(self.floors) > 1 or self.columns.exact or len(gaps) < 3 or not gaps[-1] < gaps[-3] / 2:
+            return None
+        visits = self.rounds[-1].best.column.visits
+        if len(visits) <= MANY_STATES or np.count_nonzero(visits > RARE * visits.max()) <= MANY_STATES:
             return None
         solves = [each.best for each in self.rounds if each.best.weights[0] == 1 and not each.best.column.ray]
         tried = {float(each.column.totals[1] - self.floors[0]): float(each.weights[1]) for each in solves}
