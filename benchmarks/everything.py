@@ -1,118 +1,46 @@
-"""Times every feature through every interface: `python benchmarks/everything.py [PART OF A ROW'S NAME ...]`.
+"""Times every feature through every interface: `python benchmarks/everything.py [PART OF A TABLE'S OR ROW'S NAME ...]`.
 
-Each row has a small input, a large one, and one ten times as large; its growth is the last time over the one before.
-An untimed run comes first, which leaves compiling out. A command's time includes its start-up, and a size counts
-states unless the row says otherwise. Needs Unix.
+It prints the tables of docs/performance-features.md, which gives the method.
 """
 
 import json
-import signal
 import subprocess
 import sys
 import tempfile
-import time
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import chdir, contextmanager
-from dataclasses import replace
 from functools import cache, partial
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from uuid import uuid4
 
+import everyday
 import numpy as np
-from scipy import sparse
+from everyday import (
+    arrays,
+    clinic,
+    lake,
+    log,
+    maze,
+    network,
+    on_map,
+    plan,
+    queue,
+    saved,
+    solved,
+    trade_off,
+    untidy,
+    written,
+)
+from timing import HEADER, Row, report
 
 import mdpkit as mk
 from mdpkit.learning.algorithms import ALGORITHMS
 from mdpkit.planning.run import METHODS
 
-LIMIT = 10  # seconds for one measurement
-COMPILING = 300  # seconds for the untimed run
-ENOUGH = 0.2  # seconds: a quicker job is run up to three times, and its best time counts
 MDPKIT = [sys.executable, "-c", "import sys; from mdpkit.cli import main; sys.exit(main())"]
-
-
-class Row(NamedTuple):
-    feature: str
-    large: int
-    job: Callable[[Any], object]
-    given: Callable[[int], Any] = int  # makes the job's input of some size, untimed
-    small: int = 25
-
-
-def plan(n: int) -> np.ndarray:
-    """A map of about n cells, wider than high, with holes here and there, from S to G."""
-    height = round((n / 1.5) ** 0.5)
-    cells = np.where(np.random.default_rng(n).random((height, n // height)) < 0.03, "H", ".")
-    cells[0, 0], cells[0, -1], cells[-1, -1] = "S", "H", "G"
-    return cells
-
-
-def on_map(cells: np.ndarray) -> mk.MDP:
-    return mk.grid(cells, 0.85, -0.02, {"G": 2, "H": -1}, 0.97, start="S")
-
-
-@cache
-def maze(n: int) -> mk.MDP:
-    return on_map(plan(n))
-
-
-@cache
-def arrays(n: int) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
-    """Three actions in each state, with four random outcomes each."""
-    rng = np.random.default_rng(n)
-    entries = rng.dirichlet(np.ones(4), 3 * n).ravel(), rng.integers(n, size=12 * n), np.arange(0, 12 * n + 1, 4)
-    return sparse.csr_array(entries, (3 * n, n)), rng.normal(size=3 * n), np.arange(0, 3 * n + 1, 3)
-
-
-@cache
-def network(n: int) -> mk.MDP:
-    return mk.MDP.from_sparse(*arrays(n), 0.97)
-
-
-def queue(n: int) -> mk.MDP:
-    def step(length):
-        for speed, chance, price in [("slow", 0.45, 0), ("fast", 0.7, 6)]:
-            yield speed, max(length - 1, 0), chance, length + price
-            yield speed, min(length + 1, n - 1), 1 - chance, length + price
-
-    return mk.MDP.from_function(0, step, 0.97, minimize=True)
-
-
-def lake(n: int) -> Any:
-    import gymnasium
-
-    return gymnasium.make("FrozenLake-v1", desc=["".join(row).replace(".", "F") for row in plan(n)])
-
-
-@cache
-def saved(model: Callable[[int], mk.MDP], suffix: str, n: int) -> str:
-    mk.save(model(n), path := f"{model.__name__}-{n}.{suffix}")
-    return path
-
-
-@cache
-def untidy(n: int) -> str:
-    """A CSV file with a column for notes, which most rows stop short of."""
-    header, first, rest = Path(saved(network, "csv", n)).read_text().split("\n", 2)
-    Path(path := f"untidy-{n}.csv").write_text(f"{header},note\n{first},checked\n{rest}")
-    return path
-
-
-def solved(n: int) -> mk.Solution:
-    """A copy, which has yet to work out its labels, its Q values and its chain."""
-    return replace(_solved(n))
-
-
-_solved = cache(lambda n: mk.solve(maze(n)))
-
-
-def written(choose: Callable[[Any], Any], n: int) -> tuple[mk.MDP, dict]:
-    """A model, and a policy as a dictionary."""
-    return maze(n), dict(zip(maze(n).states, map(choose, solved(n).policy), strict=True))
 
 
 def building() -> Iterator[Row]:
@@ -126,10 +54,26 @@ def building() -> Iterator[Row]:
     yield Row("`from_arrays`", 50_000, lambda given: mk.MDP.from_arrays(*given, layout="ass"), by_action)
     yield Row("`from_sparse`", 50_000, lambda given: mk.MDP.from_sparse(*given), arrays)
     yield Row("`from_gymnasium`", 1000, mk.MDP.from_gymnasium, lake)
-    for suffix, large in {"toml": 300, "xlsx": 100, "csv": 50_000, "npz": 50_000}.items():
+    yield Row("`from_table`", 1000, mk.MDP.from_table, lambda n: lake(n).unwrapped.P)
+    yield Row("`from_rates`", 3000, clinic.__wrapped__)
+    yield Row("`to_arrays`, sparse", 50_000, partial(mk.MDP.to_arrays, sparse=True), network)
+
+
+def files() -> Iterator[Row]:
+    for suffix, large in {"toml": 300, "xlsx": 100, "csv": 20_000, "npz": 50_000, "umb": 20_000}.items():
         yield Row(f"save .{suffix}", large, partial(mk.save, path=f"out.{suffix}"), network, small=10)
         yield Row(f"load .{suffix}", large, mk.load, partial(saved, network, suffix), small=10)
     yield Row("load .csv, ragged rows", 10_000, mk.load, untidy)
+    yield Row("load .parquet", 20_000, mk.load, everyday.parquet, small=10)
+    yield Row("load .mat", 20_000, mk.load, everyday.matlab)
+    yield Row("load .prism", 10_000, mk.load, everyday.prism)
+    yield Row("save a policy", 30_000, lambda s: s.save("out.npz"), solved)
+    yield Row("load a policy and look up every state", 30_000, look_up, everyday.policy)
+
+
+def look_up(path: str) -> None:
+    policy = mk.load_policy(path)
+    policy.actions(list(policy.states))
 
 
 def solving() -> Iterator[Row]:
@@ -142,6 +86,25 @@ def solving() -> Iterator[Row]:
     yield Row("solve a queue, average", 3000, partial(mk.solve, criterion="average"), queue)
     yield Row("solve a maze, horizon 50", 30_000, partial(mk.solve, horizon=50), maze)
     yield Row("solve a maze, exact", 15, partial(mk.solve, exact=True), maze, small=6)
+    yield Row("solve a maze, `reach`", 3000, lambda mdp: mk.solve(mdp, reach=mdp.terminal_states[-1:]), maze)
+    yield Row("solve rates, average", 3000, partial(mk.solve, minimize={"waiting": 1, "doctors": 4}), clinic)
+    yield Row("build and solve 12 stages", 20_000, lambda n: mk.solve(everyday.seasons(n)))
+    yield Row("build and solve `from_dynamics`", 30_000, lambda n: mk.solve(everyday.shop(n)))
+    yield Row(
+        "`sweep` a maze over 8 points", 3000, partial(mk.sweep, grid={"success": np.linspace(0.6, 0.95, 8)}), maze
+    )
+
+
+def weighing() -> Iterator[Row]:
+    limited = partial(mk.solve, minimize="waiting", at_most={"doctors": 2})
+    yield Row("a network's `measures`", 20_000, lambda mdp: mk.solve(mdp, minimize="cost").measures, trade_off)
+    yield Row("a network with a limit", 5000, partial(mk.solve, minimize="cost", at_most={"risk": 4.5}), trade_off)
+    yield Row("a queue with a limit, average", 3000, limited, clinic)
+    yield Row("a network's `frontier`", 50, partial(mk.frontier, minimize="cost", maximize="risk"), trade_off, small=5)
+    yield Row("a network with `logit`", 20_000, partial(mk.solve, logit=0.5), network)
+    yield Row("a maze with `logit`", 3000, partial(mk.solve, logit=0.01), maze)
+    yield Row("`estimate` and its policy (records)", 100_000, lambda path: mk.estimate(path, 0.9).policy, log, 500)
+    yield Row("`bootstrap` (records)", 10_000, lambda fit: fit.bootstrap(), lambda n: mk.estimate(log(n), 0.9), 500)
 
 
 def following() -> Iterator[Row]:
@@ -160,8 +123,9 @@ def following() -> Iterator[Row]:
     for name in ("ending_probabilities", "long_run_share"):
         yield Row(f"`{name}`", 10_000, getattr(mk.Solution, name), solved)
     yield Row("`simulate` (episodes)", 10_000, lambda n: solved(3000).simulate(n, seed=0))
-    for parameter in ("step_reward", "discount"):
-        yield Row(f"sensitivity to {parameter}", 1000, partial(mk.sensitivity, parameter=parameter), maze)
+    yield Row("`distribution`, 50 steps", 30_000, lambda s: s.distribution(50), solved)
+    for parameter, large in {"step_reward": 1000, "discount": 300, "success": 100}.items():
+        yield Row(f"sensitivity to {parameter}", large, partial(mk.sensitivity, parameter=parameter), maze)
 
 
 def learning() -> Iterator[Row]:
@@ -180,15 +144,36 @@ def showing() -> Iterator[Row]:
     yield Row("explain as HTML", 10, lambda mdp: mk.explain(mdp).render("html"), maze, small=6)
     yield Row("explain one state", 3000, lambda mdp: mk.explain(mdp, states=["S"]).render("latex"), maze)
     yield Row("plot as PNG", 30_000, partial(mk.plot, file="out.png"), solved)
+    yield Row("plot as PDF", 30_000, partial(mk.plot, file="out.pdf"), solved)
+    yield Row("plot a trace", 3000, partial(mk.plot, kind="trace", steps=50, file="out.png"), solved)
+    yield Row("animate the sweeps as GIF", 100, partial(mk.plot, kind="sweeps", file="out.gif"), solved)
+    yield Row("`check` (students)", 3, lambda n: [mk.check(without_discount) for _ in range(n)], small=1)
+
+
+def without_discount(P, R, discount):
+    """A student's value iteration, with a usual mistake."""
+    values = np.zeros(len(R))
+    for _ in range(500):
+        values = (R + (P @ values).T).max(axis=1)
+    return values
+
+
+def command(line: str) -> None:
+    subprocess.run([*MDPKIT, *line.split()], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+@cache
+def sat(students: int) -> str:
+    command(f"variants courier --count {students} --output class{students}")
+    return f"class{students} {everyday.responses(f'class{students}')}"
 
 
 def commands() -> Iterator[Row]:
-    def row(line, large, given, small=25):
-        def run(model):
-            subprocess.run([*MDPKIT, *line.format(model).split()], check=True, stdout=subprocess.DEVNULL)
+    def row(line, large, given, small=25, counted=""):
+        name = f"`{line.format('N' if given is int else 'FILE')}` {counted}".strip()
+        return Row(name, large, lambda model: command(line.format(model)), given, small)
 
-        return Row(f"`{line.format('N' if given is int else 'FILE')}`", large, run, given, small)
-
+    two_measures = partial(saved, trade_off, "npz")
     grid = partial(saved, maze, "toml")
     yield row("solve {} --discount 0.97", 10_000, partial(saved, network, "csv"))
     yield row("solve {} --criterion average --format json", 10_000, partial(saved, network, "npz"))
@@ -198,6 +183,17 @@ def commands() -> Iterator[Row]:
     yield row("sensitivity {}", 300, grid)
     yield row("explain {} --states S", 3000, grid)
     yield row("learn four-by-three --steps {}", 500_000, int, small=1000)
+    yield row("solve {} --reach G", 3000, grid)
+    yield row("solve {} --logit 0.5", 5000, partial(saved, network, "umb"))
+    yield row("solve {} --minimize cost --at-most risk=4.5", 2000, two_measures)
+    yield row("frontier {} --minimize cost --maximize risk", 30, two_measures, small=3)
+    yield row("solve {} --mpi", 10_000, partial(saved, network, "npz"))
+    yield row("solve savings --set points={}", 300, int)
+    yield row("trace {} --steps 20 --output out.csv", 3000, grid)
+    yield row("estimate {} --discount 0.9", 10_000, log, 500, "(records)")
+    yield row("act network-policy.npz {}", 30_000, everyday.cases, counted="(rows)")
+    yield row("variants courier --count {} --export moodle qti --output class", 6, int, small=1)
+    yield Row("`mark`, one number in ten wrong (students)", 6, lambda files: command(f"mark {files}"), sat, small=1)
 
 
 def questions(address: str) -> Iterator[Row]:
@@ -217,9 +213,11 @@ def questions(address: str) -> Iterator[Row]:
         return Row(feature, 3000, lambda model: ask(name, **model, **fields), lambda n: upload(saved(maze, "toml", n)))
 
     yield Row("open a .csv", 1000, upload, partial(saved, network, "csv"))
+    yield Row("open a .parquet", 1000, upload, everyday.parquet)
     for method in ("optimum", "value-iteration", "policy-iteration", "learning"):
         yield row(f"show {method}", "scene", method=method)
     yield row("worked solution", "solution")
+    yield row("a sheet to practise on", "practice-sheet")
     yield row("download a .csv", "download", what="model", format="csv")
 
 
@@ -234,64 +232,26 @@ def workbench() -> Iterator[str]:
             server.terminate()
 
 
-class OutOfTime(BaseException):
-    """Stops a job as Ctrl-C would."""
-
-
-def stop(*_: object) -> None:
-    raise OutOfTime
-
-
-def once(row: Row, size: int, limit: int) -> float:
-    given = row.given(size)
-    try:
-        signal.alarm(limit)
-        began = time.perf_counter()
-        row.job(given)
-        return time.perf_counter() - began
-    except OutOfTime:
-        return np.inf
-    finally:
-        signal.alarm(0)
-
-
-def best(row: Row, size: int) -> float:
-    try:
-        times = [once(row, size, LIMIT)]
-    except mk.ConvergenceError:
-        return np.nan
-    while len(times) < 3 and sum(times) < ENOUGH:
-        times.append(once(row, size, LIMIT))
-    return min(times)
-
-
-def shown(seconds: float) -> str:
-    if np.isnan(seconds):
-        return "refused"
-    if seconds < 1:
-        return f"{1000 * seconds:.{1 if seconds < 0.01 else 0}f} ms"
-    return f"{seconds:.1f} s" if seconds < np.inf else f"over {LIMIT} s"
-
-
-def report(row: Row, interface: str) -> None:
-    sizes = row.small, row.large, 10 * row.large
-    once(row, row.large, COMPILING)
-    times = [best(row, size) for size in sizes]
-    growth = f"×{times[2] / times[1]:.1f}" if np.isfinite(times).all() else ""
-    cells = row.feature, interface, " / ".join(f"{size:,}" for size in sizes), *map(shown, times), growth
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def main(wanted: list[str]) -> None:
-    signal.signal(signal.SIGALRM, stop)
-    print("| feature | interface | sizes | small | large | ten times | growth |\n|---|---|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), workbench() as address:
         mk.solve(network(50_000))  # enough work that the library turns to its compiled code
-        library = [*building(), *solving(), *following(), *learning(), *showing()]
-        for interface, rows in {"library": library, "command": commands(), "workbench": questions(address)}.items():
-            for row in rows:
-                if not wanted or any(part in f"{row.feature} {interface}" for part in wanted):
-                    report(row, interface)
+        tables = {
+            "Building a model": building(),
+            "Files": files(),
+            "Solving": solving(),
+            "Measures and logs": weighing(),
+            "Following a policy": following(),
+            "Learners": learning(),
+            "Documents and figures": showing(),
+            "Commands": commands(),
+            "The workbench's answers": questions(address),
+        }
+        for title, rows in tables.items():
+            chosen = [row for row in rows if not wanted or any(part in f"{title}: {row.feature}" for part in wanted)]
+            if chosen:
+                print(f"\n### {title}\n\n{HEADER}")
+            for row in chosen:
+                report(row)
 
 
 if __name__ == "__main__":
