@@ -63,13 +63,14 @@ _HOMES = {
     "check": "course.checking",
     "sweep": "distributed.sweep",
 }
+_SUBPACKAGES = "classroom", "course", "distributed"
 __all__ = list(_HOMES)
 
 display.to_html = lambda thing: import_module("mdpkit.render.notebook").to_html(thing)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("classroom", "course", "distributed"):
+    if name in _SUBPACKAGES:
         return import_module(f"mdpkit.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mdpkit' has no attribute {name!r}")
@@ -78,4 +79,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_SUBPACKAGES]

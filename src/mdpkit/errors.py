@@ -31,8 +31,10 @@ def check_choice(kind: str, name: object, known: Sequence[str]) -> None:
         raise ModelError(f"Unknown {kind} {name!r}.{suggestion(name, known)} Choose from: {', '.join(known)}.")
 
 
-def check_count(name: str, value: Any, least: int = 0) -> int:
-    """Refuse anything but a whole number from `least` up."""
+def check_count(name: str, value: Any, least: int = 0, most: int | None = None) -> int:
+    """Refuse anything but a whole number from `least` up to `most`."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
         raise ModelError(f"{name} must be a whole number from {least} up, not {value!r}.")
+    if most is not None and value > most:
+        raise ModelError(f"{name} may be at most {most:,}, not {value:,}.")
     return int(value)

@@ -69,6 +69,11 @@ def fraction(number: Any) -> Fraction:
     return Fraction(number)
 
 
+def signed(sign: int, number: Any) -> Any:
+    """`sign * number`, where 0 stays 0. Adding 0 turns -0.0, which would be printed with its sign, into 0.0."""
+    return 0 + sign * number
+
+
 @lru_cache(maxsize=64, typed=True)
 def one_minus(discount: Any) -> Any:
     """1 - discount, to full precision even for a float close to 1."""

@@ -9,6 +9,7 @@ from mdpkit.algebra.given import entries, listed, number, proportion
 from mdpkit.algebra.lines import Line
 from mdpkit.display import Displayable
 from mdpkit.errors import ModelError, suggestion
+from mdpkit.models.builders.packing import check_flag
 from mdpkit.models.labels import Label, Labels
 
 Belief = dict[Label, Fraction]  # the probability of each outcome
@@ -53,7 +54,7 @@ class Decision(Displayable):
         }
         self.forecast = {} if forecast is None else self._likelihoods(entries(forecast, "forecast"))
         self.actions, self.signals = Labels(tuple(self.payoffs), "action"), Labels(tuple(self.forecast), "signal")
-        self.minimize = bool(minimize)
+        self.minimize = check_flag("minimize", minimize)
 
     def _by_outcome(self, row: Any, name: str) -> dict[Label, Any]:
         if not isinstance(row, Mapping):

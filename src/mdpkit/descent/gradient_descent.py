@@ -45,11 +45,10 @@ class Descent(Displayable):
     def __init__(self, objective: Quadratic | Function, rate: Any, start: Any = None, steps: int = 3) -> None:
         if not isinstance(objective, Quadratic | Function):
             raise ModelError("The objective must be a Quadratic, a LeastSquares or a Function(value, gradient).")
-        self.objective, self.rates, self.steps = objective, numbers(rate, "the rates"), check_count("steps", steps, 1)
+        self.objective, self.rates = objective, numbers(rate, "the rates")
+        self.steps = check_count("steps", steps, 1, MOST_STEPS)
         if min(self.rates) <= 0:
             raise ModelError(f"A rate must be positive, not {float(min(self.rates)):g}.")
-        if self.steps > MOST_STEPS:
-            raise ModelError(f"A descent shows up to {MOST_STEPS:,} steps, not {steps:,}.")
         size = objective.size if isinstance(objective, Quadratic) else None
         if size and size * self.steps > MOST_STEPS:
             raise ModelError(f"In fractions, {size} weights take up to {MOST_STEPS // size} steps, not {steps}.")

@@ -11,6 +11,7 @@ from mdpkit.algebra.given import listed, number, numbers
 from mdpkit.algebra.matrices import any_solution, eigenvalues, is_diagonal
 from mdpkit.errors import ModelError, check_choice
 from mdpkit.kernels.table import Array, Number
+from mdpkit.models.builders.packing import check_flag
 
 Vector = tuple[Number, ...]
 
@@ -97,7 +98,7 @@ class LeastSquares(Quadratic):
 
     def __init__(self, points: Any, intercept: bool = False, loss: str = "mean") -> None:
         check_choice("loss", loss, LOSSES)
-        self.points, self.intercept = _matrix(points, "the points"), bool(intercept)
+        self.points, self.intercept = _matrix(points, "the points"), check_flag("intercept", intercept)
         inputs, targets = self.points[:, :-1], self.points[:, -1]
         if intercept:
             inputs = np.column_stack([inputs, np.ones(len(inputs), object)])

@@ -5,7 +5,7 @@ from math import comb
 from random import Random
 from typing import Any
 
-from mdpkit.errors import ModelError, check_count
+from mdpkit.errors import check_count
 from mdpkit.kernels.table import Number
 from mdpkit.models.builders.packing import check_number
 from mdpkit.models.labels import Label
@@ -21,7 +21,7 @@ NOISE = {(heads - 8) / 2: comb(16, heads) / 2**16 for heads in range(17)}
 def bandit(arms: int = 10, seed: int = 0) -> MDP:
     """One pull of a bandit whose mean rewards are drawn from the seed (Sutton and Barto, section 2.3)."""
     random = Random(check_count("seed", seed))
-    means = [round(random.normalvariate(0, 1), 3) for _ in _arms("arms", arms)]
+    means = [round(random.normalvariate(0, 1), 3) for _ in range(check_count("arms", arms, 1, MOST_ARMS))]
     rows = [row for arm, mean in enumerate(means) for row in _noisy("pull", arm, mean)]
     return MDP.from_transitions(rows, 1, start="pull")
 
@@ -30,14 +30,9 @@ def maximisation_bias(actions: int = 10, mean: Number = -0.1) -> MDP:
     """Noisy rewards make a losing move look good to Q-learning (Sutton and Barto, example 6.7)."""
     mean = float(check_number("mean", mean))
     rows: list[tuple[Any, ...]] = [("A", "left", "B", 1, 0), ("A", "right", "end", 1, 0)]
-    rows += [row for action in _arms("actions", actions) for row in _noisy("B", f"b{action + 1}", mean)]
+    for action in range(check_count("actions", actions, 1, MOST_ARMS)):
+        rows += _noisy("B", f"b{action + 1}", mean)
     return MDP.from_transitions(rows, 1, start="A")
-
-
-def _arms(name: str, count: int) -> range:
-    if check_count(name, count, least=1) > MOST_ARMS:
-        raise ModelError(f"{name} may be at most {MOST_ARMS:,}, not {count:,}.")
-    return range(count)
 
 
 def _noisy(state: Label, action: Label, mean: float) -> Iterator[tuple[Any, ...]]:

@@ -17,8 +17,7 @@ Outcomes = Iterator[tuple[Any, float, float]]
 def lost_sales(lead_time: int = 2, penalty: float = 4, mean: float = 2) -> MDP:
     """Order now, receive later, and lose the demand that finds no stock (Zipkin, 2008)."""
     penalty, mean = _positive("penalty", penalty, 1000), _positive("mean", mean, 100)
-    if check_count("lead_time", lead_time, least=1) > 12:
-        raise ModelError(f"lead_time may be at most 12, not {lead_time}.")
+    check_count("lead_time", lead_time, 1, 12)
     exactly, over_lead_time = _poisson(mean), _poisson(mean * (lead_time + 1))
     largest_order, most = (
         int(np.searchsorted(each.cumsum(), penalty / (penalty + 1))) for each in (exactly, over_lead_time)

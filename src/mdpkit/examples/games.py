@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from mdpkit.errors import ModelError, check_count
+from mdpkit.errors import check_count
 from mdpkit.kernels.table import Number
 from mdpkit.models.builders.packing import check_probability, compact
 from mdpkit.models.mdp import MDP
@@ -21,8 +21,7 @@ ENDINGS = {1: "win", 0: "draw", -1: "loss"}
 
 def gambler(p: Number = 0.4, goal: int = 100) -> MDP:
     """Stake on coin flips until the goal or ruin (Sutton and Barto, example 4.3)."""
-    if check_count("goal", goal, least=2) > MOST_CAPITAL:
-        raise ModelError(f"goal may be at most {MOST_CAPITAL:,}.")
+    check_count("goal", goal, 2, MOST_CAPITAL)
     win, loss = compact(check_probability("p", p)), compact(1 - check_probability("p", p))
     rows = (
         (capital, stake, after, chance, float(after == goal))

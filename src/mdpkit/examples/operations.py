@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from mdpkit.errors import ModelError, check_count
+from mdpkit.errors import check_count
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.builders.packing import check_number, check_probability, compact
 from mdpkit.models.mdp import MDP
@@ -18,7 +18,7 @@ MOST_AGES = 10_000_000
 
 def forest(ages: int = 3, wait_reward: Number = 4, cut_reward: Number = 2, fire: Number = 0.1) -> MDP:
     """Cut a forest or let it grow, at the risk of fire (MDPtoolbox)."""
-    oldest = _at_most("ages", ages, 2, MOST_AGES) - 1
+    oldest = check_count("ages", ages, 2, MOST_AGES) - 1
     burns, grows = compact(check_probability("fire", fire)), compact(1 - check_probability("fire", fire))
     wait_reward, cut_reward = check_number("wait_reward", wait_reward), check_number("cut_reward", cut_reward)
     rows = []
@@ -36,7 +36,7 @@ def inventory(
     given = {"price": price, "fixed_cost": fixed_cost, "unit_cost": unit_cost, "holding_cost": holding_cost}
     price, fixed, unit, holding = (fraction(check_number(name, value)) for name, value in given.items())
     rows = []
-    for stock in range(_at_most("capacity", capacity, 0, MOST_STOCK) + 1):
+    for stock in range(check_count("capacity", capacity, 0, MOST_STOCK) + 1):
         for order in range(capacity - stock + 1):
             cost = (fixed + unit * order if order else 0) + holding * (stock + order)
             for demand, chance in enumerate((0.25, 0.5, 0.25)):
@@ -47,7 +47,7 @@ def inventory(
 
 def car_rental(cars: int = 20, most_moved: int = 5, price: Number = 10, move_cost: Number = 2) -> MDP:
     """Jack moves cars between two lots overnight (Sutton and Barto, example 4.2)."""
-    most = min(check_count("most_moved", most_moved), _at_most("cars", cars, 1, MOST_CARS))
+    most = min(check_count("most_moved", most_moved), check_count("cars", cars, 1, MOST_CARS))
     price, move_cost = float(check_number("price", price)), float(check_number("move_cost", move_cost))
     states, moves = list(product(range(cars + 1), repeat=2)), np.arange(-most, most + 1)
     (first_day, first_rented), (second_day, second_rented) = _lot(cars, 3, 3), _lot(cars, 4, 2)
@@ -75,9 +75,3 @@ def _poisson(mean: float, cap: int) -> Array:
     """The chances of 0 to `cap`, where `cap` stands for that many or more."""
     chances = np.exp(-mean) * np.cumprod([1, *(mean / np.arange(1, cap + 100))])
     return np.append(chances[:cap], math.fsum(chances[cap:]))
-
-
-def _at_most(name: str, value: int, least: int, most: int) -> int:
-    if check_count(name, value, least) > most:
-        raise ModelError(f"{name} may be at most {most:,}, not {value:,}.")
-    return value

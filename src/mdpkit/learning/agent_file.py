@@ -197,13 +197,9 @@ def _alike(saved: Coding, fresh: Coding) -> bool:
     if type(saved) is not type(fresh) or saved.actions != fresh.actions:
         return False
     if isinstance(saved, Listed) and isinstance(fresh, Listed):
-        n_states = len(saved.states)
         same_codes = np.array_equal(saved.codes, fresh.codes)  # type: ignore[arg-type]
-        return (
-            saved.states == fresh.states
-            and same_codes
-            and np.array_equal(saved.offsets(n_states), fresh.offsets(n_states))
-        )
+        same_rows = np.array_equal(saved.offsets(len(saved.states)), fresh.offsets(len(fresh.states)))
+        return saved.states == fresh.states and same_codes and same_rows
     return getattr(saved, "n_axes", None) == getattr(fresh, "n_axes", None)
 
 
@@ -213,15 +209,8 @@ def _restore_history(archive: Archive, run: Run, group_bits: int) -> None:
     log.score[LARGEST] = archive.read("largest_reward", "f").item()
     ends, returns, lengths = (archive.read(f"curve_{name}", "if").astype(getattr(log, name).dtype) for name in CURVE)
     size = len(ends)
-    if (
-        not (
-            len(returns) == len(lengths) == size > 0
-            and group_bits < 40
-            and size % 2 == 0
-            and _within(log.counts, 2**62)
-        )
-        or run.history.episodes > size << group_bits
-    ):
+    fits = len(returns) == len(lengths) == size > 0 and size % 2 == 0 and group_bits < 40
+    if not (fits and _within(log.counts, 2**62) and run.history.episodes <= size << group_bits):
         raise ValueError("the learning curve does not match its count")
     unknown = np.full(size, -1)  # the file does not hold each episode's first action
     run.history.log = log._replace(

@@ -116,7 +116,7 @@ def compare(
     task = open_for_learning(env() if callable(env) else env, options.get("compiled", True), options)
     clock, amount = budget(task, steps, episodes)
     unit = "steps" if clock == STEPS else "episodes"
-    marks = np.unique([-(-amount * mark // MARKS) for mark in range(1, MARKS + 1)])
+    marks = np.unique([(amount * mark + MARKS - 1) // MARKS for mark in range(1, MARKS + 1)])
     seeds, entries = _seeds(seeds), _entries(task, algorithms, options)
     check_count("score_episodes", score_episodes, least=1)
     trials = _trials(task, env, list(entries.values()), seeds, executor, (unit, marks, score_episodes))

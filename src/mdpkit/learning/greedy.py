@@ -12,6 +12,7 @@ from mdpkit.learning.observations.codings import Entry
 from mdpkit.learning.runs import Run
 from mdpkit.learning.worlds.masks import allowed_actions
 from mdpkit.models.labels import Label, Labels
+from mdpkit.rational import signed
 
 
 class GreedyPolicy:
@@ -37,7 +38,7 @@ class GreedyPolicy:
     def q(self, observation: Any) -> dict[Label, float]:
         """The value of each action that is not masked. Costs are given as costs."""
         entry = self._look_up(observation)
-        return self._by_action(entry, 0 + self.run.sign * entry.values)
+        return self._by_action(entry, signed(self.run.sign, entry.values))
 
     def value(self, observation: Any) -> float:
         """The learned value of the best action; 0 if the state is terminal."""
@@ -76,7 +77,7 @@ class GreedyPolicy:
     def q_values(self) -> Array:
         """A copy of the table as one array: a value for each row of a model, or for each state and then action."""
         n_rows = self.run.coding.offsets(len(self.states))[-1]
-        return np.asarray(0 + self.run.sign * self.run.memory.q.weights[:n_rows])
+        return np.asarray(signed(self.run.sign, self.run.memory.q.weights[:n_rows]))
 
     def _look_up(self, observation: Any) -> Entry:
         return self.run.coding.look_up(observation, self.run.memory)

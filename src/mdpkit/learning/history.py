@@ -6,6 +6,7 @@ import numpy as np
 
 from mdpkit.kernels.learning.loop import CUT_SHORT, EPISODES, STEPS, EpisodeLog
 from mdpkit.kernels.table import Array
+from mdpkit.rational import signed
 
 MOST_POINTS = 2**20
 
@@ -78,4 +79,4 @@ class History:
         _, _, ends, returns, lengths, _, group_bits = self.log
         full, each = self.episodes >> group_bits, 2**group_bits
         lengths = lengths[:full] / each if group_bits else lengths[:full].copy()
-        return Curve(ends[:full].copy(), 0 + sign * returns[:full] / each, lengths, each)
+        return Curve(ends[:full].copy(), signed(sign, returns[:full] / each), lengths, each)

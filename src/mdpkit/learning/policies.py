@@ -40,10 +40,7 @@ def _explorer(policy: Any, run: Run, link: Link) -> Explorer:
     if callable(policy):
         return _callback_policy(policy, run, link)
     if isinstance(policy, GreedyPolicy):
-        acting = lambda seen: policy.act(seen, link.mask())  # noqa: E731
-        explorer = _callback_policy(
-            _translated(acting, run, policy.states) if policy.run.coding.of_model else acting, run, link
-        )
+        explorer = _callback_policy(_acting(policy, run, link), run, link)
     elif isinstance(policy, Solution):
         explorer = _callback_policy(_translated(_solved(policy, run), run, policy.mdp.states), run, link)
         if policy.horizon is not None:
@@ -56,10 +53,16 @@ def _explorer(policy: Any, run: Run, link: Link) -> Explorer:
         return explorer
     n_states = len(run.coding.states)
     if run.task.mdp and not isinstance(policy, GreedyPolicy):
-        return CachedPolicy(
-            explorer, np.ones(n_states, bool), np.array(policy_weights(run.task.mdp, policy, False), float)
-        )
+        weights = np.array(policy_weights(run.task.mdp, policy, False), float)
+        return CachedPolicy(explorer, np.ones(n_states, bool), weights)
     return CachedPolicy(explorer, np.zeros(n_states, bool), np.zeros(run.coding.offsets(n_states)[-1]))
+
+
+def _acting(agent: GreedyPolicy, run: Run, link: Link) -> Callable[[Any], Any]:
+    def act(seen: Any) -> Any:
+        return agent.act(seen, link.mask())
+
+    return _translated(act, run, agent.states) if agent.run.coding.of_model else act
 
 
 def _solved(solution: "Solution", run: Run) -> Callable[[Any], Any]:

@@ -18,6 +18,7 @@ from mdpkit.learning.settings import describe, resolve_settings
 from mdpkit.learning.worlds.opening import open_for_learning
 from mdpkit.models.labels import Labels
 from mdpkit.models.mdp import MDP, Discount
+from mdpkit.rational import signed
 
 PREDICTORS = {
     "monte-carlo": Algorithm(
@@ -73,7 +74,7 @@ class Prediction:
 
     def value(self, observation: Any) -> float:
         values = self._run.coding.look_up(observation, self._run.memory).values
-        return float(0 + self._run.sign * values[0]) if len(values) else 0.0
+        return float(signed(self._run.sign, values[0])) if len(values) else 0.0
 
     @property
     def model(self) -> MDP | None:
@@ -99,7 +100,7 @@ class Prediction:
 
 
 def _estimates(run: Run) -> Array:
-    return _for_each_state(run, 0 + run.sign * run.memory.q.weights)
+    return _for_each_state(run, signed(run.sign, run.memory.q.weights))
 
 
 def _for_each_state(run: Run, rows: Array) -> Array:

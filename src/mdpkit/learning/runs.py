@@ -24,6 +24,7 @@ from mdpkit.learning.schedules import schedule
 from mdpkit.learning.settings import LEVELS, Settings
 from mdpkit.learning.worlds.tasks import Link, Task
 from mdpkit.planning.policies import first_best_rows
+from mdpkit.rational import signed
 
 SLICE_SECONDS = 0.1
 SHORTEST_SLICE, LONGEST_SLICE, LONGEST_STEPPED_SLICE = 16, 2**20, 2**12
@@ -104,10 +105,8 @@ class Run:
             until = [ENDLESS, ENDLESS]
             until[clock] = min(plan.end, int(counts[clock]) + every)
             while counts[clock] < until[clock]:
-                began = perf_counter()
-                self._advance(
-                    link, explorer, plan, min(size, until[STEPS] - self.history.steps), until[EPISODES], announced
-                )
+                began, steps = perf_counter(), min(size, until[STEPS] - self.history.steps)
+                self._advance(link, explorer, plan, steps, until[EPISODES], announced)
                 size, announced = self._next_size(size, perf_counter() - began), 0 if clock == STEPS else work * size
                 progress.report(self._status(plan))
             if counts[clock] == plan.end and not self.scoring:  # a falling alpha may mend them before the end
@@ -136,7 +135,7 @@ class Run:
     def _status(self, plan: Plan) -> str:
         unit, recent = "steps" if plan.clock == STEPS else "episodes", self.history.recent_return()
         status = f"{self.activity.capitalize()}: {self.history.log.counts[plan.clock]:,} of {plan.end:,} {unit}"
-        return status if recent is None else f"{status}; recent episodes scored {0 + self.sign * recent:.4g}"
+        return status if recent is None else f"{status}; recent episodes scored {signed(self.sign, recent):.4g}"
 
     def _specialised(self, q: Any) -> Any:
         """The same values, with what is fixed about the task made known to the compiler."""
@@ -157,18 +156,8 @@ class Run:
         discount, starts = settings["discount"], settings.get("exploring_starts", False)
         scoring = discount if self.task.mdp or self.scoring else 1.0
         max_steps = min(settings["max_steps"], self.task.time_limit or ENDLESS)
-        return Plan(
-            clock,
-            end,
-            (end // SCHEDULE_MOVES).bit_length(),
-            max_steps,
-            discount,
-            scoring,
-            alphas,
-            power,
-            levels,
-            starts,
-        )
+        period_bits = (end // SCHEDULE_MOVES).bit_length()
+        return Plan(clock, end, period_bits, max_steps, discount, scoring, alphas, power, levels, starts)
 
 
 def budget(task: Task, steps: Any, episodes: Any) -> tuple[int, int]:
@@ -178,10 +167,9 @@ def budget(task: Task, steps: Any, episodes: Any) -> tuple[int, int]:
     if task.mdp and task.mdp.table.terminal[task.mdp.start_weights() > 0].all():
         raise ModelError("Every episode starts in a terminal state, so there is nothing to learn.")
     name, amount = ("steps", steps) if episodes is None else ("episodes", episodes)
-    amount = check_count(name, int(amount) if isinstance(amount, float) and amount.is_integer() else amount)
-    if amount > 10**15:
-        raise ModelError(f"{name} is over the limit of 10**15.")
-    return STEPS if episodes is None else EPISODES, amount
+    if isinstance(amount, float) and amount.is_integer():  # such as 1e6
+        amount = int(amount)
+    return STEPS if episodes is None else EPISODES, check_count(name, amount, most=10**15)
 
 
 def choose_seed(seed: Any) -> int:

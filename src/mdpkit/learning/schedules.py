@@ -8,6 +8,7 @@ import numpy as np
 
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import Array
+from mdpkit.rational import read_number
 
 SAMPLES = 1001  # a curved schedule is followed on straight lines between this many points
 
@@ -40,6 +41,6 @@ def schedule(name: str, given: Any, most: float = np.inf) -> Schedule:
 
 def _from_text(text: str) -> Any:
     if not text.startswith("exp:"):
-        return [float(point) for point in text.split(":")]
+        return [float(read_number(point)) for point in text.split(":")]
     start, end = _from_text(text.removeprefix("exp:"))
     return np.geomspace(start, end, SAMPLES) if min(start, end) > 0 else ()

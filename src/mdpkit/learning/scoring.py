@@ -58,9 +58,9 @@ def rollout(
     if task.mdp and task.mdp.clock and discount is not None and discount != float(task.mdp.discount or 1):
         raise ModelError("A model of rates has an interest, not a discount. Use interest= or --set interest=.")
     if discount is None and task.mdp:
-        discount = (
-            policy.discount if task.mdp.discount is None and isinstance(policy, GreedyPolicy) else task.mdp.discount
-        )
+        discount = task.mdp.discount
+        if discount is None and isinstance(policy, GreedyPolicy):
+            discount = policy.discount
     settings = checked({"discount": 1 if discount is None else discount, "max_steps": max_steps})
     if isinstance(policy, Solution) and policy.horizon is not None:
         settings["max_steps"] = min(settings["max_steps"], check_count("The horizon", policy.horizon, least=1))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -12,6 +13,7 @@ from mdpkit.learning.algorithms import ALGORITHMS, Algorithm
 from mdpkit.learning.presets import GENERAL, PRESETS
 from mdpkit.learning.schedules import schedule
 from mdpkit.learning.worlds.tasks import Task
+from mdpkit.models.builders.packing import check_flag
 from mdpkit.models.checks import check_discount
 
 Settings = dict[str, Any]
@@ -128,22 +130,11 @@ def _number(least: float = -math.inf, most: float = math.inf) -> Check:
 
 
 def _whole(least: int, most: int) -> Check:
-    def check(name: str, value: Any) -> int:
-        if check_count(name, value, least) > most:
-            raise ModelError(f"{name} is over the limit of {most:,}.")
-        return int(value)
-
-    return check
+    return partial(check_count, least=least, most=most)
 
 
 def _for_each_axis(check: Check) -> Check:
     return lambda name, value: [check(name, item) for item in value] if np.ndim(value) else check(name, value)
-
-
-def _flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ModelError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
 
 
 def _scheduled(most: float = math.inf) -> Check:
@@ -164,11 +155,11 @@ CHECKS: dict[str, Check] = {
     "behaviour": _one_of("uniform", or_function=True),
     "initial": _number(),
     "max_steps": _whole(1, MOST_STEPS),
-    "exploring_starts": _flag,
+    "exploring_starts": check_flag,
     "reset_options": lambda name, value: value,  # the environment checks them
     "visits": _one_of("first", "every"),
     "credit": _one_of("to-go", "episode"),
-    "off_policy": _flag,
+    "off_policy": check_flag,
     "n": _whole(1, MOST_STEPS),
     "trace_decay": _number(0, 1),
     "planning": _whole(0, 10**6),

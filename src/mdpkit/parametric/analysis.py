@@ -114,9 +114,8 @@ def _built(build: Callable[..., MDP], parameter: str | None, between: Any) -> tu
     defaults |= {name: float(sum(_range(between, 0, 0))) / 2 for name in missing}
     if not isinstance(mdp := build(**defaults), MDP):
         raise ModelError(f"The function must return an MDP, not {type(mdp).__name__}.")
-    return mdp.with_recipe(
-        Recipe(build, {name: value for name, value in defaults.items() if name not in _COMMON})
-    ), parameter
+    own = {name: value for name, value in defaults.items() if name not in _COMMON}
+    return mdp.with_recipe(Recipe(build, own)), parameter
 
 
 def _by_sampling(
@@ -192,8 +191,10 @@ def _over_reward_by_sampling(
 
 def _placed(walk: rewards.Walk, origin: Number, end: Number, sign: int) -> Iterator[Interval]:
     """A walk's intervals in the user's terms, from `origin` as far as `end`."""
+    if origin == end:
+        return
     way = 1 if end > origin else -1
-    for piece in walk if origin != end else ():
+    for piece in walk:
         last = piece.high >= abs(end - origin)
         near, far = origin + way * piece.low, end if last else origin + way * piece.high
         value = piece.value and Line(sign * piece.value(-way * origin), sign * way * piece.value.slope)

@@ -12,7 +12,7 @@ from mdpkit.models.checks import row_sums
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.parametric.result import Parameter
-from mdpkit.rational import fraction
+from mdpkit.rational import fraction, signed
 
 STEP_REWARD = "step_reward"
 # The relative changes at which a parameter must act in proportion.
@@ -42,7 +42,7 @@ def of_outcomes(mdp: MDP, where: Mapping[str, Label], exact: bool) -> tuple[Para
     (table, payoffs), (labels, chosen) = mdp.numbers(exact), matching_outcomes(mdp, where)
     paid = (np.repeat(table.rewards, np.diff(table.starts)) if payoffs is None else payoffs)[chosen]
     same = (paid == paid[0]).all()
-    parameter = Parameter("reward" if same else "added", labels, 0 + mdp.sign * paid.item(0) if same else 0)
+    parameter = Parameter("reward" if same else "added", labels, signed(mdp.sign, paid.item(0)) if same else 0)
     return parameter, mdp.sign * row_sums(table.starts, table.probabilities * chosen)
 
 

@@ -21,8 +21,8 @@ from mdpkit.planning.operators.stored import expectations
 
 DEGREE = 20
 REACH = 0.2  # of 1 - discount: each term of the series is then at most this share of the one before
-SHORTEST = 1e-4  # reach, where thresholds crowd: a short step needs few terms
-STRIDE = 8  # a step is this many times the way that the one before it went
+SHORTEST = 1e-4  # the least reach, for thresholds that are close together: a short step needs few terms
+STRIDE = 8  # a step is this many times as long as the part of the last step that was used
 NOISE = 1e-12  # an advantage below this share of the values is a tie
 ROUGHEST = 1e-3  # a small term needs few digits, but no solve leaves more than this share of its residual
 FINEST = 2.0**-40

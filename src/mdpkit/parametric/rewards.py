@@ -2,7 +2,7 @@
 
 A fixed policy's values are linear in the parameter, and so is every action's advantage over it. The policy stays
 optimal until the first advantage rises through 0; there it is improved for the values just beyond, and so on.
-Fractions tell what holds just beyond a point from the slopes. Floats step on until the advantage stands clear of
+Fractions tell what holds just beyond a point from the slopes. Floats step on until the advantage is larger than
 rounding, so that every change of policy is a real gain and none can be undone.
 """
 
@@ -25,14 +25,14 @@ from mdpkit.planning.operators.stored import StoredRows
 NOISE = 1e-11  # in floats, an advantage below this share of the values is a tie
 RESOLUTION = 1e-10  # in floats, thresholds closer than this share of the rewards are one
 MOST_IMPROVEMENTS = 1000
-PATIENCE = 20
+THOROUGH_IMPROVEMENTS = 20  # after these, an average in floats is judged without the third term
 
 
 class Rise(NamedTuple):
-    """How far on an advantage becomes a gain to act on, and how far on it is 0."""
+    """How much further the parameter goes until a rising advantage matters."""
 
-    clear: Number
-    zero: Number
+    clear: Number  # until it is larger than rounding
+    zero: Number  # until it is 0
 
 
 class Verdict(NamedTuple):
@@ -63,7 +63,7 @@ class Walk:
             if (high := at + verdict.rise.zero) > low + verdict.blur:
                 yield self._interval(verdict, at)._replace(low=low, high=high, error=error)
                 low, error = high, verdict.blur
-            else:  # a gain so slight that it stood clear only after the last threshold
+            else:  # a gain so small that it became larger than rounding only after the last threshold
                 error = max(error, abs(low - high))
             at += verdict.rise.clear
 
@@ -72,7 +72,7 @@ class Walk:
             self.policy = np.where(self._unbounded(at), NONE, self.policy)
         for count in range(MOST_IMPROVEMENTS):
             # Near ties can make the third term undo the second, and an average is optimal without it.
-            thorough = self.criterion != "average" or self.problem.table.exact or count < PATIENCE
+            thorough = self.criterion != "average" or self.problem.table.exact or count < THOROUGH_IMPROVEMENTS
             if (verdict := self._judge(at, thorough)).improved is None:
                 return verdict
             self.policy = verdict.improved
@@ -115,9 +115,9 @@ class Walk:
                 loops = end_components(Graph(table), np.flatnonzero(tied))
                 inside = loops.label != NONE
                 rises.append(_first_rise(Line(-here.values[inside], -values.slope[inside]), noise.intercept))
-                tempting = np.isin(loops.label, loops.label[inside & (_just_past(values) < 0)])
-                tied = np.isin(np.arange(len(tied)), loops.rows) & tempting[table.owners()]
-                if not thorough or np.count_nonzero(tied) == np.count_nonzero(tied[self.policy[tempting]]):
+                may_gain = np.isin(loops.label, loops.label[inside & (_just_past(values) < 0)])
+                tied = np.isin(np.arange(len(tied)), loops.rows) & may_gain[table.owners()]
+                if not thorough or np.count_nonzero(tied) == np.count_nonzero(tied[self.policy[may_gain]]):
                     break
         return Verdict(None, terms, best, min(rises), blur)
 
@@ -172,9 +172,9 @@ def _cleaned(lines: Line, noise: Line) -> Line:
 
 
 def _earning(table: Table, policy: Array, best: Array, values: Line) -> Array:
-    """The best rows, less those that tie only by going round in a circle for free while there is more to earn."""
-    owed = (values.intercept != 0) | (values.slope != 0)
+    """The best rows, except those that tie only by cycling at zero reward among states whose value is not 0."""
+    has_value = (values.intercept != 0) | (values.slope != 0)
     earning = best.copy()
-    earning[end_components(Graph(table), np.flatnonzero(best & owed[table.owners()])).rows] = False
+    earning[end_components(Graph(table), np.flatnonzero(best & has_value[table.owners()])).rows] = False
     earning[policy[policy != NONE]] = True
     return earning

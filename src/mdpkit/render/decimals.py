@@ -8,7 +8,8 @@ from mdpkit.kernels.table import Number
 def rounded(number: Number, places: int) -> str:
     """Rounded as at school: a half goes away from zero, and 0 has no sign."""
     whole, decimals = divmod(int(abs(Fraction(number)) * 10**places + Fraction(1, 2)), 10**places)
-    return "-" * bool(number < 0 and (whole or decimals)) + str(whole) + (f".{decimals:0{places}}" if places else "")
+    sign = "-" if number < 0 and (whole or decimals) else ""
+    return f"{sign}{whole}.{decimals:0{places}}" if places else f"{sign}{whole}"
 
 
 def places_of(number: Fraction, most: int) -> int | None:

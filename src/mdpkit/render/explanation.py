@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from mdpkit.render.documents.html import HtmlWriter
 
 FORMATS = ("text", "markdown", "latex", "html")
-SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".htm": "html", ".pdf": "pdf"}
-SUFFIXES[".json"] = "json"
+SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".htm": "html"}
+SUFFIXES |= {".pdf": "pdf", ".json": "json"}
 
 
 @dataclass(frozen=True, repr=False)

@@ -130,13 +130,9 @@ def _text(title: str, lines: Iterable[str]) -> str:
 
 def html_table(header: Sequence[str], rows: Iterable[Sequence[Any]], numeric: Sequence[int]) -> str:
     def line(cells: Sequence[Any], tag: str) -> str:
-        sides = ("right" if column in numeric else "left" for column in range(len(cells)))
-        pairs = zip(cells, sides, strict=True)
-        return (
-            "<tr>"
-            + "".join(f'<{tag} style="text-align: {side}">{_safe(cell)}</{tag}>' for cell, side in pairs)
-            + "</tr>"
-        )
+        pairs = ((cell, "right" if column in numeric else "left") for column, cell in enumerate(cells))
+        written = (f'<{tag} style="text-align: {side}">{_safe(cell)}</{tag}>' for cell, side in pairs)
+        return f"<tr>{''.join(written)}</tr>"
 
     body = "".join(line(row, "td") for row in rows)
     return f'<table style="margin-left: 0"><thead>{line(header, "th")}</thead><tbody>{body}</tbody></table>'

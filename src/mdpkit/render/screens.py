@@ -127,7 +127,7 @@ class Screen:
 
 def numeral(score: float) -> str:
     """Without the noise that adding decimals leaves."""
-    return f"{0 + round(score, 12):.12g}"
+    return f"{round(score, 12):z.12g}"
 
 
 def _grid(cells: Cells, state: int) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mdpkit.errors import ModelError, check_count
+from mdpkit.errors import check_count
 from mdpkit.formats.numerals import format_number
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.grids.cells import ARROWS
@@ -111,8 +111,8 @@ def entry_of(
 
 
 def check_digits(digits: int | None) -> None:
-    if digits is not None and check_count("digits", digits) > MOST_DIGITS:
-        raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
+    if digits is not None:
+        check_count("digits", digits, most=MOST_DIGITS)
 
 
 def drawable(layout: Layout | None) -> bool:
@@ -199,9 +199,8 @@ def title_of(solution: "Solution", optimum: "Solution | None") -> str:
 
 def totals_title(solution: "Solution", kind: str = "amounts") -> str:
     step = "unit of time" if solution.mdp.clock else "step"
-    what = {"average": f"average {kind} per {step}", "discounted": f"discounted {kind}"}.get(
-        solution.criterion, f"total {kind}"
-    )
+    titles = {"average": f"average {kind} per {step}", "discounted": f"discounted {kind}"}
+    what = titles.get(solution.criterion, f"total {kind}")
     if isinstance(mdp := solution.mdp, ReachModel):
         what = f"chance of reaching {_set_name(mdp, mdp.goal)}"
         what += f" while avoiding {_set_name(mdp, mdp.avoided)}" if mdp.avoided.any() else ""
@@ -209,11 +208,7 @@ def totals_title(solution: "Solution", kind: str = "amounts") -> str:
         what += " with 1 decision left" if solution.horizon == 1 else f" with {solution.horizon:,} decisions left"
     if solution.discount not in (None, 1):
         interest = getattr(mdp, "interest", None)
-        what += (
-            f", at interest {format_number(interest)}"
-            if interest
-            else f", at discount {format_number(solution.discount)}"
-        )
+        what += f", at {'interest' if interest else 'discount'} {format_number(interest or solution.discount)}"
     return what
 
 
@@ -276,11 +271,8 @@ def measure_lines(solution: "Solution") -> Iterator[str]:
 
 
 def _start_text(value: Number, places: int | None) -> str:
-    return (
-        "undefined (it mixes inf and -inf)"
-        if isinstance(value, float) and math.isnan(value)
-        else number_text(value, places)
-    )
+    is_undefined = isinstance(value, float) and math.isnan(value)
+    return "undefined (it mixes inf and -inf)" if is_undefined else number_text(value, places)
 
 
 def few(texts: list[str], most: int = 4, count: int | None = None) -> str:

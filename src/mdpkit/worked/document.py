@@ -159,8 +159,10 @@ def _without_answers(block: Block) -> Iterator[Block]:
             yield Space()
         case Equations(equations, given=False):
             yield Equations([Equation(left, [Blank()]) for left, _ in equations])
-        case Only(edition, inner):
-            yield from _without_answers(inner) if edition == "worksheet" else ()
+        case Only("worksheet", inner) | Figure(fallback=Board() as inner, given=False):
+            yield from _without_answers(inner)
+        case Only() | Figure(given=False):
+            pass
         case Table(header, rows, given=0):
             row: list[Inline] = [Blank()] * len(header)
             yield replace(block, rows=[row] * (len(rows) // BLANK_ROWS + 1) * BLANK_ROWS)
@@ -170,7 +172,5 @@ def _without_answers(block: Block) -> Iterator[Block]:
             yield replace(block, rows=[[*row[:given], *map(_blanked, row[given:])] for row in rows])
         case Board(rows, given=False):
             yield Board([[cell._replace(content="") for cell in row] for row in rows])
-        case Figure(fallback=fallback, given=False):
-            yield from _without_answers(fallback) if fallback else ()
         case _:
             yield block

@@ -1,7 +1,6 @@
 """Episodes as people write them down, and a learning rule replayed on them."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from string import ascii_lowercase
@@ -12,7 +11,7 @@ from mdpkit.errors import ModelError, check_choice, check_count
 from mdpkit.formats.files import naming
 from mdpkit.models.labels import Label, Labels, tupled
 from mdpkit.models.mdp import MDP
-from mdpkit.worked.model import Model
+from mdpkit.worked.model import Model, meant
 
 if TYPE_CHECKING:
     from mdpkit.kernels.learning.rules.common import Step
@@ -213,9 +212,7 @@ def _rule_settings(epsilon: Any, n: Any, trace_decay: Any, planning: Any, tables
     if n is not None:
         settings["n"] = check_count("n", n, least=1)
     if planning is not None:
-        settings["planning"] = check_count("planning", planning)
-        if planning > len(ascii_lowercase):
-            raise ModelError(f"A replay shows up to {len(ascii_lowercase)} planning steps for each transition.")
+        settings["planning"] = check_count("planning", planning, most=len(ascii_lowercase))  # each gets a letter
     return settings
 
 
@@ -252,23 +249,16 @@ def _skeleton(
         ) from None
 
     def by_label(table: Any) -> dict[Label, Any]:
-        return {_meant(states, state): row for state, row in table.items()} if isinstance(table, Mapping) else {}
+        return {meant(state, states): row for state, row in table.items()} if isinstance(table, Mapping) else {}
 
     def actions_in(row: Any) -> list[Label]:
-        return [_meant(known, action) for action in row] if isinstance(row, Mapping) else []
+        return [meant(action, known) for action in row] if isinstance(row, Mapping) else []
 
     initial, features = by_label(initial), by_label(features)
     live = [*(state for state, _ in taken), *(state for state, value in initial.items() if value), *features]
     shared = given or [*known, *(action for row in initial.values() for action in actions_in(row))]
     pairs = [(state, action) for state in live for action in actions_in(features.get(state)) or shared]
     return _outline(pairs, [*live, *states, *initial], None if discount is None else number(discount, "The discount"))
-
-
-def _meant(labels: Labels, typed: Label) -> Label:
-    """A key of a TOML table is text, though it may name a number or a cell of the episodes."""
-    with suppress(ModelError):
-        return labels.typed(typed)
-    return typed
 
 
 def _outline(

@@ -1,7 +1,7 @@
 """An exercise: a problem, its statement and its questions, worked into a document."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -19,7 +19,7 @@ from mdpkit.worked.formulas import WORKINGS
 from mdpkit.worked.inline import Blank, Given, Inline, Phrase
 from mdpkit.worked.items import Answer, Item, with_points
 from mdpkit.worked.language import say
-from mdpkit.worked.model import Model
+from mdpkit.worked.model import Model, meant
 from mdpkit.worked.texts import Passage, Text
 from mdpkit.worked.topics import Problem
 
@@ -83,7 +83,8 @@ class Exercise:
                 blocks += self._answer(question, subject, found, items)
                 answers += with_points(question.number, items, question.points)
         drawn = problem.mdp if isinstance(problem, Model) else problem
-        names = move_names(problem) | {_meant(problem, typed): name for typed, name in self.names.items()}
+        labels = (problem.mdp.action_labels, problem.mdp.states) if isinstance(problem, Model) else ()
+        names = move_names(problem) | {meant(typed, *labels): name for typed, name in self.names.items()}
         edition = "key" if any(each.number for each in self.questions) else None
         return Document(title, blocks, names, drawn, edition, answers)
 
@@ -218,14 +219,6 @@ def _showing(problem: Problem, states: Any) -> Problem:
     if states is not None and not isinstance(problem, Model):
         raise ModelError("Only a Markov decision process has states to choose from.")
     return problem.showing(states) if isinstance(problem, Model) else problem
-
-
-def _meant(problem: Problem, typed: Label) -> Label:
-    """A key of a TOML table is text, though the state or action that it names may be a number or a cell."""
-    for labels in (problem.mdp.action_labels, problem.mdp.states) if isinstance(problem, Model) else ():
-        with suppress(ModelError):
-            return labels.typed(typed)
-    return typed
 
 
 def _usual_title(problem: Problem) -> Inline:

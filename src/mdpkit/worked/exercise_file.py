@@ -149,15 +149,13 @@ def _changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
     """A copy of a table with some entries, named with dots, replaced."""
     changed = deepcopy(dict(table))
     for name, value in changes.items():
-        *path, last = name.split(".")
         inner: Any = changed
-        for key in [*path, last] if path else []:
-            if not isinstance(inner, dict) or key not in inner:
-                raise ModelError(
-                    f"There is no {name!r} to set.{suggestion(key, inner if isinstance(inner, dict) else ())}"
-                )
-            holder, inner = inner, inner[key]
-        (holder if path else changed)[last] = value
+        for key in name.split("."):
+            holder = inner if isinstance(inner, dict) else {}
+            if key not in holder and "." in name:  # a plain name may be new
+                raise ModelError(f"There is no {name!r} to set.{suggestion(key, holder)}")
+            inner = holder.get(key)
+        holder[key] = value
     return changed
 
 
@@ -178,9 +176,6 @@ def _problem(
     check_keys(document, [*_WITHOUT_MODEL[:-1], kind])
     table = _numbers(_changed(_table(document, kind), changes))
     check_keys(table, _PROBLEMS[kind], ["payoffs", "prior"] if kind == "decision" else ["rate"], f"[{kind}]")
-    for flag in {"minimize", "intercept"} & table.keys():
-        if not isinstance(table[flag], bool):
-            raise ModelError(f"{flag} must be true or false, not {shortened(table[flag])}.")
     return Decision(**table) if kind == "decision" else _descent(table)
 
 

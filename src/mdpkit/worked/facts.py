@@ -54,6 +54,4 @@ def _as_given(value: Any) -> Inline:
         return Listing([_as_given(item) for item in value])
     if isinstance(value, Phrase):
         return value
-    return (
-        Given(value) if type(value) in (int, float, Fraction) else Name(value if isinstance(value, str) else str(value))
-    )
+    return Given(value) if type(value) in (int, float, Fraction) else Name(str(value))

@@ -3,12 +3,17 @@
 from collections.abc import Iterator, Mapping
 
 from mdpkit.words import LANGUAGES, translate
-from mdpkit.worked.inline import Inline, Phrase
+from mdpkit.worked.inline import Inline, Phrase, joined
 
 
 def say(key: str, /, **fields: Inline) -> Phrase:
     """One of mdpkit's own sentences, in whichever language the document is shown in."""
     return Phrase(_Translations(key), fields)
+
+
+def prose(*sentences: Inline) -> list[Inline]:
+    """Sentences one after another, with a space between them in the languages that have one."""
+    return joined(sentences, say("format.sentence-gap"))
 
 
 class _Translations(Mapping[str, str]):

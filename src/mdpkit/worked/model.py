@@ -4,6 +4,7 @@ import math
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from copy import copy
 from fractions import Fraction
 from functools import cache, cached_property
@@ -16,7 +17,7 @@ from mdpkit.errors import ConvergenceError, ModelError, check_choice, check_coun
 from mdpkit.kernels.bellman import action_value
 from mdpkit.kernels.table import Array, Number, Table
 from mdpkit.models.effort import is_quick_in_fractions
-from mdpkit.models.labels import Label
+from mdpkit.models.labels import Label, Labels
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.methods import Search
 from mdpkit.planning.methods.gauss_seidel import gauss_seidel
@@ -203,6 +204,14 @@ def check_no_criterion(settings: Mapping[str, Any]) -> None:
     for name in ("criterion", "horizon"):
         if name in settings:
             raise ModelError(f"Only a Markov decision process has a {name}.")
+
+
+def meant(typed: Label, *known: Labels) -> Label:
+    """A key of a TOML table is text, though the state or action that it names may be a number or a cell."""
+    for labels in known:
+        with suppress(ModelError):
+            return labels.typed(typed)
+    return typed
 
 
 def _as_typed(label: Label) -> str:

@@ -132,11 +132,13 @@ def outcomes_table(model: Model, pairs: Sequence[tuple[int, int]], with_sums: bo
     return Table([say(f"column.{name}") for name in columns], rows, given=2)
 
 
-def arrows(model: Model, rows: Sequence[int]) -> str:
-    """The moves among some rows of a grid."""
+def arrows(model: Model, rows: Sequence[int]) -> Inline:
+    """Some rows' actions as arrows, if all are moves on a grid, and otherwise by name."""
     moves = model.mdp.layout.moves if model.mdp.layout else {}
     steps = {moves.get(model.action(row)) for row in rows}
-    return "".join(arrow for step, arrow in ARROWS.items() if step in steps)
+    if steps <= ARROWS.keys():
+        return "".join(arrow for step, arrow in ARROWS.items() if step in steps)
+    return action_names(model, rows)
 
 
 def board(model: Model, content: Callable[[Cells, int], Inline], given: bool = False) -> Board | None:

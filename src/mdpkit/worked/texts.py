@@ -13,9 +13,9 @@ from mdpkit.words import LANGUAGES
 from mdpkit.worked.document import Block, Only, Paragraph
 from mdpkit.worked.expressions import figure, holds
 from mdpkit.worked.facts import Facts, Working
-from mdpkit.worked.inline import Blank, Inline, Listing, Phrase, Strong, fill, joined, placeholders
+from mdpkit.worked.inline import Blank, Inline, Listing, Phrase, Strong, fill, placeholders
 from mdpkit.worked.items import Item
-from mdpkit.worked.language import say
+from mdpkit.worked.language import prose, say
 
 Text = Mapping[str, str]  # an author's template in each language
 
@@ -73,7 +73,7 @@ def phrase(text: Text, facts: Facts) -> Phrase:
 
 def sentences(passages: Sequence[Passage], facts: Facts) -> list[Inline]:
     """The passages that apply, one after another."""
-    return joined((phrase(each.text, facts) for each in passages if each.applies(facts)), say("format.sentence-gap"))
+    return prose(*(phrase(each.text, facts) for each in passages if each.applies(facts)))
 
 
 def paragraphs(passages: Sequence[Passage], facts: Facts, given: bool) -> Iterator[Block]:

@@ -24,11 +24,11 @@ class UpdateItems:
             number = replay.number(update)
             if update.trace is None:
                 self.items.append(target := self._target(update))
-                follows = partial(_moved, self.current(update.entry), target, update.rate)
+                follows = partial(_moved_towards, self.current(update.entry), target, update.rate)
             else:
                 if error is None or error.symbol != f"δ_{number}":  # one error serves all the pairs of a transition
                     self.items.append(error := self._error(update))
-                follows = partial(_traced, self.current(update.entry), error, update.rate * update.trace)
+                follows = partial(moved_by, self.current(update.entry), error, update.rate * update.trace)
             table, row = update.entry
             symbol = f"{replay.letter}_{number}^{table}" if table else f"{replay.letter}_{number}"
             self.latest[update.entry] = Item(symbol, replay.arguments(row), update.after, follows)
@@ -72,9 +72,9 @@ class UpdateItems:
         }
 
 
-def _moved(before: Item, target: Item, rate: Any, own: Own) -> Any:
+def _moved_towards(before: Item, target: Item, rate: Any, own: Own) -> Any:
     return own(before) + rate * (own(target) - own(before))
 
 
-def _traced(before: Item, error: Item, share: Any, own: Own) -> Any:
+def moved_by(before: Item, error: Item, share: Any, own: Own) -> Any:
     return own(before) + share * own(error)

@@ -13,6 +13,7 @@ from mdpkit.learning.worlds.stepping import Stepper
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
 from mdpkit.planning.results.solution import Solution
+from mdpkit.rational import signed
 
 
 class Game(ABC):
@@ -84,7 +85,7 @@ class ModelGame(Game):
         (table, payoffs), row = self.mdp.numbers(), self.mdp.row(self.state, action)
         entry = draw_entry(self.rng, table, row)
         self._enter(int(table.successors[entry]))
-        return 0 + self.mdp.sign * float(table.rewards[row] if payoffs is None else payoffs[entry])
+        return float(signed(self.mdp.sign, table.rewards[row] if payoffs is None else payoffs[entry]))
 
     def _enter(self, position: int) -> None:
         self.visited.append(position)

@@ -1,4 +1,4 @@
-"""Applies a learning rule to given episodes, in fractions, and tells each update."""
+"""Applies a learning rule to given episodes, in fractions, and reports each update."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -129,7 +129,7 @@ class _Player:
         self.mdp, self.algorithm, self.options = mdp, algorithm, options
         self.changes: list[_Change] = []
         names = DOUBLE if algorithm == "double-q-learning" else ("",)
-        self.shown = {name: initial.copy() for name in names}  # as the updates told so far leave them; costs as costs
+        self.shown = {name: initial.copy() for name in names}  # after the updates given so far; costs as costs
         self.tables = {name: self._table(name, mdp.sign * initial) for name in {"", *names}}
         self.turns, self.counts = cycle(options["tables"]), Counter[Entry]()
         chances, rng = np.zeros(len(mdp.action_labels), object), generator(options["seed"]).data
@@ -159,9 +159,9 @@ class _Player:
             # First-visit Monte Carlo skips a pair's later visits.
             for change in changes[: len(changes) - len(simulated)]:
                 moved = next(each for each in waiting if self._row(each) == change.entry[1])
-                yield self._tell(number, steps[moved.time : step.time + 1], change)
+                yield self._update(number, steps[moved.time : step.time + 1], change)
             for count, (planned, change) in enumerate(zip(simulated, changes[1:], strict=False), 1):
-                yield self._tell(number, [planned], change)._replace(time=step.time, planned=count)
+                yield self._update(number, [planned], change)._replace(time=step.time, planned=count)
 
     def _learn(self, rule: Rule, step: Step) -> list[Step]:
         """Run the rule, with the choices that it would make at random settled. Gives any steps that it simulated."""
@@ -182,7 +182,7 @@ class _Player:
             (rule._replace(smallest_trace=0) if isinstance(rule, SarsaLambda) else rule).update(learner, step)
         return []
 
-    def _tell(self, number: int, steps: list[Step], change: _Change) -> Update:
+    def _update(self, number: int, steps: list[Step], change: _Change) -> Update:
         """The update of the first of these steps, whose target bootstraps after the last."""
         mdp, first, entry = self.mdp, steps[0], change.entry
         bootstrap = self._bootstrap(steps[-1], entry[0])
@@ -259,8 +259,10 @@ def epsilon_greedy(values: Sequence[Number], epsilon: Number) -> list[Fraction]:
 
 
 def _initial_values(mdp: MDP, initial: Any) -> Array:
-    values = np.full(len(mdp.table.rewards), fraction(0 if isinstance(initial, Mapping) else initial), object)
-    for (state, action), value in initial.items() if isinstance(initial, Mapping) else ():
+    if not isinstance(initial, Mapping):
+        return np.full(len(mdp.table.rewards), fraction(initial), object)
+    values = np.full(len(mdp.table.rewards), Fraction(0), object)
+    for (state, action), value in initial.items():
         values[mdp.row(state, action)] = fraction(value)
     return values
 

@@ -51,11 +51,10 @@ def showing(task: Any) -> Task:
         return ShownEnvironment(task.env, task.reset_options)
     if not task.recipe:
         raise ModelError('To show this environment, make it with render_mode="human" or "ansi".')
-    modes = [mode for mode in task.env.metadata.get("render_modes", ()) if mode == "ansi" or mode == "human"]
-    if not (modes := [mode for mode in modes if mode == "ansi" or find_spec("pygame")]):
+    modes = task.env.metadata.get("render_modes", ())
+    mode = "human" if "human" in modes and find_spec("pygame") else "ansi"
+    if mode not in modes:
         raise ModelError(f'Showing {task.name} needs a window that pygame draws: pip install "mdpkit[play]".')
-    shown = ShownEnvironment(
-        remake(task.recipe, render_mode="human" if "human" in modes else "ansi"), task.reset_options
-    )
+    shown = ShownEnvironment(remake(task.recipe, render_mode=mode), task.reset_options)
     shown.own = True
     return shown

@@ -91,9 +91,8 @@ class HtmlWriter(Writer):
         ]
 
         def line(tag: str, row: list[str]) -> str:
-            return (
-                f"<tr>{''.join(f'<{tag}{kind}>{cell}</{tag}>' for kind, cell in zip(classes, row, strict=True))}</tr>"
-            )
+            cells = (f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(classes, row, strict=True))
+            return f"<tr>{''.join(cells)}</tr>"
 
         header, *rows = self.cells(table)
         caption = f"<figcaption>{self.inline(table.caption)}</figcaption>" if table.caption else ""

@@ -43,11 +43,9 @@ class LineWriter:
                 return self.symbols(printable) if math else self.text(printable)
             case list():
                 written = "".join([self.inline(part, math) for part in item])
-                return (
-                    written.replace(f"= {self.symbols('≈')}", self.symbols("≈ "))
-                    if math and self.style.exact
-                    else written
-                )
+                if math and self.style.exact:  # "= ≈1.41" becomes "≈ 1.41"
+                    return written.replace(f"= {self.symbols('≈')}", self.symbols("≈ "))
+                return written
             case Name() | Phrase():
                 text = self.inline(self.spelled(item))
                 return self.upright(text) if math else text
@@ -127,8 +125,6 @@ class LineWriter:
 
 
 def is_number(item: Inline) -> bool:
-    return (
-        is_number(item.content)
-        if isinstance(item, Strong)
-        else isinstance(item, int | float | Fraction | Given | Precise)
-    )
+    if isinstance(item, Strong):
+        return is_number(item.content)
+    return isinstance(item, int | float | Fraction | Given | Precise)

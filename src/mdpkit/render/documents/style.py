@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-from mdpkit.errors import ModelError, check_choice, check_count
+from mdpkit.errors import check_choice, check_count
 from mdpkit.kernels.table import Number
 from mdpkit.rational import fraction
 from mdpkit.render.decimals import places_of, rounded
@@ -26,8 +26,7 @@ class Style:
 
     def __post_init__(self) -> None:
         check_choice("language", self.lang, LANGUAGES)
-        if check_count("digits", self.digits) > MOST_DIGITS:
-            raise ModelError(f"digits must be at most {MOST_DIGITS}, not {self.digits}.")
+        check_count("digits", self.digits, most=MOST_DIGITS)
 
     def result(self, value: Number) -> str:
         """A computed number: rounded from its exact value, or as a fraction if the style is exact."""
@@ -48,7 +47,7 @@ class Style:
         if exact.denominator <= SIMPLEST or (self.exact and (places is not None or _is_short_fraction(value))):
             return str(exact)
         zeros = len(str(exact.denominator // abs(exact.numerator))) - 1  # leading zeros are not significant
-        return "≈" * self.exact + self.decimal(exact, self.digits + zeros)
+        return ("≈" if self.exact else "") + self.decimal(exact, self.digits + zeros)
 
     def decimal(self, value: Number, places: int) -> str:
         if abs(value) == math.inf:

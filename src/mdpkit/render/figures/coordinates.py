@@ -22,21 +22,13 @@ def draw_both(
     pen: Pen, snapshot: Snapshot, *, coordinates: Coordinates = None, labels: Names = None, where: Where = None
 ) -> None:
     """The values, and the policy below or beside them."""
-    points = locate(pen.words, snapshot.mdp, coordinates, labels, where)
-    if points.listed:
-        draw_bars(pen, snapshot)
-    else:
-        _panels(pen, snapshot, points, _values, draw_choices)
+    _panels(pen, snapshot, locate(pen.words, snapshot.mdp, coordinates, labels, where), _values, draw_choices)
 
 
 def draw_values(
     pen: Pen, snapshot: Snapshot, *, coordinates: Coordinates = None, labels: Names = None, where: Where = None
 ) -> None:
-    points = locate(pen.words, snapshot.mdp, coordinates, labels, where)
-    if points.listed:
-        draw_bars(pen, snapshot)
-    else:
-        _panels(pen, snapshot, points, _values)
+    _panels(pen, snapshot, locate(pen.words, snapshot.mdp, coordinates, labels, where), _values)
 
 
 def draw_policy(
@@ -53,6 +45,9 @@ def draw_policy(
 
 def _panels(pen: Pen, snapshot: Snapshot, points: Points, *drawings: Callable[[Pen, Snapshot, Points], None]) -> None:
     """With one coordinate, the drawings are stacked. With more they go side by side, in a row for each layer."""
+    if points.listed and _values in drawings:  # the bars name the best actions too
+        draw_bars(pen, snapshot)
+        return
     layers, count = points.layers(pen.words), len(drawings)
     if points.at.shape[1] == 1:
         pen.resize(5.8, 2.4 + 1.2 * count)

@@ -1,5 +1,6 @@
 """A small model as a state diagram, and any model as the pattern of its transitions."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from textwrap import fill
@@ -180,8 +181,8 @@ def draw_transitions(pen: Pen, mdp: MDP) -> None:
     """How many transitions lead from each state to each; in a large model, between blocks of states."""
     table, say = mdp.table, pen.words.say
     count = table.n_states
-    each = -(-count // MOST_BINS)
-    bins = -(-count // each)
+    each = math.ceil(count / MOST_BINS)
+    bins = math.ceil(count / each)
     firsts = table.starts[table.offsets[np.minimum(np.arange(bins + 1) * each, count)]].tolist()
     counts = np.array([np.bincount(table.successors[a:b] // each, minlength=bins) for a, b in pairwise(firsts)])
     pen.resize(5.6, 4.6)

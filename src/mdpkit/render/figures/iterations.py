@@ -1,5 +1,6 @@
 """The course of dynamic programming in one still figure: some sweeps, or each policy of policy iteration."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from mdpkit import progress
 from mdpkit.algebra.given import listed
 from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import NONE, Array
+from mdpkit.models.builders.packing import check_flag
 from mdpkit.planning.evaluate import evaluate
 from mdpkit.planning.policies import first_best_rows, mixed
 from mdpkit.planning.results.solution import Solution
@@ -46,7 +48,7 @@ def draw_iterates(
         raise ModelError(f"sweeps may list up to {MOST_PANELS - 1} numbers, each at most {MOST_SWEEPS:,}.")
     shots = {
         pen.words.say("sweep", count): greedy_for(solution, values)
-        for count, values in _iterates(solution, counts, in_place).items()
+        for count, values in _iterates(solution, counts, check_flag("in_place", in_place)).items()
     }
     limit = of_solution(solution)
     shots[pen.words.say("limit")] = limit if solution.weights is None else replace(limit, chosen=solution.best_rows)
@@ -117,6 +119,7 @@ def _evaluate(like: Solution, policy: Any) -> Solution:
 
 
 def _check_criterion(solution: Solution, kind: str) -> None:
+    scenes.check_not_logit(solution, kind)
     if solution.criterion not in ("discounted", "total"):
         raise ModelError(f"The figure {kind!r} is drawn for the discounted and total criteria.")
 
@@ -131,4 +134,4 @@ def _draw_panels(pen: Pen, panels: Sequence[Panel]) -> None:
         if number % columns and number < len(panels) and panels[number][1] is draw:
             panel.remove_legends()
     width, height = 0.8 * np.max([panel.size for panel in pens], axis=0)
-    pen.resize(columns * width, -(-len(panels) // columns) * (height + 0.2))
+    pen.resize(columns * width, math.ceil(len(panels) / columns) * (height + 0.2))

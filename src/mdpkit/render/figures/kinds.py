@@ -87,11 +87,8 @@ def _figures_of(thing: Any) -> tuple[str, str, dict[str, Drawing]]:
     """What to call a thing, its default figure, and all its figures."""
     match thing:
         case MDP():
-            return (
-                "A model",
-                "grid" if thing.layout else "diagram" if diagram.is_small(thing) else "transitions",
-                OF_MODEL,
-            )
+            default = "grid" if thing.layout else "diagram" if diagram.is_small(thing) else "transitions"
+            return "A model", default, OF_MODEL
         case Solution():
             default = "stages" if thing.mdp.stages and thing.horizon else scenes.default_view(thing.mdp)[0]
             return "A solution", default, OF_SNAPSHOT | OF_SOLUTION

@@ -1,5 +1,6 @@
 """The values that `mk.predict` estimated, against the true ones."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,7 +39,7 @@ def draw_estimates(
         lines = {words.say("estimate"): snapshot.values}
     else:
         times = list(prediction.history)
-        every = -(-len(times) // MOST_LINES) or 1
+        every = math.ceil(len(times) / MOST_LINES) or 1
         chosen = times[::-every][::-1] if after is None else listed(after, "after")
         caption = f"after-{prediction.clock}"
         lines = {words.say(caption, time): _estimates(prediction, snapshot.mdp.states, time) for time in chosen}

@@ -12,6 +12,7 @@ from mdpkit.errors import ModelError, check_count
 from mdpkit.learning.agent import Agent
 from mdpkit.learning.play.games import EnvironmentGame, Game, ModelGame, stage
 from mdpkit.models.mdp import MDP
+from mdpkit.planning.logit.results import LogitSolution
 from mdpkit.planning.results.solution import Solution
 from mdpkit.render.figures import coordinates, diagram, grids
 from mdpkit.render.figures.drawing.animation import Frame
@@ -33,6 +34,12 @@ def default_view(mdp: MDP) -> tuple[str, Callable[..., None]]:
     if diagram.is_sparse(mdp) and not (len(mdp.states) > 6 and own_coordinates(mdp)):
         return "diagram", diagram.draw_diagram
     return "coordinates", coordinates.draw_both
+
+
+def check_not_logit(solution: Solution, kind: str) -> None:
+    """Soft values hold the entropy of each choice, so ordinary backups would not lead to them."""
+    if isinstance(solution, LogitSolution):
+        raise ModelError(f"The figure {kind!r} does not show the soft maximum. Plot mk.evaluate(mdp, solution).")
 
 
 def sweeps(pen: Pen, solution: Solution, *, sweeps: int | None = None) -> Iterator[Frame]:
@@ -58,6 +65,7 @@ def _stages(solution: Solution, last: int | None) -> Iterator[tuple[int, Snapsho
 
 
 def _sweeps(solution: Solution, last: int | None) -> Iterator[tuple[int, Snapshot]]:
+    check_not_logit(solution, "sweeps")
     mdp, answer = solution.mdp, snapshot_of(solution)
     finite = np.isfinite(answer.values)
     near = SETTLED * np.abs(answer.values[finite]).max(initial=0) + solution.error_bound
@@ -79,8 +87,8 @@ def episode(
     pen: Pen, player: Solution | Agent, *, seed: int | None = 0, start: Any = None, max_steps: int | None = None
 ) -> Iterator[Frame]:
     """One episode, on the figure of the player's values. Without a model, the environment renders the frames."""
-    if max_steps is not None and check_count("max_steps", max_steps, least=1) > MOST_STEPS:
-        raise ModelError(f"An animation shows up to {MOST_STEPS:,} steps, not {max_steps:,}.")
+    if max_steps is not None:
+        check_count("max_steps", max_steps, 1, MOST_STEPS)
     mdp = player.mdp if isinstance(player, Solution) else player.model
     if isinstance(player, Agent) and (mdp is None or (player.recipe and not mdp.layout and find_spec("pygame"))):
         if start is not None:

@@ -46,9 +46,8 @@ class Snapshot:
 
         if self.solution is None:
             return Scale(self.span, self.mdp.sign)
-        return Scale(
-            self.span, self.mdp.sign, crowded_end(self.values, self.span), 4 * float(self.solution.error_bound)
-        )
+        noise = 4 * float(self.solution.error_bound)
+        return Scale(self.span, self.mdp.sign, crowded_end(self.values, self.span), noise)
 
     def quantity(self, words: "Words") -> str:
         """The name of the values, for an axis or a colour bar."""

@@ -90,7 +90,7 @@ def draw_sensitivity(pen: Pen, analysis: Sensitivity) -> None:
     pen.ticks(ax.xaxis, range(len(ends)), [_written(pen, end, analysis.exact) for end in ends], size="small")
     pen.ticks(ax.yaxis, range(len(states)), [words.label(mdp.states[state]) for state in states])
     ax.set(xlim=(0, len(intervals)), ylim=(len(states) - 0.4, -0.5))
-    if ends[0] <= current <= ends[-1]:
+    if current is not None and ends[0] <= current <= ends[-1]:
         column = next(n for n, end in enumerate(ends) if current <= end)
         at = (column if current == ends[column] else column - 0.5, 1)
         text = f"{words.say('current')} {words.given(current)}\n▼"
@@ -109,4 +109,4 @@ def _best(pen: Pen, analysis: Sensitivity, interval: Interval, state: int) -> st
         return NO_ACTION
     moves = analysis.mdp.layout.moves if analysis.mdp.layout else {}
     actions = analysis.best_actions(interval, state)
-    return " ".join(ARROWS[moves[action]] if action in moves else pen.words.label(action) for action in actions)
+    return " ".join(ARROWS.get(moves.get(action, (0, 0))) or pen.words.label(action) for action in actions)

@@ -5,13 +5,13 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rcParams
 
-from mdpkit.errors import ModelError, check_choice, check_count
+from mdpkit.errors import check_choice, check_count
 from mdpkit.kernels.table import Array, Number
 from mdpkit.models.labels import Label
 from mdpkit.rational import fraction
@@ -73,10 +73,9 @@ class Words:
 
     def formatter(self, values: Array, digits: int | None = None) -> Callable[[Number], str]:
         """A function that writes all the values with the same decimals: `digits`, or enough to tell them apart."""
-        if digits is not None and check_count("digits", digits) > MOST_DIGITS:
-            raise ModelError(f"digits must be at most {MOST_DIGITS}, not {digits}.")
-        format = _format_for(values[np.isfinite(values)]) if digits is None else f".{digits}f"
-        return lambda value: self.number(value, format)
+        if digits is None:
+            return partial(self.number, format=_format_for(values[np.isfinite(values)]))
+        return partial(self.number, format=f".{check_count('digits', digits, most=MOST_DIGITS)}f")
 
     def font(self, text: str) -> dict[str, Any]:
         """The properties under which Matplotlib shows this text as it is."""

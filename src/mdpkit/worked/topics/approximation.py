@@ -21,6 +21,7 @@ from mdpkit.worked.language import say
 from mdpkit.worked.model import Model, best_rows
 from mdpkit.worked.model_items import action_items
 from mdpkit.worked.topics.updates import paid_letter, transition_cells, transition_header
+from mdpkit.worked.update_items import moved_by
 
 if TYPE_CHECKING:
     from mdpkit.kernels.learning.rules.common import Step
@@ -52,7 +53,7 @@ def approximate_q_learning(replay: Replay, features: Any, weights: Any = 0) -> W
         update = linear_update(model.mdp, step, known, before, alpha, model.discount)
         error = Item(f"δ_{number}", (), update.error, partial(error_of, step, current))
         current = [
-            Item(f"w_{index + 1}", (number,), new, partial(_moved, old, error, alpha * feature))
+            Item(f"w_{index + 1}", (number,), new, partial(moved_by, old, error, alpha * feature))
             for index, (old, new, feature) in enumerate(zip(current, update.weights, taken, strict=True))
         ]
         yield from (error, *current)
@@ -106,10 +107,6 @@ def _statement(replay: Replay, features: Features, weights: Sequence[Fraction]) 
         [*map(Name, replay.arguments(row)), *map(Given, values)] for row, values in features.items()
     ]
     yield Table(header, rows, say("approximation.features"), given=len(header))
-
-
-def _moved(before: Item, error: Item, share: Fraction, own: Own) -> Any:
-    return own(before) + share * own(error)
 
 
 def _arithmetic(

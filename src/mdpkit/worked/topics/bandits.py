@@ -14,7 +14,7 @@ from mdpkit.worked.episodes import Replay
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.inline import Given, Inline, Name, formula, joined, names
 from mdpkit.worked.items import Item, Own, best_of
-from mdpkit.worked.language import say
+from mdpkit.worked.language import prose, say
 from mdpkit.worked.model import Model, best_rows
 
 MOST_ARMS = 100
@@ -51,9 +51,7 @@ def bandit(problem: Bandit, epsilon: Any = None, confidence: Any = None) -> Work
     starts = [[Name(arm), ": ", Given(item.answer)] for arm, item in current.items()]
     first: Inline = joined(starts, "; ") if isinstance(replay.initial, dict) else Given(replay.initial)
     rule = say("bandit.averages") if replay.alpha is None else say("bandit.constant", alpha=Given(replay.alpha))
-    yield Paragraph(
-        joined([say("bandit.arms", arms=names(arms), first=first), rule], say("format.sentence-gap")), given=True
-    )
+    yield Paragraph(prose(say("bandit.arms", arms=names(arms), first=first), rule), given=True)
     step = "[r - Q(a)] / N(a)" if replay.alpha is None else "α [r - Q(a)]"
     yield Formulas([Equation(formula("Q_{new}(a)", new=say("symbol.new")), [formula(f"Q(a) + {step}")])])
 

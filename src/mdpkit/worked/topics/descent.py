@@ -124,7 +124,8 @@ def _step_items(descent: Descent, rate: Fraction) -> Working:
             Item(f"∇J_{count}", which[index], slope, partial(slope_at, weights, index))
             for index, slope in enumerate(step.gradient)
         ]
-        yield from weights if count else ()
+        if count:  # the start is given
+            yield from weights
         yield from slopes
         yield Item(f"J_{count}", at_rate, step.value, partial(value_at, weights))
 

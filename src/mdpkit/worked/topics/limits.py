@@ -13,6 +13,7 @@ from mdpkit.planning.limits.results import LimitedSolution
 from mdpkit.planning.limits.search import Search
 from mdpkit.planning.limits.solving import checked_solution, search_within
 from mdpkit.planning.run import Run
+from mdpkit.rational import signed
 from mdpkit.worked import tables
 from mdpkit.worked.document import Paragraph, Table
 from mdpkit.worked.facts import Found, Working
@@ -54,7 +55,7 @@ class _Working:
         self.names: list[Inline] = [self.objective, *(Name(limit.measure) for limit in limits)]
         self.signs = [mdp.sign, *(limit.sign for limit in limits)]
         self.prices = [formula("λ" if len(limits) == 1 else f"λ_{k}") for k in range(1, len(limits) + 1)]
-        self.policies: list[Array] = []
+        self.numbers: dict[tuple[int, ...], int] = {}  # of the policies
 
     def problem(self) -> Working:
         model, mdp, sense = self.model, self.mdp, "minimize" if self.mdp.minimize else "maximize"
@@ -115,14 +116,9 @@ class _Working:
                 name, total = tables.state_name(self.model, state), sum(flows.values())
                 rows += [[name, self._action(row), flow, flow / total] for row, flow in flows.items()]
         if rows:
-            header: list[Inline] = [
-                say("column.state"),
-                say("column.action"),
-                say("limits.visits"),
-                say("column.probability"),
-            ]
+            keys = "column.state", "column.action", "limits.visits", "column.probability"
             yield Paragraph(say("limits.proportion"))
-            yield Table(header, rows, given=0)
+            yield Table([*map(say, keys)], rows, given=0)
 
     def result(self, solution: LimitedSolution) -> Working:
         model, mdp = self.model, self.mdp
@@ -150,13 +146,11 @@ class _Working:
         return Precise(price, 3 - math.floor(math.log10(abs(price))))
 
     def _signed(self, totals: Any) -> list[Number]:
-        return [0 + sign * total for sign, total in zip(self.signs, totals.tolist(), strict=True)]
+        return [signed(sign, total) for sign, total in zip(self.signs, totals.tolist(), strict=True)]
 
     def _action(self, row: Any) -> Inline:
         return Name(self.model.action(int(row)))
 
     def _name(self, rows: Array) -> Inline:
         """Policies are numbered as they first appear."""
-        if not any((rows == known).all() for known in self.policies):
-            self.policies.append(rows)
-        return formula(f"π_({[bool((rows == known).all()) for known in self.policies].index(True) + 1})")
+        return formula(f"π_({self.numbers.setdefault(tuple(rows.tolist()), len(self.numbers) + 1)})")

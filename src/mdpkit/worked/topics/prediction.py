@@ -12,9 +12,9 @@ from mdpkit.worked.document import Equation, Equations, Formulas, Paragraph, Tab
 from mdpkit.worked.episodes import Replay
 from mdpkit.worked.facts import Found, Working
 from mdpkit.worked.formulas import in_values, value_of
-from mdpkit.worked.inline import Given, Inline, Listing, Name, formula, joined
+from mdpkit.worked.inline import Given, Inline, Listing, Name, formula
 from mdpkit.worked.items import Item, Own
-from mdpkit.worked.language import say
+from mdpkit.worked.language import prose, say
 from mdpkit.worked.model import Model
 from mdpkit.worked.topics.estimation import Estimate
 from mdpkit.worked.topics.updates import initial_values, paid_letter, transition_cells, transition_header, updates
@@ -53,7 +53,7 @@ def direct_evaluation(replay: Replay) -> Working:
             raise ModelError(f"Direct evaluation needs whole episodes, but episode {count} stops in {end!r}.")
     visits = chain.settings["visits"]
     sentences = say("prediction.direct", discount=Given(chain.model.discount)), say(f"prediction.{visits}-visit")
-    yield Paragraph(joined(sentences, say("format.sentence-gap")), given=True)
+    yield Paragraph(prose(*sentences), given=True)
     paid = paid_letter(chain)
     yield Formulas([Equation(formula("G_t"), [formula(f"{paid}_(t+1) + γ {paid}_(t+2) + γ^2 {paid}_(t+3) + …")])])
 
@@ -98,8 +98,7 @@ def batch_td(replay: Replay, passes: Any = None) -> Working:
     chain = replay.of_states("sarsa", replay.alpha)
     if passes is None:
         passes = 0 if replay.alpha is None else 2
-    if check_count("passes", passes) > MOST_PASSES:
-        raise ModelError(f"A document shows up to {MOST_PASSES} passes.")
+    check_count("passes", passes, most=MOST_PASSES)
     yield Paragraph(say("prediction.batch", discount=Given(chain.model.discount)), given=True)
     if passes:
         yield from _passes(chain, passes)

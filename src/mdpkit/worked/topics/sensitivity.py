@@ -104,15 +104,14 @@ class Report:
         result, marked = self.result, False
         also_exact = result.exact and not self.model.forced_exact
         also_exact = also_exact and all(each.denominator < LONGEST_FRACTION for each in result.thresholds)
+        has_gain_slopes = result.criterion == "average" and not result.spacing
         rough = result.precision > 10.0**-self.places
         rows: list[list[Inline]] = []
         for below, above in pairwise(self.intervals):
             states = result.changed_states(below, above).tolist()
-            passing = (
-                bool(states) and result.criterion == "average" and not result.spacing and _same_slopes(below, above)
-            )
-            marked |= passing
-            lead: list[Inline] = [[self._number(above.low), " †" if passing else ""]]
+            transient = bool(states) and has_gain_slopes and _same_slopes(below, above)  # the average does not change
+            marked |= transient
+            lead: list[Inline] = [[self._number(above.low), " †" if transient else ""]]
             if also_exact:
                 lead.append(formula(str(above.low)))
             if rough:
@@ -151,7 +150,7 @@ class Report:
 
     def _cell(self, interval: Interval, state: int) -> Inline:
         best = [row for row in self.model.rows(state) if interval.best[row]]
-        return tables.arrows(self.model, best) or self._best(interval, state)
+        return "∞" if interval.rows[state] == NONE else tables.arrows(self.model, best)
 
     def _values(self) -> Table:
         infinite = say("word.infinite")  # +∞ or -∞

@@ -16,8 +16,8 @@ from mdpkit.worked import tables
 from mdpkit.worked.document import Block, Figure, Only, Paragraph, stated
 from mdpkit.worked.facts import Working, given_facts
 from mdpkit.worked.grid_rules import find_rule
-from mdpkit.worked.inline import Given, Inline, Listing, Name, Phrase, formula, joined, names
-from mdpkit.worked.language import say
+from mdpkit.worked.inline import Given, Inline, Listing, Name, Phrase, formula, names
+from mdpkit.worked.language import prose, say
 from mdpkit.worked.model import Model
 
 MOST_LISTED = 60  # outcomes in a key; a worksheet lists more, since it cannot be done without them
@@ -66,7 +66,7 @@ def _map(model: Model, content: Callable[[Cells, int], Inline]) -> Iterator[Bloc
 
 
 def _paragraph(model: Model, *sentences: Inline) -> Paragraph:
-    return Paragraph(joined([*sentences, *_setting(model)], say("format.sentence-gap")), given=True)
+    return Paragraph(prose(*sentences, *_setting(model)), given=True)
 
 
 def _paid(model: Model) -> str:

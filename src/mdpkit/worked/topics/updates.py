@@ -10,7 +10,7 @@ from mdpkit.worked.document import Block, Equation, Equations, Formulas, Paragra
 from mdpkit.worked.episodes import Replay, Transition
 from mdpkit.worked.facts import Working
 from mdpkit.worked.inline import Factor, Given, Inline, Name, formula, joined
-from mdpkit.worked.language import say
+from mdpkit.worked.language import prose, say
 from mdpkit.worked.update_items import UpdateItems
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def _rule(replay: Replay) -> Iterator[Block]:
         notes = [f"credit-{replay.settings['credit']}", f"{replay.settings['visits']}-visit"]
         if replay.alpha is None:
             notes.append("averages")
-        yield Paragraph(joined((say(f"learning.{note}") for note in notes), say("format.sentence-gap")), given=True)
+        yield Paragraph(prose(*(say(f"learning.{note}") for note in notes)), given=True)
 
 
 def paid_letter(replay: Replay) -> str:

@@ -32,16 +32,12 @@ Seen = Callable[[int], Array]  # the values that a state's backup reads
 
 def chosen_sweeps(sweeps: Any) -> list[int]:
     """The first so many sweeps, or those in a list."""
-    counts = sorted({check_count("sweeps", count, 1) for count in listed(sweeps, "sweeps")})
-    if counts[-1] > MOST_SWEEPS:
-        raise ModelError(f"A document shows sweeps up to {MOST_SWEEPS:,}, not {counts[-1]:,}.")
+    counts = sorted({check_count("sweeps", count, 1, MOST_SWEEPS) for count in listed(sweeps, "sweeps")})
     return counts if isinstance(sweeps, list | tuple) else list(range(1, counts[-1] + 1))
 
 
 def sweep_kind(in_place: Any) -> Paragraph:
-    if not isinstance(in_place, bool):
-        raise ModelError(f"in_place must be true or false here, not {in_place!r}.")
-    return Paragraph(say("sweeps.in-place" if in_place else "sweeps.synchronous"), given=True)
+    return Paragraph(say("sweeps.in-place" if check_flag("in_place", in_place) else "sweeps.synchronous"), given=True)
 
 
 def indexed(letter: str, count: int | str) -> Inline:
@@ -175,7 +171,8 @@ def optimum(model: Model, q_values: bool = True) -> Working:
 
     for state in states:
         items = q_items(model, "Q*", state, q[state])
-        yield from items.values() if q_values else ()
+        if q_values:
+            yield from items.values()
         symbol, follows = ("V*", greatest(model, items.values())) if solution.bias is None else ("gain", None)
         yield value_item(model, symbol, state, sign * solution.values[state], follows)
         yield from action_items(model, "π*", state, best[state], items)

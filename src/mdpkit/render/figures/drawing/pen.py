@@ -1,5 +1,6 @@
 """Writes on a pair of axes, so that text stays text, in the reader's language and at a size that fits."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -48,7 +49,7 @@ class Pen:
 
     def panels(self, count: int, columns: int) -> "list[Pen]":
         """Pens for separate figures in this one's place, row by row. They leave the size of the figure alone."""
-        places = self._place().subgridspec(-(-count // columns), columns)
+        places = self._place().subgridspec(math.ceil(count / columns), columns)
         self.ax.set_subplotspec(places[0])
         axes = [self.ax, *(self.ax.figure.add_subplot(places[n]) for n in range(1, count))]
         self.others = [Pen(ax, self.words, owns_figure=False) for ax in axes]

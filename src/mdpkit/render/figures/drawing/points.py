@@ -43,13 +43,8 @@ class Points(NamedTuple):
             return [("", self)]
         parts = {level: self.at[:, 2] == level for level in np.unique(self.at[:, 2]).tolist()}
         flat = self._replace(names=self.names[:2], all_layers=self.states)
-        return [
-            (
-                f"{self.names[2]} = {words.number(level)}",
-                flat._replace(states=self.states[these], at=self.at[these, :2]),
-            )
-            for level, these in parts.items()
-        ]
+        layers = (flat._replace(states=self.states[these], at=self.at[these, :2]) for these in parts.values())
+        return list(zip((f"{self.names[2]} = {words.number(level)}" for level in parts), layers, strict=True))
 
 
 def locate(words: Words, mdp: MDP, coordinates: Coordinates, labels: Names, where: Where) -> Points:
