@@ -43,6 +43,7 @@ def test_epsilon_greedy_chances_match_the_answer_key():
     [
         (0.4, 0.4, 0.4),
         ("1:0", 0.75, 0.25),
+        ("50%:1/2", 0.5, 0.5),
         ((1, 0, 0), 0.5, 0),
         ("exp:1:0.01", 0.391, 0.039),
         (lambda share: share > 0.5, 0, 1),

@@ -340,3 +340,22 @@ def test_the_numbers_of_the_problem_are_written_in_full():
     rows = [("s", "fix", "s", 0.9995, 1250.5), ("s", "fix", "end", 0.0005, 1250.5)]
     ax = drawn(mk.MDP.from_transitions(rows, minimize=True), lang="fr")
     assert {"coût 1250,5", "0,9995", "0,0005"} <= set(texts(ax))
+
+
+def test_the_sensitivity_of_a_model_with_no_discount_marks_no_current_value():
+    rows = [("a", "wait", "b", 1, 0), ("a", "take", "end", 1, 1), ("b", "take", "end", 1, 3)]
+    assert texts(drawn(mk.sensitivity(mk.MDP.from_transitions(rows)))) == ["take", "wait"]
+
+
+def test_a_move_that_has_no_arrow_is_named():
+    windy = mk.example("windy-gridworld", stay=True, discount=0.9)
+    result = mk.sensitivity(windy, action="stay", between=(-2, 0), most=1)
+    assert any("stay" in text for text in texts(drawn(result)))
+    key = repr(mk.explain(windy, "optimum", states=[(6, 6)], q_values=False))
+    assert "stay" in key[key.rindex("┌") :]
+
+
+@pytest.mark.parametrize("kind", ["iterates", "policies", "sweeps"])
+def test_soft_values_are_not_drawn_as_the_limit_of_ordinary_sweeps(kind):
+    with pytest.raises(mk.ModelError, match="does not show the soft maximum"):
+        drawn(mk.solve(mk.example("courier"), logit=1), kind)

@@ -184,7 +184,7 @@ def test_a_replay_s_table_is_data(capsys):
     [
         ("expected-sarsa", {}, "needs `epsilon`"),
         ("double-q-learning", {"tables": "A C"}, "table"),
-        ("dyna-q", {"planning": 27}, "up to 26"),
+        ("dyna-q", {"planning": 27}, "at most 26"),
         ("td", {"initial": {"s": {"a": 1}}}, "table of {state: value}"),
         ("approximate-q-learning", {"features": {"s": FEATURES["s"]}}, "State 't'.*not given"),
         ("approximate-q-learning", {"features": FEATURES, "weights": [1, 2, 3]}, "3 weights for 2 features"),

@@ -168,7 +168,7 @@ def test_one_backup_alone():
         ({"show": "gradient"}, "belongs to a gradient descent"),
         ({"values": {"M": 1}}, "'M' is terminal"),
         ({"values": [1, 2]}, "2 values for 4 states"),
-        ({"sweeps": 10**6}, "up to 1,000"),
+        ({"sweeps": 10**6}, "at most 1,000"),
         ({"policy": {"a": "jump"}}, "no action 'jump'"),
         ({"episodes": ["a right H"], "alpha": 1}, "Episode 1, transition 1: .* never leads from 'a' to 'H'"),
         ({"policy": {"a": "up"}}, "no action for state 'b'"),

@@ -78,3 +78,8 @@ def test_any_function():
 def test_bad_descents_are_refused(build, message):
     with pytest.raises(mk.ModelError, match=message):
         build()
+
+
+def test_text_is_not_taken_for_a_flag():
+    with pytest.raises(mk.ModelError, match="intercept must be true or false"):
+        LeastSquares([(1, 3), (2, 4)], intercept="no")

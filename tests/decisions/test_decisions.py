@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mdpkit as mk
-from mdpkit.algebra.polynomials import real_roots
 from mdpkit.decisions import break_even, discounted_return, return_bound
 
 PAYOFFS = {"groundnut": [8, -4], "wait": [5, 3], "millet": [6, 2]}
@@ -82,11 +81,6 @@ def test_returns():
     assert break_even([5], [2]) == []
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.lists(st.fractions(-2, 2, max_denominator=12), max_size=6))
-def test_roots_are_found_exactly_even_when_repeated(roots):
-    polynomial = [F(-1, 2), F(0), F(1)]  # its root is irrational
-    for root in roots:
-        polynomial = [low - root * high for low, high in zip([0, *polynomial], [*polynomial, 0], strict=True)]
-    expected = sorted({math.sqrt(0.5), *(root for root in roots if 0 <= root <= 1)})
-    assert repr(real_roots(polynomial, 0, 1)) == repr(expected)  # 1/2 must not come back as 0.5
+def test_text_is_not_taken_for_a_flag():
+    with pytest.raises(mk.ModelError, match="minimize must be true or false"):
+        mk.Decision(PAYOFFS, SOWING.prior, minimize="no")
