@@ -152,3 +152,11 @@ def test_a_bad_rate_names_its_row(tmp_path):
 def test_a_column_with_its_own_heading_keeps_its_sense(tmp_path, kind, action):
     (path := tmp_path / "m.csv").write_text("s,a,sp,rate,Outlay\na,cheap,b,1,20\na,dear,b,1,100\n")
     assert mk.solve(mk.load(path, columns={kind: "Outlay"})).action("a") == action
+
+
+@pytest.mark.parametrize("row", ["Down,mend", "donw,mend", "down.,mend", "ｄｏｗｎ,mend", "down,Rush"])
+def test_a_mistyped_label_is_refused(tmp_path, row):
+    text = f"state,action,next_state,rate,cost\nup,run,down,1,0\ndown,rush,up,2,9\n{row},up,1,3\n"
+    (path := tmp_path / "m.csv").write_text(text, "utf-8")
+    with pytest.raises(mk.ModelError, match=r"Row 4: the (state .* is never reached|action 'Rush' looks like)"):
+        mk.load(path)

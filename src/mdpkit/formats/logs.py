@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 
@@ -131,8 +130,8 @@ def _log_of(sheet: Sheet, date_order: str | None, max_gap: float | None) -> Log:
         state, *target = sheet.labels("state") if pairing else sheet.labels("state", "next_state")
         (action,), unit = sheet.labels("action"), sheet.labels("unit") if "unit" in sheet else []
         amounts = read_amounts()[0].astype(float, copy=False)
-    _check_spelling(sheet, "state", [state, *target])
-    _check_spelling(sheet, "action", [action])
+    sheet.check_spelling("state", state, *target)
+    sheet.check_spelling("action", action)
     done = sheet.flags("done") if "done" in sheet else np.zeros(len(sheet), bool)
     times = read_times(sheet, "time", date_order) if "time" in sheet and (pairing or unit) else {}
 
@@ -167,20 +166,6 @@ def _log_of(sheet: Sheet, date_order: str | None, max_gap: float | None) -> Log:
     firsts = _first_rows(units, next(iter(times.values()))[rows] if times else rows) if unit else None
     arrays = positions[state.codes[rows]], codes[action.codes[rows]], amounts[rows], successors, done[rows]
     return Log(states, actions, *arrays, units if unit else None, firsts, amount == "cost", notes)
-
-
-def _check_spelling(sheet: Sheet, kind: str, columns: Sequence[Column]) -> None:
-    """A label that is typed in two ways would split its records in two."""
-    spellings: dict[str, str] = {}
-    for code, label in enumerate(columns[0].labels):
-        if not isinstance(label, str) or len(label) <= 2:  # genotypes such as AA and Aa do differ
-            continue
-        if (first := spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
-            row = next(column.first_row(code) for column in columns if code in column.codes)
-            raise ModelError(
-                f"{sheet.place(row)}: the {kind} {label!r} looks like {first!r}. Spell them alike or, if they differ,"
-                " rename one."
-            )
 
 
 def _known(target: Column, state: Column) -> Array:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, count
 from typing import Any, NamedTuple, Protocol
+from unicodedata import normalize
 
 import numpy as np
 
@@ -19,7 +20,8 @@ END_WORDS = frozenset({
 })  # fmt: skip
 
 _NEEDLESS = re.compile(r"\.0+(?= ?\0)|(?<=[,\0]) | (?=\0)")  # a whole number's ".0", and spaces between no words
-_JOINT = re.compile(r"[ _-](?<=[^\W\d_]{2}.)(?=[^\W\d_]{2})")  # between two words
+# What joins two words, and a full stop after the last word.
+_MARKS = re.compile(r"[ _.-](?<=[^\W\d_]{2}.)(?:(?<!\.)(?=[^\W\d_]{2})|(?<=\.)(?=\0))")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _LETTERED = re.compile(r"(?<=[a-z])[A-Z]+\b")  # the B of "roomB"
 
@@ -31,6 +33,9 @@ class Model(Protocol):
     def states(self) -> Labels: ...
     @property
     def table(self) -> Table: ...
+    @property
+    def clock(self) -> Any: ...
+
     def actions(self, state: Label) -> list[Any]: ...
 
 
@@ -45,7 +50,7 @@ class Slip(NamedTuple):
     @property
     def is_same_text(self) -> bool:
         """Whether the two differ only in letter case, in odd spacing or in a last ".0"."""
-        return len(set(_normalised([str(self.typed), str(self.meant)], join_words=False))) == 1
+        return len(set(_normalised([str(self.typed), str(self.meant)], loosely=False))) == 1
 
     def __str__(self) -> str:
         by_case = repr(self.typed).casefold() == repr(self.meant).casefold()
@@ -59,8 +64,7 @@ def find_slips(mdp: Model, declared: Array) -> Iterator[Slip]:
     states, terminal = mdp.states, mdp.table.terminal
     if isinstance(states.items, range):
         return
-    reached = np.zeros(len(states), bool)
-    reached[mdp.table.successors] = True
+    reached = _reached(mdp)
     suspect = terminal | ~reached
     suspect[declared] = False
     positions = np.flatnonzero(suspect).tolist()
@@ -90,6 +94,15 @@ def find_slips(mdp: Model, declared: Array) -> Iterator[Slip]:
                 break
 
 
+def _reached(mdp: Model) -> Array:
+    table = mdp.table
+    reached, targets = np.zeros(table.n_states, bool), table.successors
+    if mdp.clock:  # every action in a model of rates may stay where it is, which shows nothing
+        targets = targets[targets != np.repeat(table.owners(), np.diff(table.starts))]
+    reached[targets] = True
+    return reached
+
+
 def _has_text(label: Label) -> bool:
     return any(map(_has_text, label)) if isinstance(label, tuple) else isinstance(label, str)
 
@@ -103,11 +116,14 @@ def _share_digits(suspects: Sequence[int], texts: list[str]) -> bool:
     return len(digits) != len(texts) or max(counts.values()) > 1
 
 
-def _normalised(texts: list[str], join_words: bool = True) -> list[str]:
-    """Without letter case, odd spacing or a last ".0". One pass over all the texts is far quicker than one for each."""
+def _normalised(texts: list[str], loosely: bool = True) -> list[str]:
+    """Without letter case, odd spacing or a last ".0". `loosely` also drops full-width forms and the `_MARKS`.
+
+    One pass over all the texts is far quicker than one for each.
+    """
     joined = " ".join("\0".join(["", *texts, ""]).casefold().split())
     joined = _NEEDLESS.sub("", joined) if " " in joined or ".0" in joined else joined
-    plain = (_JOINT.sub("", joined) if join_words else joined).split("\0")[1:-1]
+    plain = (_MARKS.sub("", normalize("NFKC", joined)) if loosely else joined).split("\0")[1:-1]
     return plain if len(plain) == len(texts) else texts
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -73,6 +74,19 @@ class Sheet:
             labels = self._each(column, self._label, names)
         column = column.renamed(labels)
         return [Column(column.cells, codes) for codes in np.split(column.codes, len(names))]
+
+    def check_spelling(self, kind: str, *columns: Column) -> None:
+        """Refuse a label that is typed in two ways, where that would silently split its rows in two."""
+        spellings: dict[str, str] = {}
+        for code, label in enumerate(columns[0].labels):
+            if not isinstance(label, str) or len(label) <= 2:  # genotypes such as AA and Aa do differ
+                continue
+            if (first := spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
+                row = next(column.first_row(code) for column in columns if code in column.codes)
+                raise ModelError(
+                    f"{self.place(row)}: the {kind} {label!r} looks like {first!r}. Spell them alike or, if they"
+                    " differ, rename one."
+                )
 
     def numbers(self, *names: str) -> list[Array]:
         """Columns as floats, with NaN for an empty cell, and with fractions where floats would not be exact.

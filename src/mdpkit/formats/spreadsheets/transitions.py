@@ -107,6 +107,7 @@ def _model_from_sheet(sheet: Sheet) -> MDP:
         return MDP(moves.parts(sheet, labels, amounts.notes), discount, start, amounts.minimize, time_limit=steps)
 
     if "rate" in sheet:
+        sheet.check_spelling("action", action)  # rates have no sum that would show a slip
         firsts, amounts = with_running(amounts, sheet, RATES, moves.pairs, moves.rows)
         parts = moves.staying(firsts, amounts.payoffs).parts(sheet, labels, amounts.notes)
         mdp = rate_model(parts, _setting(sheet, numbers, "interest"), start, amounts.minimize)
