@@ -11,7 +11,7 @@ import numpy as np
 from mdpkit.dynamics.grid import Grid
 from mdpkit.dynamics.rules import CHANCE, DECIDE, Rule
 from mdpkit.engine.rules import sinks
-from mdpkit.engine.rules.constants import native, words
+from mdpkit.engine.rules.constants import native, tuple_like, words
 from mdpkit.engine.rules.programs import compile_rule, obstacle
 from mdpkit.engine.rules.translation import Options, Role
 from mdpkit.engine.threads import run_pieces
@@ -180,12 +180,14 @@ class CompiledRule:
     def action(self, numbers: list[float]) -> Any:
         """The action that a row of `Pairs.actions` stands for."""
         models = self.some_action if isinstance(self.some_action, tuple) else (self.some_action,)
-        items = []
+        items: list[Any] = []
         for number, model in zip(numbers, models, strict=True):
             whole = number.is_integer() and not isinstance(model, float)
-            item = bool(number) if isinstance(model, bool) and number in (0, 1) else int(number) if whole else number
-            items.append(words.get(int(number), item))
-        return tuple(items) if isinstance(self.some_action, tuple) else items[0]
+            if isinstance(model, bool) and number in (0, 1):
+                items.append(bool(number))
+            else:
+                items.append(words.get(number, int(number) if whole else number))
+        return tuple_like(self.some_action, items) if isinstance(self.some_action, tuple) else items[0]
 
     def _split(self, loop: Callable[..., Any], count: int, arguments: tuple[Any, ...], actions: float) -> list[Any]:
         work = int(actions * self.work_per_action)

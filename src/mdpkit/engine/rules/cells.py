@@ -2,6 +2,7 @@
 
 # mypy: disable-error-code="attr-defined, untyped-decorator"
 
+import math
 from typing import Any
 
 import numba
@@ -12,9 +13,9 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import intrinsic, overload, register_jitable
 
 from mdpkit.engine.intrinsics import INLINED
+from mdpkit.engine.rules.sequences import INLINED_WITH_LISTS, of_one_type
 
 WHOLE = llvm.IntType(64)
-INLINED_WITH_LISTS = INLINED | {"_nrt": True}
 
 
 def cell_of(grid: Any, state: Any, checked: bool) -> Any:
@@ -29,10 +30,6 @@ def origin_of(actions: Any) -> Any:
     """Where a range of actions begins, so that the slots of two states can be compared."""
 
 
-def numbers_of(action: Any) -> Any:
-    """An action as a tuple."""
-
-
 def _axes(builder: Any, kind: Any, grid: Any) -> list[tuple[Any, ...]]:
     """The first number, the size, the stride and the step of each axis. `None` in a grid is a 1 that is compiled in."""
 
@@ -44,14 +41,15 @@ def _axes(builder: Any, kind: Any, grid: Any) -> list[tuple[Any, ...]]:
 
 @intrinsic
 def _cell_of_tuple(typing_context: Any, grid: Any, state: Any, checked: Any) -> Any:
-    if len(state) != len(grid[0]) or not all(isinstance(kind, types.Number | types.Boolean) for kind in state):
+    kinds = [kind.type if isinstance(kind, types.Optional) else kind for kind in state]  # a None raises as it is cast
+    if len(state) != len(grid[0]) or not all(isinstance(kind, types.Number | types.Boolean) for kind in kinds):
         raise TypingError(f"a next state must be {len(grid[0])} whole numbers")
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         cell, inside = WHOLE(0), cgutils.true_bit
         for axis, (first, size, stride, step) in enumerate(_axes(builder, grid, args[0])):
-            kind = state[axis]
-            given = builder.extract_value(args[1], axis)
+            kind = kinds[axis]
+            given = context.cast(builder, builder.extract_value(args[1], axis), state[axis], kind)
             number = context.cast(builder, given, kind, types.int64)
             if isinstance(kind, types.Float):
                 number = builder.select(builder.fcmp_ordered("==", given, given), number, WHOLE(0))
@@ -132,7 +130,7 @@ def _action_at(actions: Any, slot: Any) -> Any:
         return lambda actions, slot: actions.start + slot * actions.step
     if isinstance(actions, types.Array):
         return lambda actions, slot: actions[numba.uint64(slot)]
-    return lambda actions, slot: actions[slot]
+    return lambda actions, slot: of_one_type(actions)[slot]
 
 
 @overload(origin_of, jit_options=INLINED_WITH_LISTS, strict=False)
@@ -142,9 +140,23 @@ def _origin_of(actions: Any) -> Any:
     return lambda actions: 0
 
 
-@overload(numbers_of, jit_options=INLINED, strict=False)
-def _numbers_of(action: Any) -> Any:
-    return (lambda action: action) if isinstance(action, types.BaseTuple) else (lambda action: (action,))
+@intrinsic
+def numbers_of(typing_context: Any, action: Any) -> Any:
+    """An action as a tuple of floats, with NaN for what is not a number."""
+    kinds = list(action) if isinstance(action, types.BaseTuple) else [action]
+    result = types.UniTuple(types.float64, len(kinds))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        items = cgutils.unpack_tuple(builder, args[0]) if isinstance(action, types.BaseTuple) else args
+        numbers = [
+            context.cast(builder, item, kind, types.float64)
+            if isinstance(kind, types.Number | types.Boolean)
+            else llvm.DoubleType()(math.nan)
+            for item, kind in zip(items, kinds, strict=True)
+        ]
+        return context.make_tuple(builder, result, numbers)
+
+    return result(action), generate
 
 
 @intrinsic

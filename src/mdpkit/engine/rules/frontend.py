@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from numba.core import compiler, ir, ir_utils
 
+from mdpkit.engine.rules.idioms import rewrite_idioms
 from mdpkit.engine.rules.sugar import without_sugar
 
 _MISSING = object()
@@ -25,6 +26,7 @@ def blocks_of(function: Any) -> tuple[dict[int, Any], bool]:
     key = function.__code__, function.__code__.co_filename
     if key not in _readings:
         code = compiler.run_frontend(without_sugar(function), inline_closures=True)
+        rewrite_idioms(code.blocks)
         statements = (each for block in code.blocks.values() for each in block.find_insts(ir.Assign))
         sources = (each for each in statements if isinstance(each.value, ir.Global | ir.FreeVar))
         named = {id(each) for each in sources if _is_the_users(function, each.value)}

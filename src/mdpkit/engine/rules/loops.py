@@ -31,7 +31,7 @@ class Loops(NamedTuple):
 def loops_around(step: Any, actions_of: Any) -> Loops:
     """Each is compiled at its first call."""
 
-    @_inlined
+    @_inlined  # type: ignore[untyped-decorator]
     def visit(program: Any, states: Any, at: int, place: Any, line: Any) -> tuple[Any, Any, range, Any]:
         """One of some states, its actions, the slots in its window if there are windows, and its line of the grid."""
         (_, menu, grid), (cells, lows, highs) = program, states

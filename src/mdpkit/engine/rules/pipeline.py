@@ -9,6 +9,8 @@ from llvmlite import ir as llvm
 from numba.core import cgutils, compiler, ir, ir_utils, lowering, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import register_pass
 
+from mdpkit.engine.rules.sequences import check_holds
+
 WITH_OVERFLOW = {operator.add: "sadd", operator.sub: "ssub", operator.mul: "smul"}
 IN_PLACE = {operator.iadd: operator.add, operator.isub: operator.sub, operator.imul: operator.mul}
 IN_PLACE |= {operator.ipow: operator.pow, operator.ilshift: operator.lshift}
@@ -18,7 +20,7 @@ ARGUMENTS = ("constants", "arguments")
 def compile_blocks(blocks: dict[int, Any], is_generator: bool, name: str, checked: bool = True) -> Any:
     """A function of (constants, arguments), compiled when compiled code first calls it.
 
-    Its attribute `unchecked` is the same without the checks of indices and integers.
+    Its attribute `unchecked` is the same without the checks of indices, integers and divisors.
     """
 
     def function(constants: Any, arguments: Any) -> None:
@@ -28,7 +30,8 @@ def compile_blocks(blocks: dict[int, Any], is_generator: bool, name: str, checke
     function.__dict__["code"] = blocks, is_generator, checked
     pipeline = _CheckedCompiler if checked else _Compiler
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    compiled = numba.njit(pipeline_class=pipeline, boundscheck=checked, **options)(function)
+    division = "python" if checked else "numpy"  # left out, it would be the caller's, in which 1 // 0 is 0
+    compiled = numba.njit(pipeline_class=pipeline, boundscheck=checked, error_model=division, **options)(function)
     compiled.unchecked = compile_blocks(blocks, is_generator, name, checked=False) if checked else compiled
     return compiled
 
@@ -60,6 +63,11 @@ class _CheckedLower(lowering.Lower):  # type: ignore[misc]
             with cgutils.if_unlikely(self.builder, self._overflows(plain, left, right)):
                 self.return_exception(OverflowError, (self.loc.filename, self.loc.line), loc=self.loc)
         return super().lower_binop(result_type, expression, operation)
+
+    def lower_inst(self, statement: Any) -> Any:
+        if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+            check_holds(self.typeof(statement.target.name), self.typeof(statement.value.name))
+        return super().lower_inst(statement)
 
     def _whole(self, variable: Any) -> Any:
         return self.context.cast(self.builder, self.loadvar(variable.name), self.typeof(variable.name), types.int64)

@@ -15,6 +15,11 @@ from mdpkit.engine.rules.translation import Given, Options, Role, UnsupportedErr
 
 PLACE = re.compile(r'File "([^"]+)", line (\d+)')
 RAISED_FROM = re.compile(r"Raised from (.+) \((\d+)\)")
+LACKING = re.compile(r"No implementation of function Function\(<(?:built-in )?\w+ '?([\w.]+)")
+OURS = {  # what it means if one of these does not compile
+    "action_at": "its actions are not all of one type",
+    **dict.fromkeys(["take", "take_all", "take_decision"], "what it gives is not made of plain numbers"),
+}
 NOT_THE_USERS = (os.path.dirname(numba.__file__), os.path.dirname(__file__))
 HEADINGS = ("Failed in", "Internal error", "During:", "Encountered the use", "Unsupported bytecode")
 
@@ -49,6 +54,8 @@ def obstacle(error: BaseException) -> tuple[str, tuple[str, int] | None]:
     lines = [line.strip() for line in text.splitlines()]
     cause = next((line for line in lines if line and not line.startswith(HEADINGS)), lines[0] if lines else "")
     cause = "it uses an object that compiled code cannot hold" if "an object" in text else cause[:200].rstrip(".:")
+    if lacking := LACKING.match(cause):
+        cause = OURS.get(lacking[1], f"Numba has no {lacking[1]} for arguments of these types")
     named = [(os.path.abspath(file) if os.path.exists(file) else file, int(line)) for file, line in PLACE.findall(text)]
     if raised := RAISED_FROM.search(text):
         return cause.partition(". Raised from")[0], (raised[1], int(raised[2]))

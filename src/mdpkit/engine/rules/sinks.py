@@ -11,7 +11,8 @@ from numba import uint64
 from numba.core import types
 from numba.extending import overload
 
-from mdpkit.engine.rules.cells import INLINED_WITH_LISTS, cell_of
+from mdpkit.engine.rules.cells import cell_of
+from mdpkit.engine.rules.sequences import INLINED_WITH_LISTS, of_one_type
 from mdpkit.kernels.table import Array
 
 RESIDUE = 1e-12  # as in `models.checks`
@@ -127,7 +128,7 @@ def _take(tally: Any, sink: Any, outcome: Any) -> Any:
 @overload(take_all, jit_options=INLINED_WITH_LISTS, strict=False)
 def _take_all(tally: Any, sink: Any, outcomes: Any) -> Any:
     def take_each(tally: Any, sink: Any, outcomes: Any) -> Any:
-        for outcome in outcomes:
+        for outcome in of_one_type(outcomes):
             tally = take(tally, sink, outcome)
         return tally
 

@@ -21,14 +21,17 @@ import numpy as np
 from numba.core import ir
 from numba.core.dispatcher import Dispatcher
 
-from mdpkit.engine.rules import sinks
+from mdpkit.engine.rules import sequences, sinks
 from mdpkit.engine.rules.constants import NotDataError, snapshot, word
 from mdpkit.engine.rules.frontend import blocks_of
+from mdpkit.engine.rules.idioms import names_read
 from mdpkit.engine.rules.pipeline import compile_blocks
 from mdpkit.engine.rules.substitutes import SUBSTITUTES
 
 KNOWN_TO_NUMBA = ("builtins", "math", "cmath", "numpy", "operator", "_operator", "numba", "heapq", "_heapq")
 OPAQUE = ModuleType("an object")  # stands for what compiled code cannot hold, so that any use of it fails to compile
+CHANGING_METHODS = {"append", "clear", "extend", "insert", "pop", "popitem", "remove", "setdefault", "sort", "update"}
+CHANGES = "it changes a collection from outside, which threads would share"
 DEEPEST = 12  # calls within calls
 
 _compiled: dict[Hashable, Any] = {}
@@ -153,25 +156,21 @@ class _Translation:
             case ir.Expr(op="getattr") if not _has_compiled_methods(owner := self.known[source.value.name]):
                 return getattr(owner, source.attr)
             case ir.Expr(op="getitem") if isinstance(owner := self.known[source.value.name], Mapping):
-                return owner[self.known[source.index.name]] if self._is_text(source.index) else _unknown()
-        return _unknown()
-
-    def _is_text(self, variable: Any) -> bool:
-        return isinstance(self.known.get(variable.name), str)
+                if isinstance(key := self.known[source.index.name], str):
+                    return owner[key]
+        raise LookupError
 
     def _used(self, outside: dict[int, Any]) -> set[str]:
         """The variables that the rewritten code still reads."""
-        used: set[str] = set()
-        for statement in (each for block in self.blocks for each in block.body if id(each) not in outside):
-            read = statement.value if isinstance(statement, ir.Assign) else statement
-            if isinstance(read, ir.Var | ir.Inst):
-                used.update(variable.name for variable in ([read] if isinstance(read, ir.Var) else read.list_vars()))
-        return used
+        statements = (each for block in self.blocks for each in block.body if id(each) not in outside)
+        return set().union(*map(names_read, statements))
 
     def _rewrite_use(self, statement: Any) -> None:
         """Calls of helpers, and the handing over of outcomes."""
         value, tally = getattr(statement, "value", None), self.own["tally"]
-        if isinstance(statement, ir.Return) and self.role is not Role.HELPER:
+        if isinstance(statement, ir.SetItem | ir.DelItem) and statement.target.name in self.known:
+            self._refuse(CHANGES)
+        elif isinstance(statement, ir.Return) and self.role is not Role.HELPER:
             finish = sinks.take_decision if self.role is Role.DECISION else sinks.take_all
             result = self._call(finish, tally, self.own["sink"], self._returned(statement))
             statement.value = self._new(ir.Expr.cast(self._new(result), self.loc))
@@ -180,6 +179,9 @@ class _Translation:
         elif isinstance(value, ir.Yield) and self.role is not Role.HELPER:
             self.body.append(ir.Assign(self._call(sinks.take, tally, self.own["sink"], value.value), tally, self.loc))
             statement.value = ir.Const(None, self.loc)
+        elif isinstance(value, ir.Expr) and value.op == "getattr" and value.attr in CHANGING_METHODS:
+            if value.value.name in self.known:
+                self._refuse(CHANGES)
         elif isinstance(value, ir.Expr) and value.op == "make_function":
             self._refuse("it defines a function or a generator that cannot be inlined")
         elif isinstance(value, ir.Expr) and value.op == "call" and value.func.name in self.known:
@@ -285,10 +287,6 @@ class _Translation:
         raise UnsupportedError(cause, self.loc.filename, self.loc.line)
 
 
-def _unknown() -> Any:
-    raise LookupError
-
-
 def _holds_text(value: Any) -> bool:
     return isinstance(value, str) or (isinstance(value, tuple) and any(map(_holds_text, value)))
 
@@ -298,9 +296,9 @@ def _has_compiled_methods(value: Any) -> bool:
 
 
 def _is_data(value: Any) -> bool:
-    """Whether to pass it on as it is. A dictionary or a named tuple is better taken apart where it is used."""
+    """Whether to pass it on as it is. A dictionary or a record is better taken apart where it is used."""
     try:
-        return not isinstance(value, Mapping) and not hasattr(value, "_fields") and snapshot(value) is not OPAQUE
+        return not isinstance(value, Mapping) and not hasattr(snapshot(value), "_fields")
     except NotDataError:
         return False
 
@@ -309,5 +307,6 @@ def _is_known_to_numba(value: Any) -> bool:
     if isinstance(value, np.ufunc) or (isinstance(value, type) and issubclass(value, BaseException | tuple)):
         return True
     module = getattr(value, "__module__", None) or ""
-    is_ours = isinstance(value, Dispatcher) or "random" in module
-    return callable(value) and module.partition(".")[0] in KNOWN_TO_NUMBA and not is_ours
+    if isinstance(value, Dispatcher) or "random" in module:  # the first is rewritten as any helper, the second refused
+        return False
+    return callable(value) and (module.partition(".")[0] in KNOWN_TO_NUMBA or module == sequences.__name__)
