@@ -1,22 +1,33 @@
-"""Times `MDP.from_dynamics` and its solve, beside an expert's program or `from_function`. Compiling is left out.
+"""Times `MDP.from_dynamics` and its solve, beside an expert's program, mdpax or `from_function`.
 
-python benchmarks/from_dynamics.py [lost-sales growth growth-proved perishable perishable-17 airline ...]
+python benchmarks/from_dynamics.py [--mdpax PYTHON] [lost-sales growth perishable-27 airline ...]
+
+Each case has a process of its own, so that its compiling and its peak of memory are its own.
 """
 
+import argparse
 import resource
+import subprocess
 import sys
+from collections import deque
+from importlib.util import find_spec
 from itertools import product
+from pathlib import Path
 from time import perf_counter
 
-import other_dynamics
+import everyday_dynamics as everyday
+import other_dynamics as other
 import published_dynamics as published
 
 import mdpkit as mk
 
-OTHERS = ("airline", "call_centre", "epidemic", "reservoir", "maintenance")
+OTHERS = (other.reservoir, other.airline, other.maintenance, other.epidemic, other.call_centre)
+USERS = {model.__name__: model for model in (*OTHERS, everyday.hospital, everyday.fishery, everyday.bike_share)}
+CASES = ("lost-sales", "growth", "growth-proved", "perishable", "perishable-17", *USERS)
+COLUMNS = ("model", "states", "`from_dynamics`", "compiling", "peak", "beside", "its time", "ratio")
 
 
-def timed(function, repeats):
+def timed(function, repeats=1):
     """The least time of some runs, and the last result."""
     times = []
     for _ in range(repeats):
@@ -29,7 +40,57 @@ def solved(rules, **options):
     return mk.solve(mk.MDP.from_dynamics(**rules), tolerance=1e-6, **options)
 
 
-def through_function(rules):
+def ours(rules, repeats, **options):
+    """The time, the solution, and the first cells of a row. The first run compiles."""
+    first = timed(lambda: solved(rules, **options))[0]
+    seconds, solution = timed(lambda: solved(rules, **options), repeats)
+    return seconds, solution, measured(solution, seconds, f"{first - seconds:.1f} s")
+
+
+def measured(solution, seconds, compiling):
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return [f"{len(solution.mdp.states):,}", f"{seconds:.3g} s", compiling, f"{peak:.2f} GiB"]
+
+
+def beside(peer, theirs, seconds):
+    return [peer, f"{theirs:.3g} s", f"{theirs / seconds:.3g}"]
+
+
+def beside_expert(model, repeats, **options):
+    seconds, solution, cells = ours(model.rules, repeats, **options)
+    theirs, expected = timed(model.by_hand, 2)
+    assert abs(solution.start_value - expected) < 3e-6, (solution.start_value, expected)
+    return cells + beside("hand-written", theirs, seconds)
+
+
+def beside_mdpax(python):
+    seconds, _, cells = ours(published.perishable(), 1)
+    if not python:
+        return [*cells, "", "", ""]
+    theirs = float(subprocess.check_output([python, Path(__file__).with_name("mdpax_sweeps.py")]))
+    return cells + beside("four sweeps of mdpax", theirs, seconds)
+
+
+def larger_perishable(largest_order):
+    solved(published.perishable(8))  # large enough to compile every loop
+    seconds, solution = timed(lambda: solved(published.perishable(largest_order)))
+    return [*measured(solution, seconds, ""), "", "", ""]
+
+
+def beside_from_function(rules):
+    seconds, solution, cells = ours(rules, 3)
+    states, transitions = list(product(*rules["states"].values())), as_one_function(rules)
+    building, mdp = timed(
+        lambda: mk.MDP.from_function(states, transitions, rules["discount"], minimize=rules.get("minimize", False))
+    )
+    solving, expected = timed(lambda: mk.solve(mdp.with_start(None), tolerance=1e-6), 2)
+    assert abs(solution.start_value - expected.start_value) < 3e-6, (solution.start_value, expected.start_value)
+    some = states[::7]
+    inside = timed(lambda: [deque(transitions(state), 0) for state in some])[0] * len(states) / len(some)
+    return cells + beside(f"`from_function` ({1 - inside / building:.0%})", building + solving, seconds)
+
+
+def as_one_function(rules):
     """The same rules, as a user would give them to `from_function`."""
     actions, step, decide, chance = map(rules.get, ("actions", "step", "decide", "chance"))
 
@@ -42,36 +103,36 @@ def through_function(rules):
                 for following, probability, reward in chance(decision[0]):
                     yield action, following, probability, decision[1] + reward
 
-    states = list(product(*rules["states"].values()))
-    mdp = mk.MDP.from_function(states, transitions, rules["discount"], minimize=rules.get("minimize", False))
-    return mk.solve(mdp.with_start(None), tolerance=1e-6)
+    return transitions
 
 
-def compare(name, ours, theirs, repeats=3):
-    theirs_time, expected = timed(theirs, repeats)
-    ours_time, solution = timed(ours, max(repeats, 2))  # the first run compiles
-    assert abs(solution.start_value - expected) < 3e-6, (solution.start_value, expected)
-    print(f"{name:14} {ours_time:7.3f} s against {theirs_time:7.3f} s: {theirs_time / ours_time:6.2f} times as fast")
+def row(case, mdpax):
+    match case.split("-"):
+        case ["lost", "sales"]:
+            return beside_expert(published.lost_sales(), 3, criterion="average")
+        case ["growth"]:
+            return beside_expert(published.growth(), 3, assume="monotone")
+        case ["growth", "proved"]:
+            return beside_expert(published.growth(), 1)
+        case ["perishable"]:
+            return beside_mdpax(mdpax)
+        case ["perishable", largest_order]:
+            return larger_perishable(int(largest_order))
+    return beside_from_function(USERS[case]())
 
 
-def main(names):
-    for name in names:
-        if name == "lost-sales":
-            model = published.lost_sales()
-            compare(name, lambda model=model: solved(model.rules, criterion="average"), model.by_hand)
-        elif name.startswith("growth"):
-            model, assume = published.growth(), "monotone" if name == "growth" else None
-            repeats = 3 if assume else 2
-            compare(name, lambda model=model, assume=assume: solved(model.rules, assume=assume), model.by_hand, repeats)
-        elif name.startswith("perishable"):
-            solved(published.perishable(8))  # large enough to compile every loop
-            began, solution = perf_counter(), solved(published.perishable(int(name.partition("-")[2] or 10)))
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-            print(f"{name:14} {perf_counter() - began:7.3f} s, {solution.iterations} backups, peak {peak:.2f} GiB")
-        else:
-            rules = getattr(other_dynamics, name)()
-            compare(name, lambda rules=rules: solved(rules), lambda rules=rules: through_function(rules).start_value, 1)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("cases", nargs="*", default=CASES)
+    parser.add_argument("--mdpax", default=sys.executable if find_spec("mdpax") else "", help="a Python that has mdpax")
+    options = parser.parse_args()
+    if len(options.cases) == 1:
+        print("|", " | ".join([options.cases[0], *row(options.cases[0], options.mdpax)]), "|")
+        return
+    print("|", " | ".join(COLUMNS), "|\n|---|--:|--:|--:|--:|---|--:|--:|", flush=True)
+    for case in options.cases:
+        subprocess.run([sys.executable, __file__, case, "--mdpax", options.mdpax], check=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["lost-sales", "growth", "growth-proved", "perishable", *OTHERS])
+    main()
