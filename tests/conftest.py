@@ -9,6 +9,21 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 gc.set_threshold(100_000)  # Numba and Hypothesis make many objects, and searching them for garbage is slow
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, on cores that other workers need
+
+# These take longest. They start first, so that no worker is left with a long file when the others have finished.
+SLOW = ("test_docs.py", "web", "distributed", "planning", "learning", "dynamics", "render", "engine", "test_fuzz.py")
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # pytest-xdist would start with the files that have the most tests
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        return next((turn for turn, name in enumerate(SLOW) if item.nodeid.startswith(f"tests/{name}")), len(SLOW))
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(params=["interpreted", "compiled"])
