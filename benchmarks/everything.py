@@ -213,6 +213,7 @@ def questions(address: str) -> Iterator[Row]:
         return Row(feature, 3000, lambda model: ask(name, **model, **fields), lambda n: upload(saved(maze, "toml", n)))
 
     yield Row("open a .csv", 1000, upload, partial(saved, network, "csv"))
+    yield Row("open a .umb", 1000, upload, partial(saved, network, "umb"))
     yield Row("open a .parquet", 1000, upload, everyday.parquet)
     for method in ("optimum", "value-iteration", "policy-iteration", "learning"):
         yield row(f"show {method}", "scene", method=method)

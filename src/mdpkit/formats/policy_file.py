@@ -108,8 +108,11 @@ class Policy:
     def _positions(self, batch: Any) -> Array:
         if isinstance(self.states, PointLabels) and (points := as_whole_points(batch)) is not None:
             positions = self.states.find_all(points)
-        else:
+        elif isinstance(self.states, PointLabels):
             positions = np.full(len(batch), -1)
+        else:
+            exact = map(self.states.find, batch.tolist() if isinstance(batch, np.ndarray) else batch)
+            positions = np.array([-1 if position is None else position for position in exact], int)
         unknown = np.flatnonzero(positions < 0)
         rest = batch[unknown].tolist() if isinstance(batch, np.ndarray) else [batch[at] for at in unknown.tolist()]
         found: dict[Any, int] = {}

@@ -10,15 +10,17 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TextIO
 
 import numpy as np
 
 from mdpkit import engine, progress
+from mdpkit.engine.jobs import Threads
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath, decoding
 from mdpkit.formats.spreadsheets.columns import Cells
@@ -30,6 +32,7 @@ MAX_BYTES = 2**32
 MAX_ROWS = 50_000_000
 MAX_LINE = 2**20  # characters; the header must also stand among this many first ones
 BLOCK = 2**22  # characters split at a time
+MOST_WAITING = 8  # blocks; one thread cannot read for more
 MOST_PADDING = 4  # separators added for each byte, beyond which Python's reader takes less memory
 LARGE = 2**21  # bytes from which Arrow is worth the time that importing it takes
 
@@ -48,9 +51,7 @@ def read_delimited(path: FilePath, wanted: Wanted, encoding: str) -> Sheet:
         # Every separator fits a file of one column. The rarest then leaves its cells whole.
         separator, header = max(reversed(headers.items()), key=lambda found: len(found[1].positions))
         splitter = _Splitter(file, header := settled(header, wanted), separator, with_arrow)
-        splitter.add(_under_header(head, separator, header.row))
-        while block := _read_lines(file, BLOCK):
-            splitter.add(block)
+        splitter.read(_under_header(head, separator, header.row))
     rows = range(header.row + 1, splitter.row + 1)
     sheet = Sheet(splitter.columns(), rows, separator, unused=header.unused, headings=header.headings)
     return replace(sheet, has_carriage_returns="\r" in head.partition("\n")[0])
@@ -69,6 +70,11 @@ def _read_head(file: TextIO) -> str:
 
 def _read_lines(file: TextIO, size: int) -> str:
     return file.read(size) + file.readline(MAX_LINE)
+
+
+def _ends_too_long(block: str) -> bool:
+    end = block[-MAX_LINE:]
+    return len(end) == MAX_LINE and "\n" not in end and "\r" not in end
 
 
 def _lines(text: str) -> io.StringIO:
@@ -96,13 +102,29 @@ class _Splitter:
         self.row = header.row  # the number of the last row that was read
         self.pieces: dict[str, list[Any]] = {name: [] for name in header.read}
 
-    def add(self, block: str) -> None:
-        table, end = None, block[-MAX_LINE:]
-        too_long = len(end) == MAX_LINE and "\n" not in end and "\r" not in end  # refusing it needs no Arrow
-        if self.with_arrow and block and not too_long and _quotes_are_strict(data := block.encode(), self.separator):
-            table = self._split_with_arrow(data)
-            if table is None and (padded := self._padded(data)):
-                table = self._split_with_arrow(padded)
+    def read(self, first: str) -> None:
+        """This block and the rest of the file. Threads split some blocks with Arrow while the next are read."""
+        waiting: deque[tuple[str, Future[Any]]] = deque()
+        with Threads(engine.thread_count() if self.with_arrow else 1) as threads:
+            for block in chain([first], iter(lambda: _read_lines(self.file, BLOCK), "")):
+                data = block.encode() if self.with_arrow and not _ends_too_long(block) else b""
+                if strict := bool(data) and _quotes_are_strict(data, self.separator):
+                    waiting.append((block, threads.submit(self._table, data)))
+                self._collect(waiting, left=min(engine.thread_count(), MOST_WAITING) if strict else 0)
+                if not strict:  # it may end inside a cell, so it must be split before more is read
+                    self._add(block, None)
+            self._collect(waiting, left=0)
+
+    def _collect(self, waiting: "deque[tuple[str, Future[Any]]]", left: int) -> None:
+        while len(waiting) > left:
+            block, table = waiting.popleft()
+            self._add(block, table.result())
+
+    def _table(self, data: bytes) -> Any:
+        table = self._split_with_arrow(data)
+        return self._split_with_arrow(padded) if table is None and (padded := self._padded(data)) else table
+
+    def _add(self, block: str, table: Any) -> None:
         if table is None:
             rows = list(self._split(block))
             self._check_split_thousands(rows)
@@ -113,7 +135,7 @@ class _Splitter:
             for name in self.pieces:
                 self.pieces[name] += table[name].chunks
             self.row += len(table)
-        if too_long:
+        if _ends_too_long(block):
             raise ModelError(f"Row {self.row} is over the limit of {MAX_LINE:,} characters.")
         if self.row > MAX_ROWS:
             raise ModelError(f"The file is over the limit of {MAX_ROWS:,} rows. Keep a model this large in .npz.")
@@ -182,7 +204,8 @@ class _Splitter:
         names = {position: name for name, position in self.header.read.items()}
         reading = arrow.ReadOptions(
             column_names=[names.get(position, str(position)) for position in range(len(self.header.cells))],
-            use_threads=engine.thread_count() > 1,
+            use_threads=False,
+            block_size=len(data) + 1,
         )
         parsing = arrow.ParseOptions(delimiter=self.separator, ignore_empty_lines=False, newlines_in_values=has_quotes)
         as_text = arrow.ConvertOptions(
