@@ -5,7 +5,8 @@ import pytest
 from dynamics.rule_models import ring, saver, shop
 
 import mdpkit as mk
-from mdpkit.dynamics import following, sizes, solving
+from mdpkit.dynamics import following, model, sizes, solving
+from mdpkit.learning.worlds.tasks import checksum
 
 METHODS = ["auto", "value-iteration", "gauss-seidel", "policy-iteration", "modified-policy-iteration"]
 QUESTIONS = [{}, {"criterion": "average"}, {"horizon": 5}]
@@ -110,6 +111,20 @@ def test_the_average_of_a_model_that_cannot_be_stored(build, monkeypatch):
         mk.solve(split, criterion="average")
     with pytest.raises(mk.ModelError, match=r"The total reward needs the model written out.* about 24 outcomes"):
         mk.solve(periodic, criterion="total")
+
+
+@pytest.mark.parametrize("rules", [shop(minimize=True), saver(12, start=(0, 0))])
+def test_a_learner_draws_from_the_rules_as_from_the_table(build, monkeypatch, tmp_path, rules):
+    monkeypatch.setattr(model, "MODERATE", 0)
+    monkeypatch.delattr(model.DynamicMDP, "stored")  # nothing may write the table
+    mdp, twin = build("rules", **rules), build("python", **rules)
+    learned, stored = (mk.learn(each, steps=40_000, seed=0) for each in (mdp, twin))
+    assert learned.curve.returns == pytest.approx(stored.curve.returns)
+    assert learned.q((0, 0)) == pytest.approx(stored.q((0, 0)))
+    assert learned.assess().value == pytest.approx(stored.assess().value)
+    assert learned.score(5).returns == pytest.approx(stored.score(5).returns)
+    learned.save(tmp_path / "agent.npz")
+    assert mk.Agent.load(tmp_path / "agent.npz", mdp).origin.checksum == pytest.approx(checksum(twin))
 
 
 def test_a_model_can_be_copied_swept_and_learned(build):

@@ -12,10 +12,12 @@ from mdpkit.dynamics.grid import Grid
 from mdpkit.dynamics.rules import CHANCE, DECIDE, Rule
 from mdpkit.engine.rules import sinks
 from mdpkit.engine.rules.constants import native, tuple_like, words
+from mdpkit.engine.rules.pointers import bound_call
 from mdpkit.engine.rules.programs import compile_rule, obstacle
 from mdpkit.engine.rules.translation import Options, Role
 from mdpkit.engine.threads import run_pieces
 from mdpkit.errors import ModelError
+from mdpkit.kernels.learning.worlds import RuleRunner
 from mdpkit.kernels.table import INDEX, NONE, Array
 
 WORTH_TRUSTING = 5_000_000  # work in a pass, from which it pays to compile the rules again without their checks
@@ -82,9 +84,8 @@ class CompiledRule:
         return compile_rule(rule.function, role, 1 if rule.kind == CHANCE else 2, rule.actions, options)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("loops", "unchecked_loops", "_native")
-        }
+        compiled = "loops", "unchecked_loops", "_native"
+        return {name: value for name, value in vars(self).items() if name not in compiled}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -141,23 +142,31 @@ class CompiledRule:
         self._write(cells, only, most, counts, self._room(0, 0, merge))
         return counts
 
-    def write(self, cells: Array, only: Array = ALL, merge: bool = False, counts: Counts | None = None) -> Rows:
+    def write(
+        self, cells: Array, only: Array = ALL, merge: bool = False, counts: Counts | None = None, entries: bool = True
+    ) -> Rows:
         """To `merge` is to add up neighbouring outcomes with one next state, and to keep only expected rewards."""
         counts = counts or self.count(cells, only, merge)
         offsets, firsts = (np.concatenate([[0], each.cumsum()]) for each in counts[:2])
-        pairs, sink = room = self._room(int(offsets[-1]), int(firsts[-1]), merge)
+        pairs, sink = room = self._room(int(offsets[-1]), int(firsts[-1]) if entries else 0, merge)
         if len(pairs.slots):
             self._write(cells, only, -1, Counts(offsets, firsts, counts.origins), room)
         return Rows(offsets, np.concatenate([np.zeros(1, INDEX), pairs.ends]), pairs, *sink[2:])
 
     def pairs(self, cells: Array, only: Array = ALL) -> tuple[Array, Pairs]:
         """The offsets and the rows alone, with no entries."""
-        counts = self.count(cells, only)
-        offsets, firsts = (np.concatenate([[0], each.cumsum()]) for each in counts[:2])
-        room = self._room(int(offsets[-1]), 0, False)
-        if offsets[-1]:
-            self._write(cells, only, -1, Counts(offsets, firsts, counts.origins), room)
-        return offsets, room[0]
+        rows = self.write(cells, only, entries=False)
+        return rows.offsets, rows.pairs
+
+    def runner(self, width: int) -> RuleRunner:
+        """For a kernel to write one row at a time, of up to `width` outcomes. Each must have been checked before."""
+        (pairs, sink), (cell, slot, place) = self._room(1, width, False), np.zeros((3, 1), INDEX)
+        counts = Counts(*np.array([[0, 1], [0, width], [0, 0]], np.int64))
+        states = tuple(_plain(each, INDEX) for each in (cell, slot, slot))
+        arguments = (*self._native, self.rule.source.shape), sink, states, -1, counts, pairs
+        function, memory = bound_call(self.loops.write, (0, 1, place, arguments))
+        kept = memory, place, *counts, *pairs
+        return RuleRunner(function, memory.ctypes.data, kept, cell, slot, pairs.ends, *sink[2:])
 
     def _room(self, rows: int, entries: int, merge: bool) -> tuple[Pairs, sinks.Writing]:
         actions = np.empty((rows, np.size(self.some_action) if callable(self.rule.actions) and rows else 0))

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from mdpkit.dynamics.drawing import Listing, absorbing_states, rule_world
 from mdpkit.dynamics.policies import slots_of
 from mdpkit.dynamics.simulator import Simulator, actions_in
-from mdpkit.dynamics.sizes import check_stored
+from mdpkit.dynamics.sizes import MODERATE, check_stored
 from mdpkit.dynamics.solving import solve_from_rules
 from mdpkit.errors import ModelError
-from mdpkit.kernels.table import Array, Number
+from mdpkit.kernels.learning.worlds import RuleWorld
+from mdpkit.kernels.table import Array, Number, Table
 from mdpkit.models.builders.packing import Parts
 from mdpkit.models.checks import Checked
 from mdpkit.models.labels import Label, Labels, tupled
@@ -74,6 +76,35 @@ class DynamicMDP(MDP):
     @property
     def terminal(self) -> Array:
         return self.simulator.terminal
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return Listing.of(self.simulator)
+
+    @property
+    def offsets(self) -> Array:
+        return self._listing.offsets
+
+    def check_spelling(self) -> None:
+        """Its states are numbers on axes, so none can be mistyped."""
+
+    def action_codes(self, rows: Array | None = None) -> Array:
+        return self._listing.codes if rows is None else self._listing.codes[rows]
+
+    @cached_property
+    def absorbing(self) -> Array:
+        return absorbing_states(self.simulator, self._listing)
+
+    def table_pieces(self) -> Iterator[Table]:
+        for states in self.simulator.in_chunks(self.simulator.size.outcomes):
+            table = self.simulator.parts(states).numbers.table
+            yield table._replace(rewards=self.sign * table.rewards)
+
+    def world_from_rules(self, starts: Array) -> RuleWorld | None:
+        """For a learner. `None` tells it to use the table, whose steps are quicker, since that is small or is there."""
+        if self._written or self.simulator.size.outcomes <= MODERATE:
+            return None
+        return rule_world(self.simulator, self._listing, self.sign, self.absorbing, starts)
 
     def actions(self, state: Label) -> list[Any]:
         return actions_in(self._of_state(state))

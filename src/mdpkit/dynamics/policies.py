@@ -50,6 +50,7 @@ def _choices(simulator: Simulator, policy: Any) -> Sequence[Any] | None:
         return list(map(tupled, choices))
     if callable(policy):
         return [None if ends else tupled(policy(state)) for state, ends in zip(states, simulator.terminal, strict=True)]
-    if isinstance(policy, list | tuple | np.ndarray) and len(policy) == len(states) and np.ndim(policy[0]) == 0:
-        return policy.tolist() if isinstance(policy, np.ndarray) else policy
+    if isinstance(policy, list | tuple | np.ndarray) and len(policy) == len(states):
+        are_actions = np.ndim(policy[0]) == 0 or getattr(policy, "shape", ()) == (len(states),)  # or rows of chances
+        return (policy.tolist() if isinstance(policy, np.ndarray) else policy) if are_actions else None
     return None

@@ -23,7 +23,7 @@ from mdpkit.models.checks import Numbers, row_sums
 from mdpkit.models.labels import Labels
 
 TIMED_OUTCOMES = 200_000
-CHUNK = 20_000_000  # pairs that are listed at once
+CHUNK = 5_000_000  # pairs or outcomes that are listed at once
 
 
 class StoredChance(NamedTuple):
@@ -117,13 +117,22 @@ class Simulator:
         """The rows of some states, or of `only` one slot in each. Successors are numbered as in the whole model."""
         rows = write(self.first, self.chance, self.states.cells[states], only, False, purpose)
         codes, actions = self.coded(rows.pairs)
-        successors = rows.cells if len(self.states) == self.grid.size else self._numbers[rows.cells]
+        successors = rows.cells if len(self.states) == self.grid.size else self.numbers[rows.cells]
         table = Table.of(rows.offsets, rows.starts, successors, rows.probabilities, rows.pairs.rewards)
         return Parts(self.states, actions, frozen(codes), Numbers(table, frozen(rows.payoffs)))
 
     @cached_property
-    def _numbers(self) -> Array:
+    def numbers(self) -> Array:
+        """The position among the states of each cell."""
         return numbering(self.states.cells, self.grid.size)
+
+    def absorbing_among(self, states: Array) -> Array:
+        """Whether each state is terminal, or is one of these and is never left and pays nothing."""
+        table, payoffs = self.parts(states).numbers
+        owners, absorbing = np.repeat(states, np.diff(table.starts[table.offsets])), self.terminal.copy()
+        absorbing[states] = True
+        absorbing[owners[(table.successors != owners) | (payoffs != 0)]] = False
+        return frozen(absorbing)
 
     def coded(self, pairs: Pairs) -> tuple[Array, Labels]:
         """The position of each row's action among some labels, and those labels, which rise."""
@@ -152,8 +161,12 @@ class Simulator:
             codes, own = self.coded(pairs)
             yield owners, pairs.slots, np.array(list(map(labels.find, own)), INDEX)[codes]
 
+    def in_chunks(self, amount: float) -> list[Array]:
+        """All the states, in runs that each hold a moderate part of some amount."""
+        return np.array_split(np.arange(len(self.states)), 1 + int(amount) // CHUNK)
+
     def _chunks(self) -> Iterator[tuple[Array, Pairs]]:
-        for states in np.array_split(np.arange(len(self.states)), 1 + int(self.size.pairs) // CHUNK):
+        for states in self.in_chunks(self.size.pairs):
             offsets, pairs = self.first.pairs(self.states.cells[states])
             yield np.repeat(states, np.diff(offsets)), pairs
 

@@ -11,7 +11,9 @@ from mdpkit.models.checks import MAX_ENTRIES
 
 BYTES_PER_STATE = 160  # while a model is solved from its rules: mostly the vectors of BiCGSTAB
 BYTES_PER_OUTCOME = 64  # while it is written out and solved
+BYTES_PER_PAIR = 64  # while it is learned
 BYTES_IN_PYTHON = 500  # for each state that Python explores
+MODERATE = 20_000_000  # outcomes; up to here, memory is no reason not to store them
 FEWER = "Shorten an axis, or give a start, so that only the states that it reaches count."
 
 
@@ -54,6 +56,14 @@ def check_states(count: int, bytes_each: int = BYTES_PER_STATE, advice: str = FE
         raise ModelError(
             f"The model has {count:,} states, and this machine's {memory() / 2**30:.0f} GiB of memory can take about"
             f" {rough(most)}. {advice}"
+        )
+
+
+def check_pairs(count: float) -> None:
+    if count > (most := min(MAX_ENTRIES, memory() // BYTES_PER_PAIR)):
+        raise ModelError(
+            f"This keeps a number for each state-action pair. The model has about {rough(count)} pairs, and this"
+            f" machine can hold about {rough(most)}."
         )
 
 

@@ -128,12 +128,8 @@ class RuleSolution(Solution):
         parts = self.simulator.parts(slice(None), self.answer.policy, "Following the policy in the long run")
         followed = MDP(parts, self.mdp.discount, self.mdp.start, self.mdp.minimize)
         # A state in which this policy waits for nothing is an end only if every other action does the same.
-        absorbing = followed.absorbing.copy()
-        waiting = np.flatnonzero(absorbing & ~self.mdp.terminal)
-        table, payoffs = self.simulator.parts(waiting).numbers
-        owners = np.repeat(waiting, np.diff(table.starts[table.offsets]))
-        absorbing[owners[(table.successors != owners) | (payoffs != 0)]] = False
-        vars(followed)["absorbing"] = frozen(absorbing)
+        waiting = np.flatnonzero(followed.absorbing & ~self.mdp.terminal)
+        vars(followed)["absorbing"] = self.simulator.absorbing_among(waiting)
         return followed
 
     @cached_property

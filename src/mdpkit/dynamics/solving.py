@@ -8,7 +8,7 @@ from typing import Any
 from mdpkit.dynamics.monotone import MonotoneOperator, NotMonotoneError
 from mdpkit.dynamics.operator import RuleOperator
 from mdpkit.dynamics.simulator import Simulator
-from mdpkit.dynamics.sizes import check_stored, most_stored, rough
+from mdpkit.dynamics.sizes import MODERATE, check_stored, most_stored, rough
 from mdpkit.dynamics.solution import RuleSolution
 from mdpkit.errors import ConvergenceError, ModelError, RoundingError
 from mdpkit.kernels.table import Array
@@ -20,7 +20,6 @@ from mdpkit.planning.run import Run
 
 FEW_OUTCOMES = 16  # for each state; then the table is not much larger than the values, and its graph is worth having
 DEAR = 25e-9  # seconds for an outcome, from which reading it from a table is far quicker than the rules
-MODERATE = 20_000_000  # outcomes; up to here memory is no reason not to store them, so a smaller gain will do
 LONG = 10**9  # work in a pass, from which the user is told the model's size beforehand
 MANY_ACTIONS, LONG_AXIS = 48, 32  # from which it is worth guessing that the policy is monotone
 GUESSES = 60  # iterations on that guess
@@ -68,7 +67,7 @@ def solve_from_rules(
 
 def _better_stored(simulator: Simulator, criterion: Criterion) -> bool:
     size = simulator.size
-    dear = DEAR if size.outcomes > MODERATE else DEAR / 4
+    dear = DEAR if size.outcomes > MODERATE else DEAR / 4  # a small table repays a smaller gain
     if simulator.chance is None and simulator.seconds_per_outcome() > dear:
         return True
     return criterion.horizon is None and size.outcomes <= FEW_OUTCOMES * size.states

@@ -172,7 +172,7 @@ def _coding(archive: Archive, header: dict[str, Any], settings: Settings, env: A
     if header["coding"] == "model":
         if not isinstance(env, MDP):
             raise ModelError("The labels of this agent's model could not be saved. Give it: mk.Agent.load(path, mdp).")
-        if not np.array_equal(archive.read("offsets", "u"), env.table.offsets):
+        if not np.array_equal(archive.read("offsets", "u"), env.offsets):
             raise ModelError("The agent learned on other states or actions than those of the model.")
         return choose_coding(ModelTask(env), settings)
     if not (actions := _restored(header["actions"], "action")):

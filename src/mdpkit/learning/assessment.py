@@ -51,6 +51,11 @@ def _greedy_policy(mdp: MDP, agent: GreedyPolicy) -> Any:
     if not agent.run.coding.of_model:  # then its own states may be features of the model's
         mask_at = getattr(agent.run.task.env.unwrapped, "action_mask", lambda state: None)
         return lambda state: agent.act(state, mask_at(state))
+    if not mdp.is_stored:
+        acting, rows = agent.run.greedy_rows()
+        actions = np.full(len(acting), None)
+        actions[acting] = mdp.action_labels.array()[mdp.action_codes(rows)]
+        return actions
     weights = np.zeros(len(mdp.table.rewards))
     weights[agent.run.greedy_rows()[1]] = 1
     return _ByRows(mdp, weights)

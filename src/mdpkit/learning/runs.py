@@ -164,7 +164,7 @@ def budget(task: Task, steps: Any, episodes: Any) -> tuple[int, int]:
     """The clock of a run, and the amount on it."""
     if (steps is None) == (episodes is None):
         raise ModelError("Say how long to learn: give either steps or episodes, such as steps=100_000.")
-    if task.mdp and task.mdp.table.terminal[task.mdp.start_weights() > 0].all():
+    if task.mdp and task.mdp.terminal[task.mdp.start_weights() > 0].all():
         raise ModelError("Every episode starts in a terminal state, so there is nothing to learn.")
     name, amount = ("steps", steps) if episodes is None else ("episodes", episodes)
     if isinstance(amount, float) and amount.is_integer():  # such as 1e6

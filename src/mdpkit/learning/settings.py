@@ -73,7 +73,7 @@ def defaults(task: Task, algorithm: Algorithm, given: Mapping[str, Any]) -> Sett
 def _episode_length(task: Task, discount: Any) -> int:
     """Where nothing ends and any state may start, only restarts reach the rare states, so episodes are kept short."""
     mdp, discount = task.mdp, CHECKS["discount"]("discount", discount)
-    if not mdp or mdp.time_limit or mdp.start is not None or mdp.table.terminal.any() or discount == 1:
+    if not mdp or mdp.time_limit or mdp.start is not None or mdp.terminal.any() or discount == 1:
         return task.max_steps
     return min(task.max_steps, max(10, round(2 / (1 - float(discount)))))
 

@@ -164,6 +164,15 @@ class Contents(Displayable):
         return True
 
     @property
+    def offsets(self) -> Array:
+        """Where the rows of each state begin. Like the next two, this does not write out a model from rules."""
+        return self.table.offsets
+
+    def table_pieces(self) -> Iterator[Table]:
+        """The table, as the rows of one run of states after another."""
+        yield self.table
+
+    @property
     def terminal(self) -> Array:
         """Whether each state is terminal."""
         return self.table.terminal

@@ -1,10 +1,10 @@
-"""What a learner acts in: a table of transitions, or a user's own environment."""
+"""What a learner acts in: a table of transitions, compiled rules, or a user's own environment."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from mdpkit.kernels.learning.values import Values, unsigned
 from mdpkit.kernels.parts import Callback, call
-from mdpkit.kernels.sampling import draw_entry, draw_start
+from mdpkit.kernels.sampling import draw_between, draw_entry, draw_start
 from mdpkit.kernels.table import Array, Table
 
 Outcome = tuple[float, bool, bool]  # reward, terminated, truncated
@@ -41,6 +41,59 @@ class TableWorld(NamedTuple):
         entry = unsigned(draw_entry(rng, self.table, row))
         self.observation[0] = self.table.successors[entry]
         return self.payoffs[entry] if len(self.payoffs) else self.table.rewards[row], self.ends[entry], False
+
+    def record_mask(self, q: Values, state: int) -> None:
+        pass
+
+
+class RuleRunner(NamedTuple):
+    """A user's compiled rule. A C function writes its outcomes for one cell and slot into these arrays."""
+
+    function: Any
+    address: int  # of the function's arguments
+    memory: tuple[Array, ...]  # keeps those alive
+    cell: Array
+    slot: Array
+    end: Array  # of the outcomes
+    cells: Array
+    probabilities: Array
+    payoffs: Array
+
+    def draw(self, rng: Array, cell: int, slot: int) -> tuple[int, float]:
+        """A next cell, and its reward."""
+        self.cell[0], self.slot[0] = cell, slot
+        self.function(self.address)
+        entry = draw_between(rng, self.probabilities, 0, self.end[0])
+        return self.cells[entry], self.payoffs[entry]
+
+
+class RuleWorld(NamedTuple):
+    """A model that is not written out. It draws just as its table would."""
+
+    observation: Array
+    first: RuleRunner  # the step, or the decision
+    chance: RuleRunner
+    has_chance: bool
+    sign: int
+    offsets: Array
+    slots: Array  # of each row
+    cells: Array  # of each state
+    states: Array  # of each cell
+    ends: Array  # whether each state terminates the episode
+    cumulative: Array
+    origins: Array
+
+    def reset(self, rng: Array) -> None:
+        self.observation[0] = self.origins[draw_start(rng, self.cumulative)]
+
+    def step(self, rng: Array, action: int) -> Outcome:
+        state = unsigned(self.observation[0])
+        cell, reward = self.first.draw(rng, self.cells[state], self.slots[self.offsets[state] + action])
+        if self.has_chance:
+            cell, later = self.chance.draw(rng, cell, 0)
+            reward += later
+        self.observation[0] = self.states[cell]
+        return self.sign * reward, self.ends[self.states[cell]], False
 
     def record_mask(self, q: Values, state: int) -> None:
         pass

@@ -24,7 +24,7 @@ _OWN_FUNCTION = "Pass features=your_function, which turns an observation into a 
 def choose_coding(task: Task, settings: Settings, seed: int = 0) -> Coding:
     """The coding that the settings ask for. They gain the bins and ranges that were worked out for it."""
     if mdp := task.mdp:
-        return Listed(task.actions, mdp.states, frozen(mdp.table.offsets), mdp.action_codes())
+        return Listed(task.actions, mdp.states, frozen(mdp.offsets), mdp.action_codes())
     from gymnasium import spaces
 
     from mdpkit.learning.worlds.environments import is_countable, numbers_of

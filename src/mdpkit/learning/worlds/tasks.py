@@ -66,10 +66,11 @@ class ModelTask(Task):
         self.max_steps = mdp.time_limit or max(MODEL_MAX_STEPS, min(10 * len(mdp.states), 10**6))
 
     def link(self, coding: Coding, seed: int, anywhere: bool = False) -> Link:
-        numbers, states = self.mdp.numbers(), self.mdp.states
-        starts = ~numbers.table.terminal if anywhere else self.mdp.start_weights()
-        world = table_world(numbers, self.mdp.absorbing[numbers.table.successors], starts)
-        return Link(world, lambda: states[world.observation.item(0)])
+        mdp = self.mdp
+        starts, from_rules = ~mdp.terminal if anywhere else mdp.start_weights(), getattr(mdp, "world_from_rules", None)
+        if not from_rules or not (world := from_rules(starts)):
+            world = table_world(mdp.numbers(), mdp.absorbing[mdp.table.successors], starts)
+        return Link(world, lambda: mdp.states[world.observation.item(0)])
 
 
 def table_world(numbers: Numbers, ends: Array, starts: Array) -> TableWorld:
@@ -81,11 +82,12 @@ def table_world(numbers: Numbers, ends: Array, starts: Array) -> TableWorld:
 def checksum(mdp: MDP) -> list[float]:
     """Sums that tell two models apart. Unlike a hash, they do not depend on rounding or on the order of outcomes."""
 
-    def weights(count: int) -> Array:
-        return 2 + np.sin(np.arange(count))
+    def weights(first: int, count: int) -> Array:
+        return 2 + np.sin(np.arange(first, first + count))
 
-    table = mdp.table
-    by_row, by_state = weights(len(table.rewards)), weights(table.n_states)
-    moves = row_sums(table.starts, table.probabilities * by_state[table.successors])
-    sums = by_row @ moves, by_row @ table.rewards, by_state @ mdp.start_weights(), mdp.time_limit or 0
-    return [float(each) for each in sums]
+    by_state, moves, rewards, done = weights(0, len(mdp.states)), 0.0, 0.0, 0
+    for table in mdp.table_pieces():
+        by_row, done = weights(done, len(table.rewards)), done + len(table.rewards)
+        moves += by_row @ row_sums(table.starts, table.probabilities * by_state[table.successors])
+        rewards += by_row @ table.rewards
+    return [float(each) for each in (moves, rewards, by_state @ mdp.start_weights(), mdp.time_limit or 0)]
