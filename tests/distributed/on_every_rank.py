@@ -165,7 +165,7 @@ def blocks_are_balanced_and_local():
     assert visited == list(found.states) == list(range(60 * WORLD.rank // WORLD.size, found.last))
     assert found.q(found.first) == pytest.approx(mk.solve(mdp).q(found.first))
     assert found.value(found.first) == pytest.approx(found.q(found.first)[found.action(found.first)])
-    with pytest.raises(mk.ModelError, match=f"state {found.last}"):
+    with pytest.raises(mk.ModelError, match="not among them"):
         found.value(found.last)
     for asked in (found.simulate, found.path, lambda: found.save("policy.npz"), lambda: found.at(1)):
         with pytest.raises(mk.ModelError, match="needs the whole model"):

@@ -5,17 +5,13 @@ import os
 import re
 import signal
 import time
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import mdpkit as mk
 from mdpkit.cli import main
-from mdpkit.distributed.checksums import joined
 from mdpkit.distributed.halo import _localise
 
 # Leaves its process id where the test can find it, and then is the command.
@@ -102,11 +98,6 @@ def test_the_manuals_builder(jobs):
 def test_a_checkpoint_needs_mpi(capsys):
     assert main(["solve", "courier", "--checkpoint", "saved"]) == 1
     assert "--checkpoint needs --mpi" in capsys.readouterr().err
-
-
-@given(st.lists(st.binary(max_size=300), max_size=5))
-def test_checksums_join(pieces):
-    assert joined(((zlib.crc32(piece), len(piece)) for piece in pieces), 7) == zlib.crc32(b"".join(pieces), 7)
 
 
 @pytest.mark.usefixtures("either_engine")

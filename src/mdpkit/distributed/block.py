@@ -3,7 +3,7 @@
 import numpy as np
 
 from mdpkit.distributed.builder import Builder
-from mdpkit.distributed.checksums import overall
+from mdpkit.distributed.checksums import checksum
 from mdpkit.distributed.halo import Halo
 from mdpkit.distributed.team import Team
 from mdpkit.errors import ModelError
@@ -74,4 +74,4 @@ def _fingerprint(team: Team, numbers: Numbers) -> list[int]:
     if names := rewards.dtype.names:
         paid = [records[name] for records in paid for name in names]
     floats = (np.asarray(array, float) for array in (probabilities, *paid))
-    return overall(team, [np.diff(offsets), np.diff(starts), successors, *floats])
+    return [checksum(team, array) for array in (np.diff(offsets), np.diff(starts), successors, *floats)]

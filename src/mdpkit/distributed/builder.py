@@ -114,7 +114,8 @@ class Builder:
         if Path(path).suffix.lower() != ".npz":
             raise ModelError('MPI reads only .npz files. Write one with mk.save(mdp, "model.npz").')
         file = ModelFile(path)
-        check_archive(team, Archive(path))
+        if team.size > 1:  # a rank that reads a whole array checks it anyway
+            check_archive(team, Archive(path))
         options = {name: getattr(file, name) for name in ("discount", "start", "minimize", "layout", "time_limit")}
         return cls(file.n_states, lambda states: file.block(states.start, states.stop), cuts=file.cuts, **options)
 

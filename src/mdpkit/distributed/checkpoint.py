@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mdpkit.distributed.block import Block
-from mdpkit.distributed.checksums import overall
+from mdpkit.distributed.checksums import checksum
 from mdpkit.errors import ModelError
 from mdpkit.formats.archive import refusing_damage
 from mdpkit.formats.files import FilePath, check_version, naming, replacing
@@ -88,4 +88,4 @@ class Checkpoint:
 
     def _checksums(self, saved: Saved) -> list[int]:
         figures = () if self.team.rank else (saved.iterations, saved.bound)
-        return overall(self.team, [np.asarray(saved.values, STORED), np.array(figures, STORED)])
+        return [checksum(self.team, np.asarray(numbers, STORED)) for numbers in (saved.values, figures)]

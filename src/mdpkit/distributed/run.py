@@ -33,9 +33,8 @@ class BlockRun(Run):
         self, operator: BlockOperator, values: Array, search: Search
     ) -> Iterator[tuple[Step, bool]]:
         """A model that mixes slowly needs the order of its whole graph. If it is small enough, rank 0 takes it over."""
-        fits = (
-            self.method == "auto" and not operator.stored() and sum(operator.all_gather(operator.local.work)) <= WHOLE
-        )
+        transitions = sum(operator.all_gather(operator.local.work))
+        fits = self.method == "auto" and not operator.stored() and transitions <= WHOLE
         halo, progress = operator.halo, None
         for step, last in super().steps(operator, values, search):
             yield step, last

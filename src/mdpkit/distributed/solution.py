@@ -12,7 +12,8 @@ from mdpkit.distributed.operator import BlockOperator
 from mdpkit.distributed.run import BlockRun
 from mdpkit.errors import ModelError
 from mdpkit.formats.files import FilePath
-from mdpkit.kernels.table import Array, frozen
+from mdpkit.kernels.table import Array, Number, frozen
+from mdpkit.models.labels import Label
 from mdpkit.planning.criteria import Criterion
 from mdpkit.planning.criteria.horizon import Stages
 from mdpkit.planning.driver import optimise
@@ -70,6 +71,15 @@ class BlockSolution(Solution):
         """The value of each of this rank's states."""
         return self._reported(self.answer.values[: len(self.states)])
 
+    def value(self, state: Label) -> Number:
+        return super().value(self._own(state))
+
+    def action(self, state: Label) -> Label:
+        return super().action(self._own(state))
+
+    def q(self, state: Label) -> dict[Label, Number]:
+        return super().q(self._own(state))
+
     def gather(self) -> tuple[Array, Array] | None:
         """The values and policy of the whole model on rank 0, and `None` on the others. All ranks must call this."""
         team = self.block.halo.team
@@ -85,6 +95,12 @@ class BlockSolution(Solution):
             if (suffix := Path(path).suffix.lower()) not in (".csv", ".json", ".xlsx"):
                 raise ModelError(f"{path}: The name of a file of results must end in .csv, .json or .xlsx.")
             write_records(self, suffix[1:], path)
+
+    def _own(self, state: Label) -> Label:
+        if state not in self.states:
+            held = f"the positions {self.first}:{self.last}"
+            raise ModelError(f"This rank holds {held}, and the state {state!r} is not among them. See `gather`.")
+        return state
 
     def _refuse(self, *_: Any) -> NoReturn:
         raise ModelError("This needs the whole model, and a rank holds only its block. See `gather` and `write`.")
