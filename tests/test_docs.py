@@ -12,7 +12,7 @@ from mdpkit.cli import main
 ROOT = Path(__file__).parents[1]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *GUIDES]
-BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -20,8 +20,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}
-    for language, title, text in BLOCK.findall(page.read_text(encoding="utf-8")):
-        if name := title or re.match(r"(?:# file: (\S+))?", text)[1]:
+    for language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if name := re.match(r"(?:(?:#|//) file: (\S+))?", text)[1]:
             Path(name).write_text(text, encoding="utf-8")
         elif language == "python":
             exec(compile(text, page.name, "exec"), namespace)
