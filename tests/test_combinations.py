@@ -52,6 +52,21 @@ def test_what_would_depend_on_the_clock_is_refused():
             use(rates, discount=0.5)
 
 
+def test_what_is_learned_on_a_model_of_rates_is_compared_with_its_true_values():
+    rates = waiting(interest=1)
+    assert mk.learn(rates, steps=100, seed=0).assess().optimum == pytest.approx(2)
+    ax = mk.plot(mk.predict(rates, "uniform", steps=100, seed=0), ax=Figure().subplots())
+    assert ax.lines[-1].get_ydata().tolist() == pytest.approx([2])
+
+
+def test_a_model_of_rates_says_that_it_shows_ticks():
+    note = f"a tick of a clock with rate {float(waiting().clock):g}"
+    assert note in mk.plot(waiting(), ax=Figure().subplots()).texts[-1].get_text()
+    assert note in waiting()._repr_html_()
+    average = mk.plot(mk.solve(waiting(), criterion="average"), ax=Figure().subplots())
+    assert "reward per unit of time" in average.texts[-2].get_text()
+
+
 def test_a_model_of_rates_is_not_played(tmp_path, capsys):
     (path := tmp_path / "rates.csv").write_text("state,action,next_state,rate,reward\nup,run,down,2,1\n")
     assert main(["play", str(path)])

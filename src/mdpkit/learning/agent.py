@@ -119,8 +119,7 @@ class Agent(GreedyPolicy, Displayable):
     @property
     def model(self) -> MDP | None:
         """The model at the agent's discount, where it is known."""
-        mdp = self._task.model() if self.recipe or hasattr(self.run, "task") else None
-        return mdp and mdp.with_discount(self.discount)
+        return self._task.model_at(self.discount) if self.recipe or hasattr(self.run, "task") else None
 
     def score(self, episodes: int = 100, seed: int | None = None) -> "Episodes":
         """Play the greedy policy on fresh episodes of its own task, as `mk.rollout` does."""

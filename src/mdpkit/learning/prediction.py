@@ -79,8 +79,7 @@ class Prediction:
     @property
     def model(self) -> MDP | None:
         """The model at the prediction's discount, where it is known."""
-        mdp = self._run.task.model()
-        return mdp and mdp.with_discount(self.settings["discount"])
+        return self._run.task.model_at(self.settings["discount"])
 
     @property
     def states(self) -> Labels:

@@ -58,6 +58,8 @@ def _model(mdp: MDP) -> list[str]:
         "Actions: " + few([str(action) for action in islice(mdp.action_labels, 12)], 12, len(mdp.action_labels)),
         "No discount is set" if mdp.discount is None else f"Discount: {format_number(mdp.discount)}",
     ]
+    if mdp.clock:
+        facts.append(f"It is a model of rates: each step below is a tick of a clock with rate {float(mdp.clock):g}")
     rows = [
         (state, action, successor, f"{chance:.6g}", f"{reward:.6g}")
         for state, action, successor, chance, reward in islice(mdp.transitions(), MOST_ROWS + 1)

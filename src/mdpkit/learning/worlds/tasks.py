@@ -49,6 +49,11 @@ class Task(ABC):
         """The model, where it is known."""
         return self.mdp
 
+    def model_at(self, discount: float) -> MDP | None:
+        """The model with a learner's discount. A model of rates is learned only at its own."""
+        mdp = self.model()
+        return mdp.with_discount(discount) if mdp and not mdp.clock else mdp
+
     def close(self) -> None:  # noqa: B027
         """Close any window that was opened for the task."""
 

@@ -5,7 +5,7 @@ from base64 import b64encode
 from html import escape
 from pathlib import Path
 
-from mdpkit.render.documents.writer import CELL_WIDTH, Writer, board_parts, numeric_columns
+from mdpkit.render.documents.writer import NARROWEST_CELL, Writer, board_parts, numeric_columns
 from mdpkit.worked.document import Board, Equations, Figure, Table
 
 MOST_ROWS_TOGETHER = 12  # a longer table may go on over the next printed page
@@ -86,7 +86,7 @@ class HtmlWriter(Writer):
 
     def _table(self, table: Table) -> str:
         classes = [
-            ' class="number"' if numeric else ' class="long"' if width > CELL_WIDTH else ""
+            ' class="number"' if numeric else ' class="long"' if width > NARROWEST_CELL else ""
             for numeric, width in zip(numeric_columns(table), self.widths(table), strict=True)
         ]
 

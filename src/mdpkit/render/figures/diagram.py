@@ -85,11 +85,19 @@ def draw_diagram(
     _mark_states(pen, mdp, positions, centres, halves)
     reached = np.vstack([centres - halves, centres + halves, *routes, *_start_arrow(pen, mdp, centres, halves, routes)])
     (left, bottom), (right, top) = reached.min(axis=0) - 1, reached.max(axis=0) + 1
-    if snapshot and snapshot.per_step:  # without this, a reader would think that the numbers are totals
-        bottom -= 1
-        pen.write((left + right) / 2, bottom + 0.6, snapshot.quantity(pen.words), SMALL)
+    for note in _notes(pen.words, mdp, snapshot):
+        bottom -= LINE
+        pen.write((left + right) / 2, bottom + 0.6, note, SMALL, room=right - left)
     pen.board(left, right, bottom, top)
     pen.resize(*np.array([right - left, top - bottom + 2]) * min(EM, 12 / (right - left)) + 0.1)
+
+
+def _notes(words: Words, mdp: MDP, snapshot: Snapshot | None) -> Iterator[str]:
+    """Without these, a reader would take the values for totals, or the ticks for jumps."""
+    if snapshot and snapshot.per_step:
+        yield snapshot.quantity(words)
+    if mdp.clock:
+        yield words.say("ticks", words.given(mdp.clock))
 
 
 def _states(words: Words, mdp: MDP, snapshot: Snapshot | None, digits: int | None) -> Iterator[Node]:

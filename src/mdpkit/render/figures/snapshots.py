@@ -52,6 +52,8 @@ class Snapshot:
     def quantity(self, words: "Words") -> str:
         """The name of the values, for an axis or a colour bar."""
         total, rate = ("expected-cost", "cost-rate") if self.mdp.minimize else ("value", "gain")
+        if self.mdp.clock:
+            rate += "-in-time"
         if self.gain is not None:
             return words.say("bias", words.say(rate), words.number(self.gain))
         return words.say(rate if self.per_step else total)
