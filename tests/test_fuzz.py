@@ -1,4 +1,4 @@
-"""Whatever is typed or stored, a reader gives a result or our own error. Model files are in inputs/test_bad_files."""
+"""Whatever is typed or stored, a reader gives a result or our own error. Model files are in formats/test_bad_files."""
 
 import json
 import tomllib

@@ -4,6 +4,7 @@ import pytest
 
 import mdpkit as mk
 from mdpkit.parametric.rewards import Walk
+from mdpkit.parametric.sampling import of_probability
 
 
 def gamble(p=0.3, prize=10, discount=0.9):
@@ -26,6 +27,12 @@ def test_the_threshold_of_a_probability(result):
     assert abs(threshold - 0.4) <= found.precision <= 1e-7
     assert (found.policy(0.2), found.policy(0.8)) == ({"s": "safe"}, {"s": "gamble"})
     assert "bisection" in repr(mk.explain(found))
+
+
+def test_a_varied_model_is_read_only_like_any_other():
+    """Otherwise the solver's kernels are all compiled again, for arrays that can be written."""
+    _, build = of_probability(gamble(), {"next_state": "won"})
+    assert not any(array.flags.writeable for array in build(0.5).table)
 
 
 def test_a_reward_of_a_function_is_still_exact():

@@ -10,7 +10,7 @@ import numpy as np
 
 from mdpkit import progress
 from mdpkit.errors import ModelError
-from mdpkit.kernels.table import NONE, Array, Number
+from mdpkit.kernels.table import NONE, Array, Number, frozen
 from mdpkit.models.checks import row_sums
 from mdpkit.models.labels import Label
 from mdpkit.models.mdp import MDP
@@ -146,7 +146,7 @@ def of_probability(mdp: MDP, where: Mapping[str, Label]) -> tuple[Parameter, Bui
         factors = np.where(chosen, chance / current, (1 - chance) / (1 - current))
         given = parts.numbers.table
         probabilities = given.probabilities.astype(float) * np.where(np.repeat(varied, lengths), factors, 1)
-        numbers = parts.numbers._replace(table=given._replace(probabilities=probabilities))
+        numbers = parts.numbers._replace(table=given._replace(probabilities=frozen(probabilities)))
         return MDP(parts._replace(numbers=numbers), mdp.discount, mdp.start, mdp.objective or mdp.minimize)
 
     return Parameter("probability", labels, current), build
