@@ -214,9 +214,10 @@ class CompiledRule:
             raise self._fault(error, place[:1]) from None
 
     def _obstacle(self, error: Exception) -> NotCompiledError:
-        codes = [code for each in (self.rule.function, self.rule.actions) if (code := getattr(each, "__code__", None))]
         cause, place = obstacle(error)
-        return self.not_compiled(cause, place or (codes and (codes[0].co_filename, codes[0].co_firstlineno)))
+        if not place and (code := getattr(self.rule.function, "__code__", None)):
+            place = code.co_filename, code.co_firstlineno
+        return self.not_compiled(cause, place)
 
     def _fault(self, error: Exception, cell: Array) -> ModelError:
         """Python raises its own error for this state, unless only compiled code fails there."""
@@ -232,8 +233,9 @@ class CompiledRule:
 
     def not_compiled(self, cause: str, place: Any = None) -> NotCompiledError:
         where = f" because of line {place[1]} of {place[0]}" if place else ""
-        text = linecache.getline(*place).strip() if place else ""
-        return NotCompiledError(f"{self.rule.kind} cannot be compiled{where}{f' (`{text}`)' if text else ''}: {cause}.")
+        if place and (text := linecache.getline(*place).strip()):
+            where += f" (`{text}`)"
+        return NotCompiledError(f"{self.rule.kind} cannot be compiled{where}: {cause}.")
 
 
 def _plain(array: Array, dtype: Any) -> Array:

@@ -68,10 +68,10 @@ class StepPolicy(RulePolicy):
     def _worth_keeping(self) -> bool:
         assert self._policy is not None
         operator, stride = self.operator, 1 + len(self._policy) // 1000
-        merged, all_ = (
-            operator.first.count(operator.cells[::stride], self._policy[::stride], each) for each in (True, False)
-        )
-        return bool(stride * merged.entries.sum() <= min(MOST_KEPT, stride * all_.entries.sum() / SHRINKS))
+        cells, slots = operator.cells[::stride], self._policy[::stride]
+        merged = stride * operator.first.count(cells, slots, merge=True).entries.sum()
+        unmerged = stride * operator.first.count(cells, slots).entries.sum()
+        return bool(merged <= min(MOST_KEPT, unmerged / SHRINKS))
 
     def apply(self, policy: Array, constants: Array, values: Array) -> Array:
         operator = self.operator
@@ -105,7 +105,7 @@ class DecisionPolicy(RulePolicy):
     def apply(self, policy: Array, constants: Array, values: Array) -> Array:
         operator = self.operator
         if policy is not self._policy:
-            live = (~operator.terminal).astype(np.int64)
+            live = (~operator.terminal).astype(np.int64)  # one row and one entry each, which spares counting them
             rows = operator.first.write(operator.cells, policy, True, Counts(live, live, live))
             self._policy, self._positions = policy, np.zeros(len(live), np.intp)
             self._positions[~operator.terminal] = rows.cells

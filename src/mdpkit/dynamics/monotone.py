@@ -52,7 +52,7 @@ class MonotoneOperator(RuleOperator):
             best = self.best(cells, ahead, window, held[states] if len(held) else held, margin)
             if len(lost := np.flatnonzero(best.slots == NONE)):  # no action in the window is allowed
                 best.q[lost], best.slots[lost] = self.best(cells[lost], ahead)[:2]
-            values[states], policy[states], actions[states] = best.q, best.slots, best.slots + np.int64(0) + origin
+            values[states], policy[states], actions[states] = best.q, best.slots, best.slots.astype(np.int64) + origin
         return values, policy
 
     def check(self, count: int) -> int:

@@ -30,10 +30,8 @@ class Extent:
     width: int = 1
 
     def widen(self, best: Best | StoredChance) -> None:
-        self.reward_scale, self.cancelled = (
-            max(self.reward_scale, best.reward_scale),
-            max(self.cancelled, best.cancelled),
-        )
+        self.reward_scale = max(self.reward_scale, best.reward_scale)
+        self.cancelled = max(self.cancelled, best.cancelled)
         self.width = max(self.width, best.width)
 
 
@@ -43,7 +41,7 @@ class Leads(NamedTuple):
     values: Array
     policy: Array
     leads: Array
-    margin: float  # that share of the allowance for rounding
+    margin: float  # MARGIN times the allowance for rounding in that backup
 
 
 class RuleOperator(Operator):
@@ -104,7 +102,7 @@ class RuleOperator(Operator):
             low, high = self.extremes(values - memo.values)
             leads = memo.leads - (self.discount * (high - low) + 4 * max(margin, memo.margin) / MARGIN)
             sure = leads > 0
-            window = memo.policy * sure, np.where(sure, memo.policy, INDEX(NONE))
+            window = memo.policy * sure, np.where(sure, memo.policy, INDEX(NONE))  # one slot, or else all
         best = self.best(self.cells, self.ahead(values, self.sign, self.discount), window, held, margin)
         self.first.trusted |= self.only is None and self.work >= WORTH_TRUSTING
         best.q[self.ends] = 0

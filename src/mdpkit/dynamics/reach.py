@@ -11,6 +11,7 @@ from mdpkit.engine.threads import run_each, run_pieces, thread_count
 from mdpkit.kernels.table import INDEX, Array
 
 FIRST_BUDGET, LAST_BUDGET = 100_000, 20_000_000  # outcomes for a thread in a round
+TURNS = 200  # of the two halves of a step, at most, in a round
 
 
 def reachable(rules: Sequence[CompiledRule], starts: Array) -> list[Array]:
@@ -27,9 +28,9 @@ def reachable(rules: Sequence[CompiledRule], starts: Array) -> list[Array]:
         shares = [[each[thread :: len(stacks)] for each in waiting] for thread in range(len(stacks))]
         calls = [partial(_search, rules, marks, *own, budget) for own in zip(stacks, shares, strict=True)]
         waiting = [np.concatenate(left) for left in zip(*run_each(calls), strict=True)]
-        waiting = [
-            np.unique(left) if len(left) > len(each) else left for left, each in zip(waiting, marks, strict=True)
-        ]
+        for half, left in enumerate(waiting):
+            if len(left) > len(marks[half]):  # some cells stand twice, and the stacks could overflow
+                waiting[half] = np.unique(left)
         if (budget := min(2 * budget, LAST_BUDGET)) == LAST_BUDGET:
             progress.report(f"Exploring: {np.count_nonzero(marks[0]):,} states found so far")
     return [np.flatnonzero(each).astype(INDEX) for each in marks]
@@ -42,15 +43,15 @@ def _search(
     heights = [len(each) for each in waiting]
     for stack, cells in zip(stacks, waiting, strict=True):
         stack[: len(cells)] = cells
-    for turn in range(1 if len(rules) == 1 else 200):
-        here, there = turn % len(rules), (turn + 1) % len(rules)
-        if not any(heights):
-            break
-        found = stacks[here] if here == there else stacks[there][heights[there] :]
-        left, pushed = rules[here].spread(stacks[here], heights[here], marks[there], found, budget)
+    if len(rules) == 1:
+        return [stacks[0][: rules[0].spread(stacks[0], heights[0], marks[0], stacks[0], budget)[0]]]
+    for turn in range(TURNS):  # decisions find positions, and chance finds states
+        here, there = turn % 2, 1 - turn % 2
+        found = stacks[there][heights[there] :]
+        heights[here], pushed = rules[here].spread(stacks[here], heights[here], marks[there], found, budget)
         heights[there] += pushed
-        heights[here] = left
-        if left and here != there and turn:
+        is_spent = turn > 0 and heights[here] > 0  # each half has had a turn, and this one has used up its budget
+        if is_spent or not any(heights):
             break
     return [stack[:height] for stack, height in zip(stacks, heights, strict=True)]
 

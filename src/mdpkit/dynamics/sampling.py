@@ -1,5 +1,6 @@
 """Tries a rule on a sample of states and actions: for the model's size, and to see that compiled code agrees."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ from mdpkit.dynamics.rules import Outcome, Rule
 from mdpkit.kernels.table import Array
 
 MOST_TRIALS, ENOUGH_OUTCOMES = 256, 4000
-AGREEMENT = 1e-9  # relative: two libraries' logarithms may differ in their last digits
 
 
 class Trial(NamedTuple):
@@ -37,9 +37,8 @@ class Sample(NamedTuple):
 
     def liveliest_axis(self, n_axes: int) -> int:
         """The axis along which the outcomes of an action differ most often. The last, unless another is far ahead."""
-        changes = np.zeros(n_axes)
-        for trial in (each for each in self.trials if each.outcomes):
-            changes += np.count_nonzero(np.diff([state for state, _, _ in trial.outcomes], axis=0), axis=0)
+        neighbours = [(one[0], other[0]) for trial in self.trials for one, other in pairwise(trial.outcomes)]
+        changes = np.count_nonzero(np.diff(np.reshape(neighbours, (-1, 2, n_axes)), axis=1), axis=(0, 1))
         return int(changes.argmax()) if changes.max() > 4 * changes[-1] else n_axes - 1
 
 

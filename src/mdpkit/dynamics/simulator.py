@@ -13,7 +13,7 @@ from mdpkit.dynamics.compiled import ALL, WORTH_TRUSTING, CompiledRule, NotCompi
 from mdpkit.dynamics.grid import Grid, GridStates
 from mdpkit.dynamics.reach import reachable, successors
 from mdpkit.dynamics.rules import Rule
-from mdpkit.dynamics.sampling import AGREEMENT, Sample, take_sample
+from mdpkit.dynamics.sampling import Sample, Trial, take_sample
 from mdpkit.dynamics.sizes import Size, check_states, check_stored, most_stored
 from mdpkit.engine import using_threads
 from mdpkit.errors import ModelError
@@ -22,6 +22,7 @@ from mdpkit.models.builders.packing import Parts
 from mdpkit.models.checks import Numbers, row_sums
 from mdpkit.models.labels import Labels
 
+AGREEMENT = 1e-9  # relative: two libraries' logarithms may differ in their last digits
 TIMED_OUTCOMES = 200_000
 CHUNK = 5_000_000  # pairs or outcomes that are listed at once
 
@@ -51,14 +52,14 @@ class Simulator:
     def of(cls, rules: Sequence[Rule], starts: Array | None) -> "Simulator":
         """Raises a NotCompiledError if the rules must be left to Python."""
         grid, compiled = rules[0].source, list(map(_compiled, rules))
-        cells, *later = [np.arange(grid.size, dtype=INDEX)] if starts is None else reachable(compiled, starts)
+        cells, *reached = [np.arange(grid.size, dtype=INDEX)] if starts is None else reachable(compiled, starts)
         check_states(len(cells))
         adopt(compiled[0], sample := take_sample(rules[0], cells))
         size = Size(len(cells), len(cells) * sample.rows_per_state, len(cells) * sample.outcomes_per_state)
         compiled[0].trusted = len(cells) < grid.size and size.outcomes >= WORTH_TRUSTING  # the search has tried all
         if len(rules) == 1:
             return cls(compiled[0], None, GridStates(grid, cells), None, size, sample.liveliest_axis(len(grid.axes)))
-        positions = later[0] if later else _positions(compiled[0], compiled[1], cells)
+        positions = reached[0] if reached else _positions(compiled[0], compiled[1], cells)
         if len(positions):
             if not (counts := compiled[1].count(positions).rows).all():
                 rules[1].outcomes(rules[1].source.states(positions[counts == 0])[0], 0)  # which says what is wrong
@@ -204,10 +205,8 @@ def write(
     lengths = counts.entries[taken]
     check_stored(lengths.sum(), purpose)
     later = chance.write(positions, merge=merge, counts=counts)
-    entries, pairs = (
-        spans(later.starts, taken),
-        rows.pairs._replace(rewards=rows.pairs.rewards + later.pairs.rewards[taken]),
-    )
+    entries = spans(later.starts, taken)
+    pairs = rows.pairs._replace(rewards=rows.pairs.rewards + later.pairs.rewards[taken])
     payoffs = later.payoffs if merge else np.repeat(rows.payoffs, lengths) + later.payoffs[entries]
     return Rows(rows.offsets, boundaries(lengths), pairs, later.cells[entries], later.probabilities[entries], payoffs)
 
@@ -253,20 +252,25 @@ def adopt(compiled: CompiledRule, sample: Sample) -> None:
     compiled.actions_per_state = max(sample.actions_per_state, 1)
     compiled.work_per_action = 2 + sample.outcomes_per_state / compiled.actions_per_state
     compiled.some_action = trials[0].action if trials else 0
-    cells, slots = (np.array([trial[column] for trial in trials], INDEX) for column in (0, 1))
-    rows = compiled.write(cells, slots)
-    for trial, row, end in zip(trials, rows.offsets[:-1], rows.offsets[1:], strict=True):
-        entries = slice(rows.starts[row], rows.starts[end])
-        same = entries.stop - entries.start == len(trial.outcomes)
-        if same and trial.outcomes:
-            states, *numbers = zip(*trial.outcomes, strict=True)
-            expected, found = np.array(numbers, float), [rows.probabilities[entries], rows.payoffs[entries]]
-            expected[0] /= expected[0].sum()
-            close = abs(expected - found) <= AGREEMENT * abs(expected).max(axis=1, keepdims=True) + 1e-14
-            same = close.all() and (rule.target.cells(states) == rows.cells[entries]).all()
-            same = same and (
-                not callable(rule.actions) or compiled.action(rows.pairs.actions[row].tolist()) == trial.action
-            )
-        if not same:
-            place = rule.place(rule.source.states(np.array([trial.cell]))[0], trial.action)
-            raise compiled.not_compiled(f"compiled code gives other outcomes than Python. {place} is an example")
+    if not _agrees(compiled, trials):
+        trial = next(trial for trial in trials if not _agrees(compiled, [trial]))
+        place = rule.place(rule.source.states(np.array([trial.cell]))[0], trial.action)
+        raise compiled.not_compiled(f"compiled code gives other outcomes than Python. {place} is an example")
+
+
+def _agrees(compiled: CompiledRule, trials: list[Trial]) -> bool:
+    rows = compiled.write(np.array([trial.cell for trial in trials]), np.array([trial.slot for trial in trials]))
+    if np.diff(rows.starts[rows.offsets]).tolist() != [len(trial.outcomes) for trial in trials]:
+        return False
+    if not (allowed := [trial for trial in trials if trial.outcomes]):
+        return True
+    actions = [trial.action for trial in allowed]
+    if callable(compiled.rule.actions) and actions != list(map(compiled.action, rows.pairs.actions.tolist())):
+        return False
+    states, *numbers = zip(*(outcome for trial in allowed for outcome in trial.outcomes), strict=True)
+    firsts, lengths = rows.starts[:-1].astype(int), np.diff(rows.starts.astype(int))
+    expected, found = np.array(numbers, float), [rows.probabilities, rows.payoffs]
+    expected[0] /= np.add.reduceat(expected[0], firsts).repeat(lengths)
+    scales = np.maximum.reduceat(abs(expected), firsts, axis=1).repeat(lengths, axis=1)  # of each row's numbers
+    close = abs(expected - found) <= AGREEMENT * scales + 1e-14
+    return bool(close.all() and (compiled.rule.target.cells(states) == rows.cells).all())

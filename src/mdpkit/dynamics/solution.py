@@ -101,9 +101,8 @@ class RuleSolution(Solution):
         codes = np.full(plan.shape, NONE, INDEX)
         for stage, slots in enumerate(plan):
             own, labels = self.simulator.chosen(slots)
-            codes[stage, slots != NONE] = np.array([actions.setdefault(each, len(actions)) for each in labels], INDEX)[
-                own
-            ]
+            numbers = np.array([actions.setdefault(each, len(actions)) for each in labels], INDEX)
+            codes[stage, slots != NONE] = numbers[own]
         return PolicyTable(Labels(tuple(actions), "action"), codes, np.zeros((0, 4)))
 
     @cached_property

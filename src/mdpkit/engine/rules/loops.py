@@ -1,7 +1,7 @@
 """The loops over states, each compiled around one user's functions.
 
-A state is a cell of a grid. Its actions are numbered by their slots in what `actions(state)` gives. Every loop keeps
-the cell that it is working on in `place`, for the message if it raises.
+A state is a cell of a grid. Its actions are numbered by their slots in what `actions(state)` gives. A loop that checks
+keeps the cell that it is working on in `place`, for the message if it raises. Adding 0 makes an index signed.
 """
 
 import math

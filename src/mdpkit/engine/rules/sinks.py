@@ -27,13 +27,8 @@ class Expecting(NamedTuple):
     def add(self, tally: Any, cell: int, probability: float, reward: float) -> Any:
         total, value, paid, size, count = tally
         term = probability * reward
-        return (
-            total + probability,
-            value + probability * self.values[uint64(cell)],
-            paid + term,
-            size + abs(term),
-            count,
-        )
+        value += probability * self.values[uint64(cell)]
+        return total + probability, value, paid + term, size + abs(term), count
 
 
 class Trusting(Expecting):
@@ -103,26 +98,21 @@ overload(_add, jit_options=INLINED_WITH_LISTS, strict=False)(
 
 @overload(take, jit_options=INLINED_WITH_LISTS, strict=False)
 def _take(tally: Any, sink: Any, outcome: Any) -> Any:
+    checked = sink.instance_class is not Trusting
+
     def take(tally: Any, sink: Any, outcome: Any) -> Any:
         state, probability, reward = outcome
-        tally = tally[:-1] + (tally[-1] + 1,)  # noqa: RUF005
+        tally = tally[:-1] + (tally[-1] + 1,)  # noqa: RUF005 (every tally ends with the count of outcomes)
         if probability > 0:
-            cell = cell_of(sink.grid, state, True)
-            if cell < 0:
+            cell = cell_of(sink.grid, state, checked)
+            if checked and cell < 0:
                 raise ValueError
             return _add(sink, tally, cell, float(probability), float(reward))
-        if not probability >= -RESIDUE:
+        if checked and not probability >= -RESIDUE:
             raise ValueError
         return tally
 
-    def take_on_trust(tally: Any, sink: Any, outcome: Any) -> Any:
-        state, probability, reward = outcome
-        tally = tally[:-1] + (tally[-1] + 1,)  # noqa: RUF005
-        if probability > 0:
-            return _add(sink, tally, cell_of(sink.grid, state, False), float(probability), float(reward))
-        return tally
-
-    return take_on_trust if sink.instance_class is Trusting else take
+    return take
 
 
 @overload(take_all, jit_options=INLINED_WITH_LISTS, strict=False)
