@@ -66,14 +66,19 @@ def test_it_is_compiled_and_gives_the_same_outcomes(build, rules):
     assert list(compiled.transitions()) == list(interpreted.transitions())
 
 
-def test_a_list_with_two_names_is_still_one_list(build):
+def test_a_list_with_two_names_is_one_list_and_its_tuple_is_a_copy(build):
     def step(state, action):
         after = list(state)
         same = after
         after[0] = action
-        yield tuple(same), 1, 0
+        earlier = tuple(after)
+        after[1] = 0
+        yield tuple(same), 0.5, 0
+        yield earlier, 0.5, 0
 
-    assert build("rules", **pair(step)).outcomes((2, 2), 1) == [((1, 2), 1, 0)]
+    mdp = build("rules", **pair(step))
+    assert not mdp.is_stored
+    assert mdp.outcomes((2, 2), 1) == [((1, 0), 0.5, 0), ((1, 2), 0.5, 0)]
 
 
 def test_a_division_by_zero_is_a_fault_in_a_state_that_no_sample_holds(build):

@@ -150,6 +150,16 @@ def _copy_tuples(code: _Code) -> None:
                 code.call(use, use.target, sequences.with_item, use.target, use.index, use.value)
 
 
+def _freeze_lists(code: _Code) -> None:
+    """A list stands for `tuple(items)`, so it must be a copy if the items may change later."""
+    for call in code.statements:
+        if code.callee(call) is tuple and call.value.args:
+            uses = code.uses[call.value.args[0].name]
+            if any(isinstance(use, ir.SetItem) or _op(use) in ("getattr", "inplace_binop") for use in uses):
+                call.value.args = [code.call(call, None, sequences.copied, call.value.args[0])]
+                code.assign(call, call.target, call.value)
+
+
 def _slice_tuples(code: _Code) -> None:
     """`state[:k] + (new,) + state[k + 1:]` and `tuple(...) + (new,)`, whose lengths are known only as they run."""
 
@@ -231,4 +241,4 @@ def _fixed_tables(code: _Code) -> None:
             code.assign(made, made.target, ir.Global("a dictionary", table, made.loc))
 
 
-REWRITES = _fold_lists, _copy_tuples, _slice_tuples, _replace_fields, _mixed_tuples, _other_forms, _fixed_tables
+REWRITES = _fold_lists, _copy_tuples, _freeze_lists, _slice_tuples, _replace_fields, _mixed_tuples, _other_forms, _fixed_tables
