@@ -16,7 +16,7 @@ SOLVED = 475
 
 
 class Trial(NamedTuple):
-    name: str | None  # None for a variation on the next
+    name: str | None  # None for a variant of the next policy, which JSON leaves out
     description: str
     score: Episodes
     agent: Agent | None = None
@@ -48,5 +48,5 @@ def run_lab(seed: int, random_episodes: int = 1000, score_episodes: int = 100) -
 
 
 def _leaning(velocity_weight: float) -> Callable[[Any], int]:
-    """Push towards where the pole will lean."""
+    """Push the way that the pole is about to lean."""
     return lambda seen: RIGHT if seen[ANGLE] + velocity_weight * seen[SPIN] > 0 else LEFT

@@ -109,7 +109,9 @@ class Run:
                 self._advance(link, explorer, plan, steps, until[EPISODES], announced)
                 size, announced = self._next_size(size, perf_counter() - began), 0 if clock == STEPS else work * size
                 progress.report(self._status(plan))
-            if counts[clock] == plan.end and not self.scoring:  # a falling alpha may mend them before the end
+            if (
+                counts[clock] == plan.end and not self.scoring
+            ):  # only at the end, since values may recover as alpha falls
                 self._check_values()
             self.paused = bool(counts[clock] < plan.end)
             try:

@@ -41,7 +41,7 @@ def rollout(
     The policy is a solution, an agent, {state: action}, "uniform", or a function from an observation to an action or to
     {action: probability}. Returns are discounted on a model and plain sums on an environment, unless `discount` is
     given. Episodes are cut at the environment's time limit, or else after 10,000 steps. `compiled=False` steps
-    Gymnasium's own object even where a simulator could stand in. `reset_options` go to each `env.reset`.
+    Gymnasium's own object even where a simulator could replace it. `reset_options` go to each `env.reset`.
     """
     from mdpkit.planning.results.solution import MAX_STEPS, Solution
 

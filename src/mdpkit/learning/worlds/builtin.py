@@ -1,4 +1,4 @@
-"""Tells whether an environment is one of Gymnasium's own, unmodified, so that compiled code may stand in for it."""
+"""Tells whether an environment is one of Gymnasium's own, unmodified, so that compiled code may replace it."""
 
 from typing import Any
 

@@ -14,7 +14,7 @@ ACTION_NAMES = {  # Gymnasium only numbers them
 
 # Steps that the textbook's model does not count as decisions: the action to take there, and None elsewhere.
 AUTOMATIC_ACTIONS: dict[str, Callable[[Any], int | None]] = {
-    "Blackjack": lambda hand: 1 if isinstance(hand, tuple) and hand[0] < 12 else None,  # no card can do harm there
+    "Blackjack": lambda hand: 1 if isinstance(hand, tuple) and hand[0] < 12 else None,  # no card can bust
 }
 
 

@@ -37,7 +37,7 @@ class Style:
         return ("" if abs(value) == math.inf else "≈") + self.decimal(value, self.digits)
 
     def given(self, value: Number, least_places: int = 0) -> str:
-        """A number with nothing rounded off, if it can be written shortly: 0.9, or 1/3. Zeros may pad it: 0.9000."""
+        """A number in full, if that is short: 0.9, or 1/3. With `least_places`, zeros are added: 0.9000."""
         if abs(value) == math.inf:
             return self.result(value)
         exact = fraction(value)

@@ -34,9 +34,8 @@ def plot(
     kind
         By default the figure that suits the thing. A model has "grid", "diagram" and "transitions". A solution has
         "grid", "q", "diagram", "coordinates", "values", "policy", "convergence", "iterates", "policies", "trace",
-        "stages", "sweeps" and "episode".
-        An agent has "curve", "episode" and a solution's first six. A prediction has "estimates", "error",
-        "grid" and "values".
+        "stages", "sweeps" and "episode". An agent has "curve", "episode" and a solution's first six. A prediction has
+        "estimates", "error", "grid" and "values".
     ax
         The axes to draw on. Without them or a file, a new pyplot figure is made.
     file
@@ -46,8 +45,7 @@ def plot(
     options
         `digits`, `path` and `visited` on a grid; `coordinates`, `where` and `labels`; `clock`, `measure`, `action` and
         `ylim` for a curve; `outcome` for a decision; `sweeps` and `in_place`; `after` for estimates; `steps`,
-        `start` and `every` for a trace; and `seed`,
-        `start` and `max_steps` for an episode.
+        `start` and `every` for a trace; and `seed`, `start` and `max_steps` for an episode.
     """
     from mdpkit.render.figures import canvas
 

@@ -134,16 +134,16 @@ def _error_factors(problem: Quadratic, rate: Fraction) -> Working:
     """A weight that moves on its own has its own factor; coupled weights have one for each eigenvalue."""
     curvatures = problem.hessian.diagonal() if problem.separable else problem.curvatures
     products = [
-        formula("1 - {rate} × {bend} = {factor}", rate=Given(rate), bend=Factor(Given(bend)), factor=factor)
-        for bend, factor in zip(curvatures, problem.error_factors(rate), strict=True)
+        formula("1 - {rate} × {c} = {factor}", rate=Given(rate), c=Factor(Given(curvature)), factor=factor)
+        for curvature, factor in zip(curvatures, problem.error_factors(rate), strict=True)
     ]
-    courses = [say(f"behaviour.{behaviour(factor)}") for factor in problem.error_factors(rate)]
+    behaviours = [say(f"behaviour.{behaviour(factor)}") for factor in problem.error_factors(rate)]
     if problem.size == 1:
-        yield Paragraph(say("descent.factor", factor=products[0], behaviour=courses[0]))
+        yield Paragraph(say("descent.factor", factor=products[0], behaviour=behaviours[0]))
         return
     parts = _indexed("w", problem.size) if problem.separable else _indexed("λ", len(products))
     header: list[Inline] = [say("column.weight" if problem.separable else "column.eigenvalue")]
-    rows: list[list[Inline]] = [list(row) for row in zip(parts, products, courses, strict=True)]
+    rows: list[list[Inline]] = [list(row) for row in zip(parts, products, behaviours, strict=True)]
     caption = say("descent.separable" if problem.separable else "descent.coupled")
     yield Table([*header, say("column.factor"), say("column.behaviour")], rows, caption)
 
@@ -155,13 +155,13 @@ def stability(descent: Descent) -> Working:
         yield Paragraph(say("descent.no-minimum" if problem.minimum is None else "descent.constant"))
         return
     steepest = Given(problem.curvatures[-1])
-    factor = formula("1 - {bend} η", bend=steepest) if problem.size == 1 else "I - η H"
+    factor = formula("1 - {c} η", c=steepest) if problem.size == 1 else "I - η H"
     yield Equations([Equation(formula("w_(k+1) - w*"), [formula("({factor})(w_k - w*)", factor=factor)])])
     if problem.size > 1:
         yield Paragraph(say("descent.hessian", eigenvalues=Listing([*map(Given, problem.curvatures)])))
-    bound = formula("0 < η < 2/{bend} = {limit}", bend=Factor(steepest, raised=True), limit=limit)
+    bound = formula("0 < η < 2/{c} = {limit}", c=Factor(steepest, raised=True), limit=limit)
     yield Paragraph(say("descent.stable", bound=bound))
     yield Item("η_max", (), limit)
     yield Item("η*", (), best)
-    one_step = len([bend for bend in problem.curvatures if bend]) == 1
+    one_step = len([curvature for curvature in problem.curvatures if curvature]) == 1
     yield Paragraph(say("descent.one-step" if one_step else "descent.best-rate", rate=best))

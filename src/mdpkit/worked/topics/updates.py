@@ -31,9 +31,10 @@ def updates(replay: Replay) -> Working:
     yield from _rule(replay)
     yield from initial_values(replay)
     yield _traces_table(replay) if replay.algorithm == "sarsa-lambda" else _targets_table(replay)
-    richest = max(made, key=lambda update: (bool(update.ahead), bool(update.before), bool(update.target)))
-    yield Paragraph(say("learning.example", number=replay.number(richest)), given=True)
-    yield Equations(_arithmetic(replay, richest))
+    # The example is the first update with the fewest zeros in it.
+    example = max(made, key=lambda update: (bool(update.ahead), bool(update.before), bool(update.target)))
+    yield Paragraph(say("learning.example", number=replay.number(example)), given=True)
+    yield Equations(_arithmetic(replay, example))
     yield from UpdateItems(replay).items
 
 

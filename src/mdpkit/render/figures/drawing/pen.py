@@ -30,8 +30,8 @@ class Pen:
     ax: Axes
     words: Words
     owns_figure: bool  # if not, it is the user's, and keeps its size
-    others: "list[Pen]" = field(default_factory=list)  # that share its place
-    size: tuple[float, float] = SIZE  # that the drawing last asked for
+    others: "list[Pen]" = field(default_factory=list)  # those that draw in other panels of its area
+    size: tuple[float, float] = SIZE  # the size that the drawing last asked for
 
     def resize(self, width: float, height: float) -> None:
         self.size = width, height
