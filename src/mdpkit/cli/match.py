@@ -77,11 +77,8 @@ class Match:
                     return
                 advice = suggestion(text, map(self.screen.name, game.actions))
                 refusal = self.screen.say("no-such-action", text=repr(text[:40]))
-                print(
-                    f"{refusal} {in_language(advice.strip(), self.screen.lang)}".strip(),
-                    self.screen.offer(),
-                    file=sys.stderr,
-                )
+                refusal = f"{refusal} {in_language(advice.strip(), self.screen.lang)}".strip()
+                print(refusal, self.screen.offer(), file=sys.stderr)
             if text is None:
                 return
             yield meant[0]

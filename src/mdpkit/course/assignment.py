@@ -106,7 +106,7 @@ class Assignment:
         for student in students:
             if earlier and student.id in earlier and (index := self.space.index(earlier[student.id])) is not None:
                 dealer.offer(student, index)
-        for student in _by_seniority(students):
+        for student in _in_order_of_joining(students):
             progress.report(f"Drawing variant {len(dealer.dealt) + 1:,} of {len(students):,}")
             if student.id not in dealer.dealt:
                 dealer.deal(student, seed)
@@ -128,7 +128,7 @@ def built_in_ranges(name: str) -> Mapping[str, Any] | None:
     return read_toml(Path(__file__).with_name("examples.toml")).get(name)
 
 
-def _by_seniority(students: Sequence[Student]) -> Sequence[Student]:
+def _in_order_of_joining(students: Sequence[Student]) -> Sequence[Student]:
     """The order of choosing. A student who joins late has, as a rule, the highest number or else the last row."""
     if all(any(map(str.isdecimal, student.id)) for student in students):
         return sorted(students, key=lambda student: (len(student.id), student.id))

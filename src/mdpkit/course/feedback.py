@@ -46,12 +46,7 @@ def _question(number: str, marks: list[Mark]) -> list[Block]:
 
 
 def _row(mark: Mark) -> list[Inline]:
-    item = mark.answer.item
-    verdict: list[Inline] = [
-        say("verdict.unread" if mark.response and not mark.readings else f"verdict.{mark.verdict}")
-    ]
-    if mark.mistake and mark.verdict == "wrong":
-        verdict = [say(f"mistake.{mark.mistake}")]
+    item, verdict = mark.answer.item, say(mark.remark)
     response = mark.response if len(mark.response) <= LONGEST_SHOWN else mark.response[:LONGEST_SHOWN] + "…"
     answer = names(item.answer) if item.choices else item.answer
     return [item.label, response, answer, Strong(verdict) if mark.verdict == "wrong" else verdict]

@@ -26,7 +26,7 @@ _WRITERS: dict[str, Callable[..., Writer]] = {
     "markdown": MarkdownWriter,
     "text": TextWriter,
 }
-# How a sheet begins on a new page. In LaTeX that is a new leaf, so that no two students share one.
+# How a sheet begins on a new page. In LaTeX it begins on an odd page, so that no two students share a piece of paper.
 _NEW_PAGE = {
     "html": '<h1 style="break-before: right; margin-top: 2em">{}</h1>',
     "latex": r"\clearpage\ifodd\value{{page}}\else\thispagestyle{{empty}}\null\clearpage\fi"

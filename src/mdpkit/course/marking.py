@@ -38,16 +38,19 @@ class Mark:
     mistake: str | None = None
     score: Fraction = Fraction(0)
 
+    @property
+    def remark(self) -> str:
+        """The key, among the translations, of what the student is told."""
+        if self.mistake and self.verdict == "wrong":
+            return f"mistake.{self.mistake}"
+        return "verdict.unread" if self.response and not self.readings else f"verdict.{self.verdict}"
+
     def record(self) -> dict[str, Any]:
         question, item, points = self.answer
-        record: dict[str, Any] = {
-            "question": question,
-            "item": item.name,
-            "verdict": self.verdict,
-            "mistake": self.mistake,
-        }
-        record |= {"response": self.response, "understood": bool(self.readings)}
-        return record | {"score": float(self.score), "points": float(points)}
+        place = {"question": question, "item": item.name}
+        verdict = {"verdict": self.verdict, "mistake": self.mistake}
+        response = {"response": self.response, "understood": bool(self.readings)}
+        return {**place, **verdict, **response, "score": float(self.score), "points": float(points)}
 
 
 class Marks(NamedTuple):

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from mdpkit.course.quiz import Quiz, entities
+from mdpkit.course.quiz import Quiz, entities, infinities
 from mdpkit.course.typed import tolerance
 from mdpkit.render.decimals import rounded
 from mdpkit.worked.inline import Name
 from mdpkit.worked.items import Answer
 
-LARGEST_TOTAL = 99_999  # of a question's weights, that Moodle's database holds
+LARGEST_TOTAL = 99_999  # the largest sum of a question's weights that Moodle's database holds
 
 _ACTIVE_IN_BOX = re.compile(r"[&<>\"'{}\[\]@$\\#~=%/]")
 
@@ -63,9 +63,7 @@ def _accepted(quiz: Quiz, answer: Answer, decimals: int) -> str:
         options = [("=" if choice in item.answer else "") + _option(text) for choice, text in texts.items()]
         return "MULTICHOICE:" + "~".join(options)
     if math.isinf(item.answer):
-        return "SHORTANSWER:" + "~".join(
-            f"={'-' if item.answer < 0 else ''}{word}" for word in ("∞", "inf", "infinity")
-        )
+        return "SHORTANSWER:" + "~".join(f"={word}" for word in infinities(item.answer))
     digits = quiz.style.digits
     # Moodle's answer is rounded too, which the margin must allow for.
     margin = tolerance(float(item.answer), 0, decimals, digits) + 0.5 * 10.0 ** -(digits + 2)

@@ -9,7 +9,7 @@ from html import escape
 from itertools import groupby
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from mdpkit.course.quiz import PICTURES, Quiz
+from mdpkit.course.quiz import PICTURES, Quiz, infinities
 from mdpkit.course.typed import fewest_places
 from mdpkit.errors import ModelError
 from mdpkit.render.decimals import rounded
@@ -140,7 +140,7 @@ def _accepted(quiz: Quiz, item: Item, decimals: int) -> Iterator[str]:
             yield from (quiz.plain(Name(choice)), spelled(choice))
         return
     if math.isinf(item.answer):
-        yield from (("-" if item.answer < 0 else "") + word for word in ("∞", "inf", "infinity"))
+        yield from infinities(item.answer)
         return
     style = quiz.style
     counts = range(fewest_places(float(item.answer), min(decimals, style.digits)), style.digits + 1)

@@ -23,6 +23,11 @@ _SHADES = {"wall": "; background-color: #777", "end": "; background-color: #ddd"
 _ACTIVE = re.compile(r"[&<>\"'{}\[\]@$\\]")
 
 
+def infinities(value: float) -> list[str]:
+    """The ways in which a student may type an infinite answer."""
+    return [("-" if value < 0 else "") + word for word in ("∞", "inf", "infinity")]
+
+
 def entities(text: str, active: re.Pattern[str] = _ACTIVE) -> str:
     return active.sub(lambda match: f"&#{ord(match[0])};", text)
 

@@ -117,7 +117,7 @@ def bootstrap(records: Records, choice: Choice, resamples: int, seed: int | None
 
 
 def _grouped(records: Records, rng: np.random.Generator) -> Groups:
-    """In a log of one unit, or of none, each record stands alone: its state is all that it owes to the past."""
+    """In a log of one unit, or of none, each record gets its own weight: given its state, it is independent."""
     units, starts = records.units, records.starts
     if units is None or units.min() == units.max():
         units, starts = np.arange(len(records.amounts)), None

@@ -39,7 +39,7 @@ class Records:
     units: Array | None  # of each real record
     starts: tuple[Array, Array] | None  # each unit and its first state, if these make the model's start
     stops: Array  # the states in which the log merely stops
-    hope: float  # by how much the reward of a stop could be better than the model says
+    hope: float  # by how much the reward of a stop could be better than the worst, which the model assumes
 
     @cached_property
     def row_counts(self) -> Array:

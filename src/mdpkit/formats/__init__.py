@@ -87,11 +87,7 @@ def save(mdp: MDP, path: FilePath) -> None:
     Every format keeps the discount and the start. Tables hold labels as text; TOML and .npz hold them as they are.
     """
     if not isinstance(mdp, MDP):
-        advice = (
-            " Keep a policy with `solution.save(path)`, or `solution.to_frame().to_csv(path)`."
-            if hasattr(mdp, "to_frame")
-            else ""
-        )
+        advice = " Keep a policy with `solution.save`, or `solution.to_frame`." if hasattr(mdp, "to_frame") else ""
         raise ModelError(f"save takes a model and then a path, not {type(mdp).__name__}.{advice}")
     with naming(path):
         if mdp.stages or mdp.clock:

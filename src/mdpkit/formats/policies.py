@@ -67,9 +67,8 @@ def read_states(
         for at in np.argsort(firsts).tolist():
             parts = [column.cells[code] for column, code in zip(cells.values(), codes[firsts[at]], strict=True)]
             with naming(sheet.place(rows[firsts[at]])):
-                states[at] = policy.states[
-                    policy.position(parts[0] if "state" in sheet else f"({', '.join(map(str, parts))},)")
-                ]
+                typed = parts[0] if "state" in sheet else f"({', '.join(map(str, parts))},)"
+                states[at] = policy.states[policy.position(typed)]
         return list(states[distinct.ravel()]), _other_columns(path, sheet, rows, encoding)
 
 

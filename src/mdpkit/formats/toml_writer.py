@@ -67,11 +67,8 @@ def _rows(mdp: MDP) -> Iterator[tuple[Any, ...]]:
         yield from mdp.transitions(exact=mdp.checked.given is not None)
         return
     table, payoffs = mdp.as_given().numbers
-    rows, owners, codes = (
-        np.repeat(np.arange(len(table.rewards)), np.diff(table.starts)),
-        table.owners(),
-        mdp.action_codes(),
-    )
+    rows = np.repeat(np.arange(len(table.rewards)), np.diff(table.starts))
+    owners, codes = table.owners(), mdp.action_codes()
     for entry, row in enumerate(rows.tolist()):
         paid = table.rewards.item(row) if payoffs is None else payoffs.item(entry)
         # The first row lists every measure, which keeps their order.

@@ -222,7 +222,7 @@ class Contents(Displayable):
         """The row of the table for an action in a state."""
         actions, action = self.actions(state), tupled(action)
         if action not in actions:
-            known = f"it has {Labels(actions).listing(range(len(actions)))}" if actions else "it is terminal"
+            known = f"it has {Labels(actions).listing()}" if actions else "it is terminal"
             raise ModelError(f"State {state!r} has no action {action!r}: {known}.")
         return self.rows(state)[actions.index(action)]
 

@@ -81,8 +81,9 @@ class Labels(Sequence[Any]):
             return np.arange(self.items.start, self.items.stop, self.items.step)
         return np.fromiter(self, object, len(self))
 
-    def listing(self, positions: Sequence[int] | Array, most: int = 8) -> str:
-        """A few labels, for a message."""
+    def listing(self, positions: Sequence[int] | Array | None = None, most: int = 8) -> str:
+        """The first few of all the labels, or of those at some positions, for a message."""
+        positions = range(len(self)) if positions is None else positions
         more = f" and {len(positions) - most:,} more" if len(positions) > most else ""
         return ", ".join(repr(self[int(position)]) for position in positions[:most]) + more
 
@@ -109,7 +110,7 @@ class Labels(Sequence[Any]):
         return isinstance(other, Sequence) and len(self) == len(other) and list(self) == list(other)
 
     def __repr__(self) -> str:
-        return f"({self.listing(range(len(self)), most=20)})"
+        return f"({self.listing(most=20)})"
 
 
 def tupled(label: Any) -> Any:

@@ -199,9 +199,8 @@ class MDP(Contents):
         exp(-interest * t). Without it, a solve gives the total if the model has ends, or else the average per unit of
         time. A row of rate 0 gives a state an action that waits for ever.
         """
-        return cast(
-            MDP, import_module("mdpkit.models.rates").from_rates(rows, running, interest, start, minimize, states)
-        )
+        build = import_module("mdpkit.models.rates").from_rates
+        return cast(MDP, build(rows, running, interest, start, minimize, states))
 
     @staticmethod
     def from_stages(

@@ -19,7 +19,7 @@ from mdpkit.models.spelling import find_slips
 from mdpkit.models.state_sets import ending_in, state_set
 from mdpkit.rational import fraction, fractions
 
-SPARE = 1.05  # the clock is this much quicker than any state is left, so that the chance of staying is no mere rounding
+SPARE = 1.05  # times the highest rate of leaving a state, so that the chance of staying is far above rounding errors
 
 
 class RateMDP(MDP):
@@ -124,7 +124,7 @@ def from_rates(
     if slip := next(find_slips(mdp, np.arange(len(declared))), None):
         raise ModelError(f"The {slip}. Correct it or, if it is meant, list it in `states`.")
     if running is not None and (ends := [end for end in mdp.terminal_states if end not in declared]):
-        note = f"Ends, which have no rows and so no running reward: {Labels(ends).listing(range(len(ends)))}"
+        note = f"Ends, which have no rows and so no running reward: {Labels(ends).listing()}"
         return rate_model(parts._replace(notes=(note,)), interest, start, minimize)
     return mdp
 

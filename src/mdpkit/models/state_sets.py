@@ -63,7 +63,7 @@ def _place(member: Any, states: Labels, labels: Mapping[str, Array]) -> Any:
             raise ModelError(f"{member!r} is both a state and the label of other states. Rename the label.")
         return labels[member]
     if member not in states:
-        known = f"The labels are {Labels(list(labels)).listing(range(len(labels)), most=20)}."
+        known = f"The labels are {Labels(list(labels)).listing(most=20)}."
         raise ModelError(f"The model has no state or label {member!r}.{suggestion(member, labels)} {known}")
     return states.index(member)
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from html import escape
 
 from mdpkit.course.assignment import Assignment, built_in_ranges
-from mdpkit.course.marking import Mark, mark
+from mdpkit.course.marking import mark
 from mdpkit.course.quiz import PICTURES, Quiz
 from mdpkit.formats.toml_writer import model_to_toml
 from mdpkit.web.messages import refusal
@@ -40,7 +40,11 @@ def marks(question: Question) -> Reply:
     hints = [_hint(quiz, f"mistake.{name}", f"mistake.{name}.advice") for name in marked.mistakes]
     if any(each.verdict == "carried" for each in marked.items):
         hints.append(quiz.html(say("course.carried-means")))
-    items = {_name(each.answer): _verdict(each, lang) for each in marked.items if each.answer.points}
+    items = {
+        _name(each.answer): {"verdict": each.verdict, "text": translate("documents", each.remark, lang)}
+        for each in marked.items
+        if each.answer.points
+    }
     return {"score": float(marked.score), "out_of": float(marked.out_of), "items": items, "hints": hints}
 
 
@@ -86,13 +90,6 @@ def _box(quiz: Quiz, answer: Answer) -> str:
     captions = {spelled(choice): quiz.plain(item.captions.get(choice, Name(choice))) for choice in item.choices}
     options = "".join(f'<option value="{escape(value)}">{escape(text)}</option>' for value, text in captions.items())
     return f'<span class="answer"><select {attributes}><option></option>{options}</select></span>'
-
-
-def _verdict(each: Mark, lang: str) -> Reply:
-    key = "verdict.unread" if each.response and not each.readings else f"verdict.{each.verdict}"
-    if each.mistake and each.verdict == "wrong":
-        key = f"mistake.{each.mistake}"
-    return {"verdict": each.verdict, "text": translate("documents", key, lang)}
 
 
 def _hint(quiz: Quiz, name: str, advice: str) -> str:

@@ -172,12 +172,12 @@ def _check_map(plan: Any) -> None:
     """A few bytes can ask for millions of cells, so they are counted before the model is built."""
     with suppress(TypeError):  # the reader will say what is wrong with it
         if len(plan) == 2 and all(type(side) is int for side in plan):
-            return check_size("cells", plan[0] * plan[1], LIMITS.states)
+            check_size("cells", plan[0] * plan[1], LIMITS.states)
+            return
         check_size("characters", len(str(plan)), 20 * LIMITS.states)
         with suppress(ModelError):
             plan = Map.of(plan).walls
         check_size("cells", getattr(plan, "size", 0), LIMITS.states)
-    return None
 
 
 def file_source(name: str, content: bytes) -> Source:

@@ -9,12 +9,9 @@ from mdpkit.formats import ALL_SUFFIXES, save
 def examples(name: str | None = None, /, *, exercise: bool = False, output: OutputOption = None) -> None:
     """List the built-in examples, or print one as a file to start from.
 
-    Parameters
-    ----------
-    name
-        The example to print: as TOML, or in the format that the suffix of --output names.
-    exercise
-        Print the example with its questions. Only `treasure`, whose model is made by a function, needs this.
+    Args:
+        name: The example to print: as TOML, or in the format that the suffix of --output names.
+        exercise: Print the example with its questions. Only `treasure`, whose model is made by a function, needs this.
     """
     check_output(output)
     if name is None:

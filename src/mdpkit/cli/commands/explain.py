@@ -5,26 +5,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from mdpkit.cli import options
 from mdpkit.cli.documents import DigitsOption, FractionsOption, LangOption, StatesOption, deliver, parse_entries
-from mdpkit.cli.options import (
-    AtLeastOption,
-    AtMostOption,
-    CriterionOption,
-    DiscountOption,
-    EncodingOption,
-    HorizonOption,
-    MaximizeOption,
-    MinimizeOption,
-    ModelArgument,
-    OutputOption,
-    SetOption,
-    open_model,
-    parse_discount,
-    parse_limits,
-    parse_objective,
-    parse_settings,
-    parse_value,
-)
 from mdpkit.cli.output import check_output
 from mdpkit.cli.programs import is_program
 from mdpkit.render import explanation
@@ -33,11 +15,11 @@ Words = Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=F
 
 
 def explain(
-    model: ModelArgument,
+    model: options.ModelArgument,
     /,
     *,
     format: str | None = None,
-    output: OutputOption = None,
+    output: options.OutputOption = None,
     lang: LangOption = "en",
     digits: DigitsOption = 4,
     exact: FractionsOption = False,
@@ -61,83 +43,62 @@ def explain(
     n: Annotated[str | None, Parameter(name="--n")] = None,
     trace_decay: str | None = None,
     planning: str | None = None,
-    minimize: MinimizeOption = None,
-    maximize: MaximizeOption = None,
-    at_most: AtMostOption = None,
-    at_least: AtLeastOption = None,
-    discount: DiscountOption = None,
-    criterion: CriterionOption = None,
-    horizon: HorizonOption = None,
-    settings: SetOption = None,
-    encoding: EncodingOption = "utf-8",
+    minimize: options.MinimizeOption = None,
+    maximize: options.MaximizeOption = None,
+    at_most: options.AtMostOption = None,
+    at_least: options.AtLeastOption = None,
+    discount: options.DiscountOption = None,
+    criterion: options.CriterionOption = None,
+    horizon: options.HorizonOption = None,
+    settings: options.SetOption = None,
+    encoding: options.EncodingOption = "utf-8",
 ) -> None:
     """Show the working: the answer key of an exercise, or a model solved step by step.
 
-    Parameters
-    ----------
-    format
-        text, markdown, latex, html, pdf, or json for the answers as data. By default, what the suffix of --output says,
-        or else text.
-    blank
-        Give the worksheet: the same document with the answers left out.
-    name_line
-        Begin the worksheet with a line for the student's name.
-    hide_formulas
-        Leave the general formulas off the worksheet.
-    working
-        How backups are written: `collected` adds up like terms, and `outcomes` has a term for each outcome.
-    plot
-        Also draw the document's figure, as a .png, .svg or .pdf file.
-    show
-        The topics to work instead of the file's questions: transitions, equations, value-iteration, backup, optimum,
-        stopping, policy-iteration, evaluation, q-learning, sarsa, monte-carlo, td, sensitivity and more.
-    sweeps
-        How many sweeps of value iteration to show, or which: 3,10.
-    in_place
-        Update values in place rather than synchronously.
-    values
-        Make one backup from these values: a=0.93,b=0.72.
-    policy
-        Start policy iteration from this policy: V=wait,B=return, one action for all, or a spreadsheet such as
-        `mdpkit solve` writes. `uniform` is evaluated instead.
-    rounds
-        Show only so many rounds of policy iteration.
-    tolerance
-        Count the sweeps until the stopping rule is met at this tolerance.
-    stop
-        The stopping rule: change, error, value-bound, policy-bound, span or all.
-    episode
-        Replay this path of states and actions: "d up b up a right M". May be repeated.
-    alpha
-        The learning rate of a replay.
-    epsilon
-        Give the epsilon-greedy probabilities after a replay.
-    n
-        The steps of a replay of n-step-sarsa.
-    trace_decay
-        The λ of a replay of sarsa-lambda.
-    planning
-        The simulated steps after each real one, in a replay of dyna-q.
+    Args:
+        format: text, markdown, latex, html, pdf, or json for the answers as data. By default, what the suffix of
+            --output says, or else text.
+        blank: Give the worksheet: the same document with the answers left out.
+        name_line: Begin the worksheet with a line for the student's name.
+        hide_formulas: Leave the general formulas off the worksheet.
+        working: How backups are written: `collected` adds up like terms, and `outcomes` has a term for each outcome.
+        plot: Also draw the document's figure, as a .png, .svg or .pdf file.
+        show: The topics to work instead of the file's questions: transitions, equations, value-iteration, backup,
+            optimum, stopping, policy-iteration, evaluation, q-learning, sarsa, monte-carlo, td, sensitivity and more.
+        sweeps: How many sweeps of value iteration to show, or which: 3,10.
+        in_place: Update values in place rather than synchronously.
+        values: Make one backup from these values: a=0.93,b=0.72.
+        policy: Start policy iteration from this policy: V=wait,B=return, one action for all, or a spreadsheet such as
+            `mdpkit solve` writes. `uniform` is evaluated instead.
+        rounds: Show only so many rounds of policy iteration.
+        tolerance: Count the sweeps until the stopping rule is met at this tolerance.
+        stop: The stopping rule: change, error, value-bound, policy-bound, span or all.
+        episode: Replay this path of states and actions: "d up b up a right M". May be repeated.
+        alpha: The learning rate of a replay.
+        epsilon: Give the epsilon-greedy probabilities after a replay.
+        n: The steps of a replay of n-step-sarsa.
+        trace_decay: The λ of a replay of sarsa-lambda.
+        planning: The simulated steps after each real one, in a replay of dyna-q.
     """
     check_output(output, model, policy or model)
     numeric = {"sweeps": sweeps, "values": values}
-    options: dict[str, Any] = {name: parse_entries(text, True) for name, text in numeric.items() if text}
-    options |= {name: parse_entries(text, False) for name, text in {"policy": policy, "stop": stop}.items() if text}
+    asked: dict[str, Any] = {name: parse_entries(text, True) for name, text in numeric.items() if text}
+    asked |= {name: parse_entries(text, False) for name, text in {"policy": policy, "stop": stop}.items() if text}
     if policy and Path(policy).suffix.lower() in (".csv", ".tsv", ".xlsx"):
         from mdpkit.formats.policies import read_policy
 
-        options["policy"] = read_policy(policy, open_model(model, settings, discount, encoding), encoding)
+        asked["policy"] = read_policy(policy, options.open_model(model, settings, discount, encoding), encoding)
     single = {"tolerance": tolerance, "alpha": alpha, "epsilon": epsilon}
     single |= {"n": n, "trace_decay": trace_decay, "planning": planning}
-    options |= {name: parse_value(text.replace(",", ".")) for name, text in single.items() if text}
+    asked |= {name: options.parse_value(text.replace(",", ".")) for name, text in single.items() if text}
     flags = {"in_place": in_place, "episodes": episode, "name_line": name_line, "working": working}
-    options |= {name: value for name, value in flags.items() if value}
-    options |= parse_objective(minimize, maximize) | parse_limits(at_most, at_least)
+    asked |= {name: value for name, value in flags.items() if value}
+    asked |= options.parse_objective(minimize, maximize) | options.parse_limits(at_most, at_least)
     if rounds is not None:
-        options["rounds"] = rounds
+        asked["rounds"] = rounds
     if hide_formulas:
-        options["formulas"] = False
-    program = open_model(model, settings) if is_program(model) else None
+        asked["formulas"] = False
+    program = options.open_model(model, settings) if is_program(model) else None
     result = explanation.explain(
         program or model,
         show and [name.strip() for names in show for name in names.split(",")],
@@ -147,10 +108,10 @@ def explain(
         exact=exact,
         criterion=criterion,
         horizon=horizon,
-        discount=parse_discount(discount),
-        changes=None if program else parse_settings(settings),
+        discount=options.parse_discount(discount),
+        changes=None if program else options.parse_settings(settings),
         encoding=encoding,
-        **options,
+        **asked,
     )
     if plot is not None:
         result.save_figure(plot)

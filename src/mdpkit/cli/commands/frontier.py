@@ -36,16 +36,11 @@ def frontier(
 ) -> None:
     """Find every corner of the trade-off between two measures, each with its policy.
 
-    Parameters
-    ----------
-    minimize
-        A measure of which less is better. Give it twice for two such measures.
-    maximize
-        A measure of which more is better. Give it twice for two such measures.
-    tolerance
-        Leave out corners where that moves the frontier by less than this.
-    plot
-        Also draw the frontier in a .png, .svg or .pdf file.
+    Args:
+        minimize: A measure of which less is better. Give it twice for two such measures.
+        maximize: A measure of which more is better. Give it twice for two such measures.
+        tolerance: Leave out corners where that moves the frontier by less than this.
+        plot: Also draw the frontier in a .png, .svg or .pdf file.
     """
     chosen = chosen_format(format, output, model)
     check_plot(plot)

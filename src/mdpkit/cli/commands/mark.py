@@ -23,18 +23,12 @@ def mark(
 ) -> None:
     """Mark a class's responses, with credit for carried errors, and write each student's feedback.
 
-    Parameters
-    ----------
-    folder
-        The folder that `mdpkit variants` wrote. The feedback goes into its folder feedback.
-    responses
-        A spreadsheet with the columns variant, question, item and response.
-    feedback
-        The format of the feedback: html, pdf, latex, markdown, text, or none.
-    decimals
-        The fewest decimals that a student may round to. By default, as given to `mdpkit variants`.
-    carried
-        The share of its points that a carried error earns, from 0 to 1.
+    Args:
+        folder: The folder that `mdpkit variants` wrote. The feedback goes into its folder feedback.
+        responses: A spreadsheet with the columns variant, question, item and response.
+        feedback: The format of the feedback: html, pdf, latex, markdown, text, or none.
+        decimals: The fewest decimals that a student may round to. By default, as given to `mdpkit variants`.
+        carried: The share of its points that a carried error earns, from 0 to 1.
     """
     format = chosen_format(format, output, responses, *(folder / name for name in (RECORD, *TABLES)))
     gradebook = mark_class(

@@ -45,22 +45,14 @@ def play(
 ) -> None:
     """Play one episode, an action a line, and see how it compares with the optimum.
 
-    Parameters
-    ----------
-    agent
-        Watch an agent that `mdpkit learn` saved.
-    optimal
-        Watch the optimal policy.
-    hints
-        Show the value of each action before you choose.
-    window
-        Play in a window, with the arrow keys or the actions' numbers. Needs `pip install "mdpkit[play]"`.
-    seed
-        With the same seed and the same moves, the same things happen.
-    max_steps
-        Stop after this many steps.
-    lang
-        The language of the game and of its errors: en, fr, zh or ja.
+    Args:
+        agent: Watch an agent that `mdpkit learn` saved.
+        optimal: Watch the optimal policy.
+        hints: Show the value of each action before you choose.
+        window: Play in a window, with the arrow keys or the actions' numbers. Needs `pip install "mdpkit[play]"`.
+        seed: With the same seed and the same moves, the same things happen.
+        max_steps: Stop after this many steps.
+        lang: The language of the game and of its errors: en, fr, zh or ja.
     """
     check_choice("language", lang, LANGUAGES)
     if agent and optimal:

@@ -28,16 +28,11 @@ def treasure(
 ) -> None:
     """Find the shortest way to a treasure on an n x n grid. Asks for whatever is left out.
 
-    Parameters
-    ----------
-    n
-        The number of rows and of columns.
-    treasure
-        The treasure's cell as ROW,COLUMN, counted from 0 at the top left.
-    start
-        The cell to start from.
-    lang
-        The language of the questions and the answer: en, fr, zh or ja.
+    Args:
+        n: The number of rows and of columns.
+        treasure: The treasure's cell as ROW,COLUMN, counted from 0 at the top left.
+        start: The cell to start from.
+        lang: The language of the questions and the answer: en, fr, zh or ja.
     """
     check_plot(plot, figure)
     words = templates("treasure", lang)

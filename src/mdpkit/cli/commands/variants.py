@@ -34,26 +34,16 @@ def variants(
 ) -> None:
     """Make a different worksheet and key for each student.
 
-    Parameters
-    ----------
-    exercise
-        An exercise file with a table [vary], or a built-in exercise.
-    output
-        The folder to write.
-    count
-        How many numbered variants to make.
-    roster
-        A spreadsheet of students, with a column for an id, a name or an email address, and perhaps a language.
-    seed
-        The same seed gives the same variants. By default that of the folder's variants, or else 0.
-    format
-        Of the sheets: html, pdf, latex, markdown or text.
-    export
-        Also write a quiz: moodle, qti (for Canvas) or both.
-    decimals
-        The fewest decimals that a student may round an answer to.
-    encoding
-        The encoding of the roster.
+    Args:
+        exercise: An exercise file with a table [vary], or a built-in exercise.
+        output: The folder to write.
+        count: How many numbered variants to make.
+        roster: A spreadsheet of students, with a column for an id, a name or an email address, and perhaps a language.
+        seed: The same seed gives the same variants. By default that of the folder's variants, or else 0.
+        format: Of the sheets: html, pdf, latex, markdown or text.
+        export: Also write a quiz: moodle, qti (for Canvas) or both.
+        decimals: The fewest decimals that a student may round an answer to.
+        encoding: The encoding of the roster.
     """
     if (count is None) == (roster is None):
         raise ModelError("Give either --count or --roster.")

@@ -92,7 +92,7 @@ class NumberReader:
         shown = self.marks[name] or self.all_marks
         if len(shown) > 1:
             return None
-        if _CURRENCY.search(cell):  # money seldom has three decimals, so only its own column can show that it has
+        if _CURRENCY.search(cell):  # money seldom has three decimals, so only its own column counts as evidence
             if shown == {mark}:
                 return mark if self.marks[name] else None
             return next(iter(shown), "." if mark == "," and _ENGLISH.search(cell) else None)

@@ -53,7 +53,7 @@ class Sheet:
         rows = list(dict.fromkeys(self.rows[int(position)] for position in positions))
         if isinstance(rows[0], str):
             return rows[0]
-        return f"{'Rows' if len(rows) > 1 else 'Row'} {_listing(rows)}"
+        return f"{'Rows' if len(rows) > 1 else 'Row'} {Labels(rows).listing()}"
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -62,7 +62,9 @@ class Sheet:
 
     def notes_without(self, unused: Sequence[str]) -> tuple[str, ...]:
         notes = [f"Columns not used: {', '.join(unused)}"] if unused else []
-        return (*notes, f"Hidden rows, which count: {_listing(self.hidden)}") if self.hidden else tuple(notes)
+        if self.hidden:
+            notes.append(f"Hidden rows, which count: {Labels(self.hidden).listing()}")
+        return tuple(notes)
 
     def labels(self, *names: str) -> list[Column]:
         """Columns of labels. Those read in one call share their codes, as states and next states should."""
@@ -159,7 +161,3 @@ def _flag(cell: Any) -> bool:
     if (text := "" if cell != cell else str(cell).strip().casefold()) not in FLAGS:
         raise ModelError(f"cell holds {shortened(cell)}. Write true or false, or 1 or 0.")
     return FLAGS[text]
-
-
-def _listing(rows: Sequence[int]) -> str:
-    return Labels(rows).listing(range(len(rows)))

@@ -192,9 +192,7 @@ def number_array(numbers: Any, kind: str, place: Callable[[int], str]) -> Array:
     items = numbers if isinstance(numbers, list) else list(numbers)
     if (kinds := set(map(type, items))) <= {float, np.float64, np.float32, int, np.int64, np.int32, bool}:
         with suppress(struct.error, OverflowError):
-            floats = np.frombuffer(
-                struct.Struct(f"{len(items)}d").pack(*items)
-            )  # several times quicker than `np.array`
+            floats = np.frombuffer(struct.Struct(f"{len(items)}d").pack(*items))  # far quicker than `np.array`
             if int not in kinds or (abs(floats) < 2**53).all():
                 return floats
     keep = False

@@ -79,10 +79,8 @@ def build_grid(
     """The builder in a grid's recipe."""
     check_choice("reward_on", reward_on, ("entry", "occupancy"))
     step_reward, ends_pay = check_reward("step_reward", step_reward), isinstance(terminal, Mapping)
-    terminal, rewards = (
-        rewards_by_cell("terminal", terminal, step_reward),
-        rewards_by_cell("rewards", rewards, step_reward),
-    )
+    terminal = rewards_by_cell("terminal", terminal, step_reward)
+    rewards = rewards_by_cell("rewards", rewards, step_reward)
     plan = Map.of(map, [*terminal, *rewards])
     layout = Layout.of(plan.walls, _moves(actions), plan.names)
     states = CellLabels(layout, with_end=reward_on == "occupancy" and bool(terminal))

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
-from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -96,7 +95,7 @@ def preview(question: Question) -> Reply:
     file = _file(question)
     assert file.content is not None
     if file.suffix == ".xlsx":
-        return _workbook_preview(file.content, question.get("sheet", ""))
+        return _workbook_preview(file, question.get("sheet", ""))
     if file.suffix not in (".toml", *TEXT_TABLES):
         return {}
     text = file.content[:20_000].decode(question.choice("encoding", ENCODINGS), errors="replace")
@@ -107,15 +106,13 @@ def preview(question: Question) -> Reply:
     return {"encodings": ENCODINGS, **_table(csv.reader(lines, delimiter=separator))}
 
 
-def _workbook_preview(content: bytes, sheet: str) -> Reply:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _workbook_preview(file: Source, sheet: str) -> Reply:
+    from mdpkit.formats.spreadsheets.workbook import read_worksheets
 
-    with suppress(CalamineError), CalamineWorkbook.from_filelike(BytesIO(content)) as book:
-        sheets = [each.name for each in book.sheets_metadata if "Hidden" not in str(each.visible)]
-        if sheets:
-            sheet = sheet if sheet in sheets else sheets[0]
-            rows = book.get_sheet_by_name(sheet, load_merged_cells=False).iter_rows()
-            return {"sheets": sheets, "sheet": sheet, **_table(rows)}
+    with suppress(ModelError), file.opened() as path:  # opening the file has told the user of any damage
+        if sheets := read_worksheets(path):
+            sheet = sheet if sheet in sheets else next(iter(sheets))
+            return {"sheets": list(sheets), "sheet": sheet, **_table(sheets[sheet].rows)}
     return {}
 
 

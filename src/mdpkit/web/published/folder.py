@@ -3,7 +3,6 @@
 import json
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from importlib.metadata import distribution
 from io import BytesIO
 from pathlib import Path, PurePath
@@ -102,9 +101,12 @@ def _site(own: Mapping[str, Source]) -> dict[str, Any]:
 
 
 def _fits(source: Source) -> bool:
-    with suppress(ModelError):
-        return not source.is_model or checked_model(source.model, PUBLISHED) is not None
-    return False
+    try:
+        if source.is_model:
+            checked_model(source.model, PUBLISHED)
+    except ModelError:
+        return False
+    return True
 
 
 def _libraries() -> Iterator[tuple[str, bytes]]:
