@@ -18,6 +18,7 @@ import mdpkit as mk
 BUILD = Path(__file__).parents[2] / "build"  # where .ci/run puts Pyodide and Firefox
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+VIEWPORT = {"width": 1366, "height": 768}
 PATIENCE = 120_000  # milliseconds; on a fresh machine the kernels are compiled first
 
 
@@ -74,7 +75,7 @@ class Bench:
     def __init__(self, page, address):
         from playwright.sync_api import expect
 
-        self.page, self.address, self._expect = page, address, expect
+        self.page, self.address, self._expect, self.faults = page, address, expect, []
 
     def open(self, discount=None, **settings):
         self.visit(f"{self.address}#{urlencode(settings | ({'set.discount': discount} if discount else {}))}")
@@ -217,23 +218,35 @@ def firefox():
 
 @contextmanager
 def watched(browser, address):
-    """A page that cannot reach any other host. The test fails if it tries to, or if it logs an error."""
-    faults = []
-    with browser.new_context(viewport={"width": 1366, "height": 768}, locale="en-GB") as context:
+    """A page that cannot reach any other host. Any attempt, and any error that it logs, is kept among its faults."""
+    with browser.new_context(viewport=VIEWPORT, locale="en-GB") as context:
         context.set_default_timeout(PATIENCE)
         context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.on("request", lambda request: address in request.url or faults.append(request.url[:200]))
-        page = context.new_page()
-        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        yield Bench(page, address)
-    assert [fault for fault in faults if not fault.startswith("data:")] == []
+        bench = Bench(context.new_page(), address)
+        note = bench.faults.append
+        context.on("request", lambda request: request.url.startswith((address, "data:", "blob:")) or note(request.url))
+        bench.page.on("console", lambda message: message.type in ("error", "warning") and note(message.text))
+        bench.page.on("pageerror", lambda error: note(error.stack))
+        yield bench
+    assert bench.faults == []
+
+
+@pytest.fixture(scope="module")
+def tab(browser, server):
+    """One tab serves all of a module's tests, since opening one costs more than most of them do."""
+    with watched(browser, server.address) as bench:
+        yield bench
 
 
 @pytest.fixture
-def bench(browser, server):
-    with watched(browser, server.address) as page:
-        yield page
+def bench(tab):
+    yield tab
+    tab.script("sessionStorage.clear()")
+    tab.visit("about:blank")  # so that the next test loads the page anew
+    if tab.page.viewport_size != VIEWPORT:
+        tab.page.set_viewport_size(VIEWPORT)
+    faults, tab.faults[:] = list(tab.faults), []
+    assert faults == []
 
 
 @pytest.fixture(params=["chromium", "firefox"])

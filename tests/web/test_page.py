@@ -64,28 +64,20 @@ def test_a_quick_drag_ends_on_its_last_position(bench):
     bench.expect("[name=discount-typed]").to_have_value("0.9")
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("bush-taxi", "V"),
-        ("gambler", "50"),
-        ("car-rental", "(0, 0)"),
-        ("happy-end", "start"),
-        ("windy-gridworld", "(3, 0)"),
-    ],
-)
-def test_every_kind_of_board_is_drawn_and_can_be_clicked(bench, name, text):
+def test_every_kind_of_board_is_drawn_and_can_be_clicked(bench):
     bench.open()
-    before = bench.pixels()
-    bench.page.select_option("#model", name)
-    bench.shows(START_VALUE, start_value(mk.example(name)))
-    bench.expect("#state b").to_have_text(text)
-    assert bench.pixels() != before
-    box = bench.page.locator(".selection").first.bounding_box()
-    bench.page.locator("#boards canvas").first.press("ArrowRight")
-    bench.expect("#state b").not_to_have_text(text)
-    bench.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    bench.expect("#state b").to_have_text(text)
+    firsts = {"bush-taxi": "V", "gambler": "50", "car-rental": "(0, 0)", "happy-end": "start"}
+    for name, text in (firsts | {"windy-gridworld": "(3, 0)"}).items():
+        before = bench.pixels()
+        bench.page.select_option("#model", name)
+        bench.shows(START_VALUE, start_value(mk.example(name)))
+        bench.expect("#state b").to_have_text(text)
+        assert bench.pixels() != before
+        box = bench.page.locator(".selection").first.bounding_box()
+        bench.page.locator("#boards canvas").first.press("ArrowRight")
+        bench.expect("#state b").not_to_have_text(text)
+        bench.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        bench.expect("#state b").to_have_text(text)
 
 
 def test_infinite_values_are_shown_as_such(bench):
@@ -201,35 +193,32 @@ def test_an_exercise_without_states_has_its_worked_solution(bench):
     bench.expect("#solution .question").to_be_visible()
 
 
-@pytest.mark.parametrize(
-    ("lang", "caption", "value", "move"),
-    [
-        ("fr", "L’optimum certifié", "0,7053", "haut"),
-        ("zh", "经验证的最优解", "0.7053", "上"),
-        ("ja", "保証付きの最適解", "0.7053", "上"),
-    ],
-)
-def test_languages(bench, lang, caption, value, move):
+def test_languages(bench):
     bench.open()
-    bench.page.select_option("#lang", lang)
-    bench.shows(CAPTION, caption)
-    bench.shows(START_VALUE, value)
-    bench.shows("#state .chosen", move)
-    bench.shows("#backup .chosen", f"{move})")
-    bench.shows("#backup .chosen", value)
+    for lang, caption, value, move in [
+        ("zh", "经验证的最优解", "0.7053", "上"),
+        ("fr", "L’optimum certifié", "0,7053", "haut"),
+        ("ja", "保証付きの最適解", "0.7053", "上"),
+    ]:
+        bench.page.select_option("#lang", lang)
+        bench.shows(CAPTION, caption)
+        bench.shows(START_VALUE, value)
+        bench.shows("#state .chosen", move)
+        bench.shows("#backup .chosen", f"{move})")
+        bench.shows("#backup .chosen", value)
 
 
-@pytest.mark.parametrize(("width", "height"), [(1024, 768), (1280, 640), (1920, 1080)])
-def test_nothing_is_pushed_off_the_screen(bench, width, height):
-    bench.page.set_viewport_size({"width": width, "height": height})
+def test_nothing_is_pushed_off_the_screen(bench):
     overflowing = """() => [...document.querySelectorAll("html, header, aside, .stage")].filter((part) =>
         part.scrollWidth > part.clientWidth || (!part.matches("aside") && part.scrollHeight > part.clientHeight)
     ).map((part) => part.id || part.tagName)"""
     bench.open(model="twelve-cells", method="learning")
     for lang in ("en", "fr", "zh", "ja"):
         bench.page.select_option("#lang", lang)
-        bench.settle()
-        assert bench.page.evaluate(overflowing) == []
+        for width, height in [(1024, 768), (1280, 640), (1920, 1080)]:
+            bench.page.set_viewport_size({"width": width, "height": height})
+            bench.settle()
+            assert bench.page.evaluate(overflowing) == [], (lang, width)
 
 
 def test_a_link_with_bad_settings_has_a_way_out(bench):
@@ -242,7 +231,12 @@ def test_a_link_with_bad_settings_has_a_way_out(bench):
 def test_a_training_that_is_left_and_cancelled_does_not_start_again(bench):
     bench.open(model="twelve-cells", method="learning", algorithm="dyna-q", steps=100)
     trainings = []
-    bench.page.on("request", lambda request: "100000000" in (request.post_data or "") and trainings.append(request))
+
+    def note(request):
+        if "100000000" in (request.post_data or ""):
+            trainings.append(request)
+
+    bench.page.on("request", note)
     bench.page.select_option("#learner [name=steps]", "100000000")
     bench.expect("#working").to_be_visible()
     bench.click("[value=policy]")
@@ -257,6 +251,7 @@ def test_a_training_that_is_left_and_cancelled_does_not_start_again(bench):
     bench.choose("Apprentissage")
     bench.holds("#learner [name=steps]", "100")
     assert len(trainings) == 2
+    bench.page.remove_listener("request", note)
 
 
 def test_a_seed_that_is_refused_can_be_mended_where_it_was_typed(bench):
