@@ -1,6 +1,7 @@
 """One rule, compiled and run on all cores."""
 
 import linecache
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from mdpkit.dynamics.grid import Grid
 from mdpkit.dynamics.rules import CHANCE, DECIDE, Rule
 from mdpkit.engine.rules import sinks
 from mdpkit.engine.rules.constants import native, tuple_like, words
+from mdpkit.engine.rules.loops import Loops
 from mdpkit.engine.rules.pointers import bound_call
 from mdpkit.engine.rules.programs import compile_rule, obstacle
 from mdpkit.engine.rules.translation import Options, Role
@@ -21,6 +23,7 @@ from mdpkit.kernels.learning.worlds import RuleRunner
 from mdpkit.kernels.table import INDEX, NONE, Array
 
 WORTH_TRUSTING = 5_000_000  # work in a pass, from which it pays to compile the rules again without their checks
+FAR = 2**40  # beyond any action
 ALL = np.empty(0, INDEX)  # in place of a slot for each state: all their actions
 
 
@@ -63,6 +66,15 @@ class Best(NamedTuple):
     reward_scale: float
     cancelled: float  # the most that cancels in an expected reward
     width: int  # the most outcomes of an action
+
+
+class Division(NamedTuple):
+    """For states that stand line by line, each after the two whose actions bound its own."""
+
+    lines: Array  # where each begins
+    before: Array  # the positions of those two; past the last position, one stands for no floor and one for no ceiling
+    after: Array
+    origins: Array
 
 
 class CompiledRule:
@@ -114,18 +126,40 @@ class CompiledRule:
 
         A window gives each state's first and last slot. A held slot stays unless another beats it by the margin.
         """
-        results = np.empty(len(cells)), np.empty(len(cells), INDEX), np.empty(len(held))
+        loops, arguments = self._for_best(cells, values, weights, window, held, margin)
+        actions = len(cells) * self.actions_per_state
+        if len(window[0]):
+            widths = (
+                0 if window[0] is window[1] else np.minimum(window[1] - window[0], int(self.actions_per_state)).sum()
+            )
+            actions = len(cells) + float(widths)
+        return _joined(arguments[-1], self._split(loops.best, len(cells), arguments, actions))
+
+    def divide(
+        self, cells: Array, values: Array, weights: tuple[float, float], division: Division, held: Array, margin: float
+    ) -> Best:
+        """The same, where the actions that earlier states took give the windows."""
+        lows, highs, chosen = (
+            np.empty(len(cells), INDEX),
+            np.empty(len(cells), INDEX),
+            np.empty(len(cells) + 2, np.int64),
+        )
+        chosen[-2:] = -FAR, FAR
+        loops, arguments = self._for_best(cells, values, weights, (lows, highs), held, margin)
+        lines = len(division.lines) - 1
+        actions = len(cells) + lines * self.actions_per_state * math.log2(2 + len(cells) / max(lines, 1))
+        extents = self._split(loops.divide, lines, (*arguments, division, (lows, highs, chosen)), actions)
+        return _joined(arguments[-1], extents)
+
+    def _for_best(
+        self, cells: Array, values: Array, weights: Any, window: tuple[Array, Array], held: Array, margin: float
+    ) -> tuple[Loops, tuple[Any, ...]]:
+        """The loops to use, and the arguments of `best`. The last of those is the room for its results."""
         loops, kind = (self.unchecked_loops, sinks.Trusting) if self.trusted else (self.loops, sinks.Expecting)
         sink = kind(self.rule.target.sweeping_shape, _plain(values, float))
-        lows, highs, cells, held = (_plain(each, INDEX) for each in (*window, cells, held))
-        arguments = sink, (cells, lows, highs), (float(weights[0]), float(weights[1])), held, float(margin), results
-        actions = len(cells) * self.actions_per_state
-        if len(lows):
-            widths = 0 if window[0] is window[1] else np.minimum(highs - lows, int(self.actions_per_state)).sum()
-            actions = len(cells) + float(widths)
-        found = self._split(loops.best, len(cells), arguments, actions)
-        scale, cancelled, width = map(max, zip(*found, strict=True))
-        return Best(*results, scale, cancelled, width)
+        states = tuple(_plain(each, INDEX) for each in (cells, *window))
+        results = np.empty(len(cells)), np.empty(len(cells), INDEX), np.empty(len(held))
+        return loops, (sink, states, tuple(map(float, weights)), _plain(held, INDEX), float(margin), results)
 
     def follow(self, cells: Array, slots: Array, constants: Array, values: Array, weight: float) -> Array:
         """Each state's constant, plus the weighted expected value after its slot, unless that is NONE."""
@@ -236,6 +270,11 @@ class CompiledRule:
         if place and (text := linecache.getline(*place).strip()):
             where += f" (`{text}`)"
         return NotCompiledError(f"{self.rule.kind} cannot be compiled{where}: {cause}.")
+
+
+def _joined(results: tuple[Array, Array, Array], extents: list[Any]) -> Best:
+    scale, cancelled, width = map(max, zip(*extents, strict=True))
+    return Best(*results, scale, cancelled, width)
 
 
 def _plain(array: Array, dtype: Any) -> Array:

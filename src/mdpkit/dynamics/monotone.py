@@ -4,17 +4,15 @@ The middle state of a line is solved first. Its action is a ceiling for the stat
 after it, and each half is divided again (Gordon and Qiu's binary monotonicity).
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from mdpkit.dynamics.compiled import Division
 from mdpkit.dynamics.operator import RuleOperator
 from mdpkit.dynamics.simulator import Simulator
 from mdpkit.errors import ModelError
 from mdpkit.kernels.table import INDEX, NONE, Array, largest
-
-FAR = 2**40  # beyond any action
 
 
 class NotMonotoneError(ModelError):
@@ -29,31 +27,21 @@ class MonotoneOperator(RuleOperator):
         self.watched, self.rng = watched, np.random.default_rng(0)
         self.live = np.flatnonzero(~self.terminal)
         lines = self.simulator.states.cells[self.live] // len(self.simulator.grid.axes[-1])
-        self.levels = [
-            (states, self.cells[states], *others) for states, *others in _levels(self.live, lines, len(self.cells))
-        ]
-        self.work = self.policy_work + 3 * len(self.cells) * len(self.levels)
+        order, before, after = _in_turn(lines)
+        self.solved = self.live[order]  # the states, in the order in which they are solved
+        self.solved_cells = self.cells[self.solved]
+        origins = simulator.origins[self.solved] if len(simulator.origins) else np.zeros(len(order), np.int64)
+        self.division = Division(np.append(_firsts(lines), len(lines)), before, after, origins)
+        self.work = self.policy_work + 3 * len(self.cells) * len(simulator.grid.axes[-1]).bit_length()
 
     def improve(self, values: Array, held: Array, margin: float, memo: Any) -> tuple[Array, Array, None]:
-        ahead = self.ahead(values, self.sign, self.discount)
-        backed_up, policy = self._divide(ahead, held, margin)
+        ahead, held = self.ahead(values, self.sign, self.discount), held[self.solved] if len(held) else held
+        self.extents[0].widen(best := self.first.divide(self.solved_cells, *ahead, self.division, held, margin))
+        backed_up, policy = self.zeros(), np.full(len(self.cells), NONE, INDEX)
+        backed_up[self.solved], policy[self.solved] = best.q, best.slots
         self._last = (ahead[0].copy(), ahead[1]), backed_up.copy()
         self.check(self.watched)
         return backed_up, policy, None
-
-    def _divide(self, ahead: tuple[Array, tuple[float, float]], held: Array, margin: float) -> tuple[Array, Array]:
-        n, origins = len(self.cells), self.simulator.origins
-        values, policy, actions = np.zeros(n), np.full(n, NONE, INDEX), np.empty(n + 2, np.int64)
-        actions[n:] = -FAR, FAR  # of the neighbours that a line's ends lack
-        for states, cells, before, after in self.levels:
-            origin = origins[states] if len(origins) else 0
-            floor, ceiling = actions[before], actions[after]
-            window = tuple((each - origin).clip(0, NONE - 1) for each in (floor, np.maximum(floor, ceiling)))
-            best = self.best(cells, ahead, window, held[states] if len(held) else held, margin)
-            if len(lost := np.flatnonzero(best.slots == NONE)):  # no action in the window is allowed
-                best.q[lost], best.slots[lost] = self.best(cells[lost], ahead)[:2]
-            values[states], policy[states], actions[states] = best.q, best.slots, best.slots.astype(np.int64) + origin
-        return values, policy
 
     def check(self, count: int) -> int:
         """Refuse unless the last backup is right in a sample of the states. Gives the size of the sample."""
@@ -71,14 +59,26 @@ class MonotoneOperator(RuleOperator):
         return count
 
 
-def _levels(states: Array, lines: Array, n: int) -> Iterator[tuple[Array, Array, Array]]:
-    """The states to solve in each round, and for each the solved ones on either side: n and n + 1 if there are none."""
-    firsts = np.flatnonzero(np.diff(lines.astype(np.int64), prepend=-1))
-    ends, before, after = np.append(firsts[1:], len(lines)), np.full(len(firsts), n), np.full(len(firsts), n + 1)
+def _firsts(lines: Array) -> Array:
+    """Where each line begins, given the line of each state."""
+    return np.flatnonzero(np.diff(lines.astype(np.int64), prepend=-1))
+
+
+def _in_turn(lines: Array) -> tuple[Array, Array, Array]:
+    """The order in which to solve the states; and for each in that order, the turns of the solved ones on either side.
+
+    A span's middle comes first, then its lower half, then its upper half. Where there is no state on a side, the turn
+    is n below and n + 1 above.
+    """
+    n, firsts = len(lines), _firsts(lines)
+    order, floors, ceilings = np.empty((3, n), np.int64)
+    ends, before, after = np.append(firsts[1:], n), np.full(len(firsts), n), np.full(len(firsts), n + 1)
+    turns = firsts
     while len(firsts):
         middles = (firsts + ends) // 2
-        yield (solved := states[middles]), before, after
-        halves = (firsts, middles + 1), (middles, ends), (before, solved), (solved, after)
-        firsts, ends, before, after = (np.column_stack(pair).ravel() for pair in halves)
-        left = firsts < ends
-        firsts, ends, before, after = firsts[left], ends[left], before[left], after[left]
+        order[turns], floors[turns], ceilings[turns] = middles, before, after
+        lower = np.stack([firsts, middles, before, turns, turns + 1])
+        upper = np.stack([middles + 1, ends, turns, after, turns + 1 + middles - firsts])
+        halves = np.hstack([lower, upper])
+        firsts, ends, before, after, turns = halves[:, halves[0] < halves[1]]
+    return order, floors, ceilings

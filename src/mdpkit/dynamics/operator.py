@@ -127,7 +127,8 @@ class RuleOperator(Operator):
         if half := self.simulator.stored_chance:
             self.extents[1].widen(half)
             expected = StoredRows(half.table, discount).action_values(values)
-            expected += paid * half.rewards if paid else 0
+            if paid:
+                expected += paid * half.rewards
         else:
             self.extents[1].widen(best := chance.best(positions, values, (paid, discount)))
             expected = best.q

@@ -241,4 +241,13 @@ def _fixed_tables(code: _Code) -> None:
             code.assign(made, made.target, ir.Global("a dictionary", table, made.loc))
 
 
-REWRITES = _fold_lists, _copy_tuples, _freeze_lists, _slice_tuples, _replace_fields, _mixed_tuples, _other_forms, _fixed_tables
+REWRITES = (
+    _fold_lists,
+    _copy_tuples,
+    _freeze_lists,
+    _slice_tuples,
+    _replace_fields,
+    _mixed_tuples,
+    _other_forms,
+    _fixed_tables,
+)

@@ -22,6 +22,7 @@ _inlined = numba.njit(inline="always")
 
 class Loops(NamedTuple):
     best: Callable[..., Any]
+    divide: Callable[..., Any]
     follow: Callable[..., Any]
     spread: Callable[..., Any]
     write: Callable[..., Any]
@@ -71,6 +72,25 @@ def loops_around(step: Any, actions_of: Any) -> Loops:
             found[0][at], found[1][at] = top, kept if kept_q >= top - margin and choice != NONE else choice
             if len(found[2]):
                 found[2][at] = top - second
+        return scale, cancelled, width
+
+    compiled_best = _compile(best)
+
+    def divide(first: int, last: int, place: Any, arguments: Any) -> tuple[float, float, int]:
+        """`best` over some lines of states. Each state's window runs between the actions of two earlier ones."""
+        program, sink, states, weights, held, margin, found, division, (lows, highs, chosen) = borrowed(arguments)
+        shared, scale, cancelled, width = (program, sink, states, weights, held, margin, found), 0.0, 0.0, 0
+        for at in range(division.lines[first], division.lines[last]):
+            floor, ceiling, origin = chosen[division.before[at]], chosen[division.after[at]], division.origins[at]
+            lows[at] = min(max(floor - origin, 0), NONE - 1)
+            highs[at] = min(max(max(floor, ceiling) - origin, 0), NONE - 1)
+            for _ in range(2):
+                extent = compiled_best(at, at + 1, place, shared)
+                if found[1][at] != NONE:
+                    break
+                lows[at], highs[at] = 0, NONE - 1  # no action in the window is allowed, so try them all
+            scale, cancelled, width = max(scale, extent[0]), max(cancelled, extent[1]), max(width, extent[2])
+            chosen[at] = found[1][at] + origin
         return scale, cancelled, width
 
     def follow(first: int, last: int, place: Any, arguments: Any) -> None:
@@ -137,4 +157,4 @@ def loops_around(step: Any, actions_of: Any) -> Loops:
                 counts.rows[at], counts.entries[at], counts.origins[at] = row, entry, origin_of(actions)
         return width
 
-    return Loops(_compile(best), _compile(follow), _compile(spread), _compile(write))
+    return Loops(compiled_best, _compile(divide), _compile(follow), _compile(spread), _compile(write))
