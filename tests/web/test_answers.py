@@ -194,3 +194,4 @@ def test_a_grid_with_measures_is_shown_but_not_painted(server):
     scene = server.ask("scene", model=uploaded(server, mdp))
     assert values(scene) == pytest.approx(mk.solve(mdp).values)
     assert not scene["model"]["arrangement"]["paintable"]
+    assert "minimize" not in [control["name"] for control in scene["model"]["controls"]]

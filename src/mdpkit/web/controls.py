@@ -13,6 +13,7 @@ from mdpkit.formats.numerals import format_number
 from mdpkit.models.builders.packing import compact
 from mdpkit.models.grids.grid import SLIPS
 from mdpkit.models.mdp import MDP
+from mdpkit.models.measures import SENSES
 from mdpkit.rational import fraction
 from mdpkit.web.limits import LIMITS, MOST_COUNT
 from mdpkit.web.question import Reply
@@ -51,7 +52,7 @@ def controls(variant: Variant) -> Iterator[Reply]:
     is_small = len(original.table.successors) <= SMALL
     for name, value in mdp.parameters.items():
         if isinstance(own := original.parameters[name], bool):
-            if _can_switch(variant.text, name):
+            if name not in SENSES and _can_switch(variant.text, name):  # the objective has its own menu
                 yield {"name": name, "checked": value}
         elif isinstance(own, Real):
             others = tuple(setting for setting in variant.settings if setting[0] not in (name, "discount"))
