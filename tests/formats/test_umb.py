@@ -221,8 +221,16 @@ def chain(path, system=None, **changes):
     return path
 
 
-def test_absent_files_have_their_defaults(tmp_path):
-    assert mk.solve(mk.load(chain(tmp_path / "chain.umb"))).values.tolist() == pytest.approx([5, 0])
+@pytest.mark.parametrize("version", [0, 1])  # the library UMBI writes 0
+def test_absent_files_have_their_defaults(tmp_path, version):
+    assert mk.solve(mk.load(chain(tmp_path / "chain.umb", version=version))).values.tolist() == pytest.approx([5, 0])
+
+
+def test_only_the_annotations_that_every_tool_knows_are_written(tmp_path):
+    mk.save(courier := mk.example("courier"), path := tmp_path / "courier.umb")
+    with tarfile.open(path) as archive:
+        assert set(json.load(archive.extractfile("index.json"))["annotations"]) == {"aps", "rewards"}
+    assert sorted(mk.load(path).transitions()) == sorted(courier.transitions())
 
 
 def test_rational_numbers_stay_exact(tmp_path):

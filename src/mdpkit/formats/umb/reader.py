@@ -31,7 +31,7 @@ def read_umb(path: FilePath, valuations: bool = False) -> MDP:
     bundle = Bundle(path)
     with refusing_damage():
         index = bundle.index()
-        check_version(index["format-version"], VERSION)
+        check_version(index["format-version"] or VERSION, VERSION)  # the library UMBI writes version 1 as 0
         system, annotations = index["transition-system"], index.get("annotations", {})
         _refuse_other_kinds(system)
         table = _moves(bundle, system)
@@ -93,11 +93,10 @@ def _paying(bundle: Bundle, table: Table, annotations: Mapping[str, Any]) -> Num
     lengths = {"states": table.n_states, "choices": len(table.rewards), "branches": len(table.successors)}
     rewards, payoffs = {}, {}
     for name, (key, described) in _named(annotations.get("rewards", {})).items():
-        group = OUTCOMES if key in annotations.get(OUTCOMES, {}) else "rewards"
-        paid = {
-            entity: bundle.numbers(f"annotations/{group}/{key}/{entity}/values.bin", described["type"], lengths[entity])
-            for entity in annotations[group][key]["applies-to"]
-        }
+        files = {entity: f"annotations/rewards/{key}/{entity}/values.bin" for entity in described["applies-to"]}
+        if (own := OUTCOMES.format(key)) in bundle:
+            files = {"branches": own}
+        paid = {entity: bundle.numbers(file, described["type"], lengths[entity]) for entity, file in files.items()}
         of_states = np.repeat(paid["states"], np.diff(table.offsets)) if "states" in paid else None
         rewards[name] = _added(table.rewards, of_states, paid.get("choices"))
         if "branches" in paid:

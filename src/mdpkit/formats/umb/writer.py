@@ -15,7 +15,8 @@ from mdpkit.models.checks import Numbers
 from mdpkit.models.mdp import MDP
 
 OWN_VERSION = 1  # of the parameters under "file-data"
-OUTCOMES = "mdpkit-outcomes"  # the reward of each branch; the group "rewards" has the expectations, which all tools use
+# The reward of each branch. Other tools use the expectations under "rewards", and some refuse any further annotations.
+OUTCOMES = "mdpkit/{}/branch-to-reward.bin"
 DOUBLE, BOOL = {"type": "double", "size": 64}, {"type": "bool", "size": 1}
 
 
@@ -54,7 +55,7 @@ def write_umb(mdp: MDP, path: Path) -> None:
     for key, (name, (paid, payoffs)) in zip(_identifiers(found := _rewards(mdp, plain)), found.items(), strict=True):
         annotate("rewards", key, name, "choices", np.insert(paid.rewards, loop_rows, 0).astype("<f8"))
         if payoffs is not None and (payoffs != np.repeat(paid.rewards, np.diff(table.starts))).any():
-            annotate(OUTCOMES, key, name, "branches", np.insert(payoffs, loop_entries, 0)[order].astype("<f8"))
+            arrays[OUTCOMES.format(key)] = np.insert(payoffs, loop_entries, 0)[order].astype("<f8")
 
     system = {
         "time": "discrete",
