@@ -1,31 +1,21 @@
 """Many documents as files: one for each student, and one that prints them all."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from mdpkit import engine, progress
 from mdpkit.engine.jobs import Threads
 from mdpkit.errors import check_choice
-from mdpkit.render.documents.html import HtmlWriter
-from mdpkit.render.documents.latex import LatexWriter
-from mdpkit.render.documents.markdown import MarkdownWriter
 from mdpkit.render.documents.pdf import run_xelatex
-from mdpkit.render.documents.text import TextWriter
 from mdpkit.render.documents.writer import Writer
-from mdpkit.render.explanation import Explanation
+from mdpkit.render.explanation import Explanation, writer_for
 from mdpkit.worked.document import Block, Document, Figure, Only
 
 SUFFIXES = {"html": "html", "pdf": "pdf", "latex": "tex", "markdown": "md", "text": "txt"}
 LONGEST_STEM = 60
 
-_WRITERS: dict[str, Callable[..., Writer]] = {
-    "html": HtmlWriter,
-    "latex": LatexWriter,
-    "markdown": MarkdownWriter,
-    "text": TextWriter,
-}
 # How a sheet begins on a new page. In LaTeX it begins on an odd page, so that no two students share a piece of paper.
 _NEW_PAGE = {
     "html": '<h1 style="break-before: right; margin-top: 2em">{}</h1>',
@@ -65,7 +55,7 @@ def handouts(documents: Mapping[str, Explanation], format: str, folder: str, com
     source, sheets = "latex" if format == "pdf" else format, {}
     for stem, document in documents.items():
         progress.report(f"Writing {folder}/{stem}")
-        writer = _WRITERS[source](with_boards(document.document), document.style, stem)
+        writer = writer_for(source, with_boards(document.document), document.style, stem)
         sheets[f"{folder}/{stem}"] = _Written(writer, writer.inline(writer.document.full_title), writer.blocks())
     texts = {path: sheet.text() for path, sheet in sheets.items()}
     pictures = {path: sheet.writer.files for path, sheet in sheets.items()}

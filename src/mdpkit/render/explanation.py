@@ -98,15 +98,19 @@ class Explanation:
         write_picture(path, self._writer("text").picture(subject, format))
 
     def _writer(self, format: str, stem: str | None = None) -> Writer:
-        check_choice("format", format, FORMATS)
-        writer = getattr(import_module(f"mdpkit.render.documents.{format}"), f"{format.capitalize()}Writer")
-        return cast(Writer, writer(self.document, self.style, stem))
+        return writer_for(format, self.document, self.style, stem)
 
     def _repr_html_(self) -> str:
         return self.fragment()
 
     def __repr__(self) -> str:
         return self.render().rstrip("\n")
+
+
+def writer_for(format: str, document: Document, style: Style, stem: str | None) -> Writer:
+    check_choice("format", format, FORMATS)
+    writer = getattr(import_module(f"mdpkit.render.documents.{format}"), f"{format.capitalize()}Writer")
+    return cast(Writer, writer(document, style, stem))
 
 
 def _finite(record: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from mdpkit.models.builders.matrices import Stack, listed_parts
 from mdpkit.models.builders.packing import Parts, by_name, whole_numbers
 from mdpkit.models.checks import MOST_ROUNDED, RESIDUE, Numbers, row_sums
 from mdpkit.models.labels import Label, Labels
+from mdpkit.models.state_sets import state_set
 
 LAYOUTS = {"ass": "P[a, s, s']", "sas": "P[s, a, s']", "ssa": "P[s, s', a]"}
 MOST_DENSE = 2**28  # numbers that `to_arrays` writes out in full: 2 GiB
@@ -56,7 +57,7 @@ def pack_arrays(
     pairs = next(iter(paying.values()))
     states = _labels(labels[0], pairs.moves.shape[-1], "state")
     actions = _labels(labels[1], int(pairs.actions.max()) + 1 if len(pairs.actions) else 0, "action")
-    ends = _ends(terminal, states)
+    ends = state_set(() if terminal is None else terminal, states, {})
     absent = pairs.moves.empty_rows() | ends[pairs.states]
     for name, paid in stacks.items():
         if layout is None and not listed:
@@ -84,25 +85,6 @@ def pack_arrays(
     rewards, payoffs = (np.zeros(len(rows), amounts.dtype), amounts) if by_outcome else (amounts, None)
     table = Table.of(boundaries(counts), starts, successors, probabilities, rewards)
     return Parts(states, actions, frozen(pairs.actions[rows]), Numbers(table, payoffs))
-
-
-def _ends(terminal: Any, states: Labels) -> Array:
-    """Whether each state is terminal, from one state, several, or a flag for each."""
-    if terminal is None:
-        terminal = ()
-    is_one = (
-        not isinstance(terminal, Iterable)
-        or isinstance(terminal, str)
-        or (type(terminal) is tuple and terminal in states)
-    )
-    named = [terminal] if is_one else terminal.tolist() if isinstance(terminal, np.ndarray) else list(terminal)
-    if named and all(isinstance(flag, bool | np.bool_) for flag in named):
-        if len(named) != len(states):
-            raise ModelError(f"terminal has {len(named)} flags for {len(states)} states.")
-        return np.array(named)
-    ends = np.zeros(len(states), bool)
-    ends[[states.index(state) for state in named]] = True
-    return ends
 
 
 def _refuse_free_exits(stuck: Array, states: Labels) -> None:
