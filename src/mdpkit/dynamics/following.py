@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mdpkit.dynamics.compiled import Counts
-from mdpkit.dynamics.simulator import numbering, write
+from mdpkit.dynamics.simulator import distinct_cells, numbering, write
 from mdpkit.dynamics.sizes import most_stored
 from mdpkit.errors import RoundingError
 from mdpkit.kernels.pace import Pace
@@ -98,18 +98,28 @@ class StepPolicy(RulePolicy):
 
 
 class DecisionPolicy(RulePolicy):
-    """Stores the position that each state's decision leads to, so that a sweep needs only chance."""
+    """Stores the position that each state's decision leads to, so that a sweep needs only chance, and only there."""
 
     _policy: Array | None = None
 
     def apply(self, policy: Array, constants: Array, values: Array) -> Array:
         operator = self.operator
         if policy is not self._policy:
-            live = (~operator.terminal).astype(np.int64)  # one row and one entry each, which spares counting them
-            rows = operator.first.write(operator.cells, policy, True, Counts(live, live, live))
-            self._policy, self._positions = policy, np.zeros(len(live), np.intp)
-            self._positions[~operator.terminal] = rows.cells
-        result: Array = operator.ahead(values, 0, operator.discount)[0].take(self._positions)
+            self._decide(policy)
+        if half := operator.simulator.stored_chance:
+            worth = StoredRows(half.table, operator.discount).follow(self._rows, operator.by_cell(values))
+        else:
+            worth = operator.ahead(values, 0, operator.discount)[0][self._reached]
+        result: Array = worth.take(self._taken) if len(worth) else operator.zeros()
         result[operator.ends] = 0
         result += constants
         return result
+
+    def _decide(self, policy: Array) -> None:
+        operator, positions = self.operator, self.operator.simulator.positions
+        assert positions is not None
+        live = (~operator.terminal).astype(np.int64)  # one row and one entry each, which spares counting them
+        rows = operator.first.write(operator.cells, policy, True, Counts(live, live, live))
+        self._policy, self._taken = policy, np.zeros(len(live), np.intp)
+        self._reached, self._taken[~operator.terminal] = distinct_cells(rows.cells)
+        self._rows = np.searchsorted(positions, self._reached).astype(INDEX)

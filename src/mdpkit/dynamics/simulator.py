@@ -198,9 +198,7 @@ def write(
     rows = first.write(cells, only, merge, counts)
     if chance is None:
         return rows
-    taken = _dense_ranks(rows.cells)
-    positions = np.empty(taken.max(initial=-1) + 1, INDEX)
-    positions[taken] = rows.cells
+    positions, taken = distinct_cells(rows.cells)
     counts = chance.count(positions, merge=merge)
     lengths = counts.entries[taken]
     check_stored(lengths.sum(), purpose)
@@ -209,6 +207,14 @@ def write(
     pairs = rows.pairs._replace(rewards=rows.pairs.rewards + later.pairs.rewards[taken])
     payoffs = later.payoffs if merge else np.repeat(rows.payoffs, lengths) + later.payoffs[entries]
     return Rows(rows.offsets, boundaries(lengths), pairs, later.cells[entries], later.probabilities[entries], payoffs)
+
+
+def distinct_cells(cells: Array) -> tuple[Array, Array]:
+    """Those cells in rising order, and the position of each given one among them."""
+    ranks = _dense_ranks(cells)
+    distinct = np.empty(ranks.max(initial=-1) + 1, INDEX)
+    distinct[ranks] = cells
+    return distinct, ranks
 
 
 def numbering(cells: Array, size: int) -> Array:
