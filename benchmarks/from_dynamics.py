@@ -6,6 +6,7 @@ Each case has a process of its own, so that its compiling and its peak of memory
 """
 
 import argparse
+import logging
 import resource
 import subprocess
 import sys
@@ -40,16 +41,13 @@ def solved(rules, **options):
     return mk.solve(mk.MDP.from_dynamics(**rules), tolerance=1e-6, **options)
 
 
-def ours(rules, repeats, **options):
-    """The time, the solution, and the first cells of a row. The first run compiles."""
-    first = timed(lambda: solved(rules, **options))[0]
+def ours(rules, repeats, smaller=None, **options):
+    """The time, the solution, and the first cells of a row. A first run compiles, on a smaller model if given."""
+    first = timed(lambda: solved(smaller or rules, **options))[0]
     seconds, solution = timed(lambda: solved(rules, **options), repeats)
-    return seconds, solution, measured(solution, seconds, f"{first - seconds:.1f} s")
-
-
-def measured(solution, seconds, compiling):
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return [f"{len(solution.mdp.states):,}", f"{seconds:.3g} s", compiling, f"{peak:.2f} GiB"]
+    compiling = "" if smaller else f"{first - seconds:.1f} s"
+    return seconds, solution, [f"{len(solution.mdp.states):,}", f"{seconds:.3g} s", compiling, f"{peak:.2f} GiB"]
 
 
 def beside(peer, theirs, seconds):
@@ -69,12 +67,6 @@ def beside_mdpax(python):
         return [*cells, "", "", ""]
     theirs = float(subprocess.check_output([python, Path(__file__).with_name("mdpax_sweeps.py")]))
     return cells + beside("four sweeps of mdpax", theirs, seconds)
-
-
-def larger_perishable(largest_order):
-    solved(published.perishable(8))  # large enough to compile every loop
-    seconds, solution = timed(lambda: solved(published.perishable(largest_order)))
-    return [*measured(solution, seconds, ""), "", "", ""]
 
 
 def beside_from_function(rules):
@@ -109,15 +101,15 @@ def as_one_function(rules):
 def row(case, mdpax):
     match case.split("-"):
         case ["lost", "sales"]:
-            return beside_expert(published.lost_sales(), 3, criterion="average")
+            return beside_expert(published.lost_sales(), 2, criterion="average")
         case ["growth"]:
             return beside_expert(published.growth(), 3, assume="monotone")
         case ["growth", "proved"]:
-            return beside_expert(published.growth(), 1)
+            return beside_expert(published.growth(), 1, smaller=published.growth(2000).rules)
         case ["perishable"]:
             return beside_mdpax(mdpax)
         case ["perishable", largest_order]:
-            return larger_perishable(int(largest_order))
+            return [*ours(published.perishable(int(largest_order)), 1, published.perishable(8))[2], "", "", ""]
     return beside_from_function(USERS[case]())
 
 
@@ -126,6 +118,7 @@ def main():
     parser.add_argument("cases", nargs="*", default=CASES)
     parser.add_argument("--mdpax", default=sys.executable if find_spec("mdpax") else "", help="a Python that has mdpax")
     options = parser.parse_args()
+    logging.disable(logging.WARNING)  # notes of progress would break up the table
     if len(options.cases) == 1:
         print("|", " | ".join([options.cases[0], *row(options.cases[0], options.mdpax)]), "|")
         return
