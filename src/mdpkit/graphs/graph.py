@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpkit import engine
+from mdpkit.graphs.subtables import isolate
 from mdpkit.kernels import graph as kernels
 from mdpkit.kernels.table import INDEX, NONE, Array, Table, spans
 
@@ -31,12 +32,21 @@ class Reach(NamedTuple):
         return np.not_equal(self.distance, NONE)
 
 
+class Renumbered(NamedTuple):
+    """A copy whose states come in another order."""
+
+    order: Array  # the original of each state
+    rows: Array  # and of each row
+    graph: "Graph"
+
+
 class Graph:
     """The possible moves of a table. What one search has found out serves the next."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
         self.known_components: Components | None = None
+        self.last_copy: Renumbered | None = None
 
     def all_rows(self) -> Array:
         return np.ones(len(self.table.rewards), bool)
@@ -87,7 +97,7 @@ class Graph:
         while not reach or len(reach.order) < len(targets):
             if reach:
                 count = np.count_nonzero(live)
-                live &= reach.found[self.arrivals.sources]
+                live &= reach.found.take(self.arrivals.sources)
                 if pruned and count == np.count_nonzero(live):
                     break
             self.prune(live, targets)
@@ -103,7 +113,7 @@ class Graph:
         search = kernels.Search._make(np.empty(n, INDEX) for _ in range(4))
         # Starting where the moves lead keeps the search shallow, and its reads of memory close together.
         backwards = bool(np.sign(self._sampled_moves()).sum() > 0)
-        arguments = table.starts[table.offsets], table.successors, backwards, limit, search, label, order, bounds
+        arguments = table.starts.take(table.offsets), table.successors, backwards, limit, search, label, order, bounds
         if (count := engine.run(kernels.strong_components, *arguments, work=2 * table.size)) >= 0:
             label -= n
             self.known_components = Components(label, order, bounds[: count + 1])
@@ -138,8 +148,18 @@ class Graph:
             return bool(np.array_equal(self.closed_components(), self.table.terminal))
         return len(self.reach(self.table.terminal).order) == self.table.n_states
 
+    def renumbered(self, order: Array) -> Renumbered:
+        """A copy with all the states, in this order."""
+        if not self.last_copy or self.last_copy.order is not order:
+            self.last_copy = None  # frees its memory first
+            table, rows = isolate(self.table, order, np.zeros(len(order)), 1.0)
+            self.last_copy = Renumbered(order, rows, Graph(table))
+        return self.last_copy
+
     def local_order(self) -> Array | None:
-        """An order in which neighbours are close, if the states' own order seems shuffled."""
+        """An order in which neighbours are close: the last that served, or a new one if the states seem shuffled."""
+        if self.last_copy:
+            return self.last_copy.order
         n, moves = self.table.n_states, self._sampled_moves()
         if len(moves) < SAMPLE / 4 or np.median(abs(moves)) < n / 8:
             return None

@@ -31,12 +31,9 @@ def restrict(table: Table, states: Array, rows: Array, counts: Array) -> Table:
 
 def isolate(table: Table, states: Array, values: Array, discount: Number) -> tuple[Table, Array]:
     """Likewise with all their rows, which it lists too. A move to another state also pays that state's value."""
-    states = states.astype(INDEX, copy=False)
-    firsts, lasts = table.offsets[states], table.offsets[1:][states]
-    (node, offsets), bases = (
-        _numbering(table, states, lasts - firsts),
-        boundaries(table.starts[lasts] - table.starts[firsts]),
-    )
+    firsts, lasts = table.offsets.take(states), table.offsets[1:].take(states)
+    node, offsets = _numbering(table, states, lasts - firsts)
+    bases, states = boundaries(table.starts.take(lasts) - table.starts.take(firsts)), states.astype(INDEX, copy=False)
     entries = np.empty(bases[-1], INDEX), np.empty(bases[-1], table.probabilities.dtype)
     part = Table(offsets, np.zeros(offsets[-1] + 1, INDEX), *entries, np.empty(offsets[-1], table.rewards.dtype))
     rows = np.empty(offsets[-1], INDEX)

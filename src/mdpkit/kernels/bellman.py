@@ -102,7 +102,8 @@ class Leaving(NamedTuple):
                 expected += table.probabilities[entry] * value
                 leaving += table.probabilities[entry]
         weight = self.shortfall + self.discount * leaving
-        return (table.rewards[row] + self.discount * expected) / weight if weight > 0 else -inf
+        # A slow division of the values would hold up the next state, which mostly waits for this one.
+        return (table.rewards[row] + self.discount * expected) * (1 / weight) if weight > 0 else -inf
 
 
 @takes_parts
@@ -130,19 +131,20 @@ def backup(
 
 
 @any_order
-def sweep(rows: Any, order: Array, first: int, last: int, values: Array, result: Array) -> Number:
-    """Back up the states `order[first:last]`, or just `first:last` if it is empty, and give the largest change.
+def sweep(rows: Any, order: Array, first: int, last: int, values: Array, result: Array) -> tuple[Number, Number]:
+    """Back up the states `order[first:last]`, or just `first:last` if it is empty. Gives the greatest rise and fall.
 
     This is Gauss-Seidel when `result` is `values`.
     """
-    change = 0
+    rise = fall = 0
     for position in onwards(first, last):
         state = order[position] if len(order) else position
         if rows.table.offsets[state] < rows.table.offsets[state + 1]:
             best = maximise(rows, values, state, rows.table.offsets[state])[0]
-            gap, result[state] = abs(best - values[state]), best
-            change = gap if gap > change else change  # which ignores the NaN between two infinities
-    return change
+            change, result[state] = best - values[state], best
+            rise = change if change > rise else rise  # which ignores the NaN between two infinities
+            fall = -change if -change > fall else fall
+    return rise, fall
 
 
 @takes_parts

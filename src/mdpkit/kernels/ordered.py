@@ -1,6 +1,7 @@
 """Gauss-Seidel sweeps in an order that the model's structure gives."""
 
 from math import inf
+from typing import NamedTuple
 
 from mdpkit.kernels.bellman import Leaving, Stored, prefetch_row, sweep
 from mdpkit.kernels.hints import any_order
@@ -12,24 +13,24 @@ from mdpkit.kernels.table import Array, Table
 ULPS = 2e-15  # of a value: a smaller change is rounding
 
 
+class Aim(NamedTuple):
+    """When the sweeps of a component end."""
+
+    goal: float  # a change that is small enough
+    may_fall: bool  # whether only rises count
+    pace: Pace
+
+
 @takes_parts
 @any_order
 def settle_components(
-    rows: Leaving,
-    order: Array,
-    bounds: Array,
-    begin: int,
-    goal: float,
-    pace: Pace,
-    spare: int,
-    values: Array,
-    guess: Array,
+    rows: Leaving, order: Array, bounds: Array, begin: int, aim: Aim, spare: int, values: Array, guess: Array, slow: Array
 ) -> None:
     """Sweep the components `order[bounds[k]:bounds[k + 1]]` in turn, from number `begin`, if their values are -inf.
 
-    Sweeps begin from `guess`. A component that cannot keep the pace is slow, and leaves its rough values there. Its
-    `values` become +inf, and so do those of all that lead to it, which must wait and have no guess. Stops once `spare`
-    more states wait than are slow.
+    Sweeps begin from `guess`. A component that cannot keep the pace is marked `slow`, and leaves its rough values
+    there. Its `values` become +inf, and so do those of all that lead to it, which must wait. Stops once `spare` more
+    states wait than are slow.
     """
     for component in onwards(begin, len(bounds) - 1):
         first, last = bounds[component] + 0, bounds[component + 1] + 0
@@ -40,13 +41,13 @@ def settle_components(
         if last == first + 1:
             sweep(rows, order, first, last, values, values)
         else:
-            settled = _settle(rows, order, first, last, goal, pace, values, guess)
+            settled = _settle(rows, order, first, last, aim, values, guess)
         waits = values[order[last - 1]] == inf
         if waits or not settled:
             for position in range(first, last):
                 state = order[position]
-                rough = values[state] if values[state] > -inf else 0.0
-                guess[state] = -inf if waits else rough
+                if not waits:
+                    guess[state], slow[state] = values[state] if values[state] > -inf else 0.0, True
                 values[state] = inf
             spare += (last - first) * (-1 if waits else 1)
             if spare < 0:
@@ -54,20 +55,18 @@ def settle_components(
 
 
 @any_order
-def _settle(
-    rows: Leaving, order: Array, first: int, last: int, goal: float, pace: Pace, values: Array, guess: Array
-) -> bool:
+def _settle(rows: Leaving, order: Array, first: int, last: int, aim: Aim, values: Array, guess: Array) -> bool:
     """Sweep one component, and say whether that kept the pace."""
     for position in onwards(first, last):
         values[order[position]] = guess[order[position]]
     done, largest = 0, 0.0
     while True:
-        change, done = sweep(rows, order, first, last, values, values), done + 1
-        root = values[order[last - 1]]
-        if root == inf or change <= max(goal, ULPS * abs(root) if root > -inf else 0.0):
+        rise, fall = sweep(rows, order, first, last, values, values)
+        change, root, done = rise if aim.may_fall else max(rise, fall), values[order[last - 1]], done + 1
+        if root == inf or change <= max(aim.goal, ULPS * abs(root) if root > -inf else 0.0):
             return True
         largest = max(largest, change) if change < inf else largest
-        if not keeps_pace(pace, done, largest, change):
+        if not keeps_pace(aim.pace, done, largest, change):
             return False
 
 
@@ -120,7 +119,7 @@ def sweep_wave(
         for layer in range(wave[0], wave[1]):
             done += 1
             if max(changes[layer], changes[layer + 1], changes[layer + 2]) > goal:
-                changes[layer + 1] = sweep(rows, order, layers[layer], layers[layer + 1], values, values)
+                changes[layer + 1] = max(sweep(rows, order, layers[layer], layers[layer + 1], values, values))
                 done += layers[layer + 1] - layers[layer]
                 tail = min(tail, max(layer - 1, 0)) if changes[layer + 1] > goal else tail
         wave[0], wave[2] = tail, wave[2] + 1

@@ -7,7 +7,7 @@ import numpy as np
 from mdpkit import engine, progress
 from mdpkit.errors import RoundingError
 from mdpkit.graphs.graph import Components
-from mdpkit.kernels.ordered import settle_components
+from mdpkit.kernels.ordered import Aim, settle_components
 from mdpkit.kernels.pace import Pace
 from mdpkit.kernels.table import INDEX, Array
 from mdpkit.linalg import solver
@@ -31,8 +31,8 @@ def by_components(operator: Operator, values: Array, search: Search, method: Met
     inner, search.warm = replace(search, policy=None, goal=search.goal / 2), True
     if largest < max(tuning.LARGE_COMPONENT, limit):
         return _in_turn(stored, found, guess, inner, method)
-    in_order = Components(label[order], np.arange(n, dtype=INDEX), bounds)
-    guess[order] = _in_turn(stored.isolate(order, values)[0], in_order, guess[order], inner, method)
+    in_order = Components(label.take(order), np.arange(n, dtype=INDEX), bounds)
+    guess[order] = _in_turn(stored.renumbered(order)[0], in_order, guess.take(order), inner, method)
     return guess
 
 
@@ -41,14 +41,15 @@ def _in_turn(stored: StoredRows, found: Components, guess: Array, search: Search
     (label, order, bounds), size, values = found, stored.table.size, np.where(stored.terminal, 0.0, -np.inf)
     spare, begin, turns = tuning.WORK_APART * len(values) // size, 0, tuning.MOST_APART + size // tuning.WORK_APART
     share = min(1.0, tuning.FEW_ACTIONS * len(values) / max(len(stored.table.rewards), 1))
-    pace = Pace(*(share * sweeps for sweeps in tuning.COMPONENT_SWEEPS))
+    aim = Aim(search.goal, search.may_fall, Pace(*(share * sweeps for sweeps in tuning.COMPONENT_SWEEPS)))
     while True:
-        arguments = stored.leaving, order, bounds, begin, search.goal, pace, spare, values, guess
+        marked = np.zeros(len(values), bool)
+        arguments = stored.leaving, order, bounds, begin, aim, spare, values, guess, marked
         engine.run(settle_components, *arguments, work=2 * size)
         if not len(waiting := np.flatnonzero(values == np.inf)):
             return values
         values[waiting], begin, turns = -np.inf, int(label[waiting].min()), turns - 1
-        slow = waiting[guess[waiting] > -np.inf] if turns else np.flatnonzero(values == -np.inf)
+        slow = np.flatnonzero(marked if turns else values == -np.inf)
         part, start = stored.isolate(slow, values)[0], np.append(np.nan_to_num(guess[slow], neginf=0), 0)
         values[slow] = _settled(part, start[: part.n_states], replace(search, route={}), method)[: len(slow)]
 
@@ -58,6 +59,6 @@ def _settled(part: StoredRows, start: Array, search: Search, method: Method) -> 
         progress.report(f"solving {part.n_states:,} states apart: the residual is {step.residual:.1e}")
         if not step.scale < search.limit:
             raise RoundingError(solver.TOO_LONG)
-        if step.residual <= max(search.goal, step.rounding):
+        if (step.high if search.may_fall else step.residual) <= max(search.goal, step.rounding):
             break
     return step.backed_up

@@ -45,7 +45,7 @@ def newton_in_order(operator: Operator, step: Step, search: Search, order: Array
     if not stored or (order := stored.graph.local_order() if order is None else order) is None:
         yield from _rounds(operator, step, search)
         return
-    (copy, rows), rank = stored.isolate(order, step.values), ranks(order)
+    (copy, rows), rank = stored.renumbered(order), ranks(order)
     for step in _rounds(copy, copy.backup(step.values[order]), search):  # noqa: B020
         policy = pick(rows, step.policy[rank], NONE)
         yield step._replace(values=step.values[rank], backed_up=step.backed_up[rank], policy=policy, memo=None)

@@ -10,12 +10,14 @@ from mdpkit import engine
 from mdpkit.errors import RoundingError
 from mdpkit.kernels.bellman import pay_for_steps
 from mdpkit.kernels.table import INDEX, Array, largest
+from mdpkit.linalg.solver import DENSE_STATES
 from mdpkit.planning.bounds import SAFETY
 from mdpkit.planning.methods import Method, Search
 from mdpkit.planning.operators import Step
 from mdpkit.planning.operators.stored import StoredRows
 
 FIRST_GUESS = 1e4  # at the number of steps to the end
+LARGEST_GUESS = 1e5  # a larger one widens the bound, and saves little more
 DURATION_STEPS = 300  # allowed to the search for it
 ROUGHNESS = 0.25  # the residual at which that search may stop
 FEW_FREE = 0.1  # the share of the rows that may pay a prize, for a simple w to be worth looking for
@@ -47,27 +49,37 @@ class TotalBound:
             self.horizon = max(FIRST_GUESS, (self.prize + step.scale + self.cost) / self.cost)
             duration = (self.prize + step.scale + self.cost) / (self.cost - slack) if slack < self.cost else math.inf
         if not slack * duration <= target and (last or slack * self.horizon <= target):
-            duration = self.horizon = min(duration, self._duration(step, slack))
+            duration = self.horizon = min(duration, self._duration(step, slack, target / slack))
         return float(SAFETY * slack * duration) if duration < math.inf else math.inf
 
     def estimate(self, step: Step) -> Array:
         return step.values
 
-    def _duration(self, step: Step, slack: float) -> float:
-        """The largest w, from a rough solve of the problem that it is the value of."""
+    def _duration(self, step: Step, slack: float, allowed: float) -> float:
+        """The largest w. It is an upper bound on the values of another problem, so a rough solve from above will do."""
         operator, table = self.operator, self.operator.table
         rewards = np.empty(len(table.rewards))
         terms = step.values, step.policy, 1 - 2 * operator.roundoff, 2 * step.rounding, slack, ROUGHNESS
         engine.run_split(pay_for_steps, table.offsets, table, *terms, rewards, work=table.size)
         durations = operator.paying(rewards, reward_error=0.0)
-        search = Search(step.policy, warm=True, goal=ROUGHNESS / 2, limit=ROUGHNESS / durations.roundoff / 10)
+        search = Search(step.policy, warm=True, goal=ROUGHNESS / 2, may_fall=True, limit=ROUGHNESS / durations.roundoff / 10)
         with suppress(RoundingError):
-            for attempt in islice(self.method(durations, operator.zeros(), search), DURATION_STEPS):
+            for attempt in islice(self.method(durations, _first_durations(step, allowed), search), DURATION_STEPS):
                 if attempt.high + attempt.rounding <= ROUGHNESS:
                     return float(attempt.scale)
                 if attempt.scale > search.limit:
                     break
         return math.inf
+
+
+def _first_durations(step: Step, allowed: float) -> Array:
+    """A guess at w. Where rewards have one sign, |v| does not rise on average along a best action.
+
+    So a root of it falls, at every step that pays or that leads to different values.
+    """
+    if len(step.values) <= DENSE_STATES or not step.scale:  # there the least w costs no more
+        return np.zeros(len(step.values))
+    return np.asarray(min(allowed / 2, LARGEST_GUESS) * np.sqrt(np.sqrt(abs(step.values) / step.scale)))
 
 
 def _least_cost(operator: StoredRows) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """Where only ending pays, the graph shows which states win the whole prize and which win nothing.
 
-A chance of reaching a goal is such a operator, with a prize of 1. The prize may also be a cost.
+A chance of reaching a goal is such a problem, with a prize of 1. The prize may also be a cost.
 """
 
 from typing import NamedTuple
@@ -62,7 +62,7 @@ def _seek(game: _Game) -> tuple[Array, Array, Array]:
         sure = graph.surely_reach(ends, live, possible)
     else:
         possible = graph.reach(_marked(len(ends), owners[game.paid]))
-        live = possible.found[owners]
+        live = possible.found.take(owners)
         live[game.short] = False
         sure = graph.surely_reach(ends, live)
     return ends | ~possible.found, sure.found & ~ends, graph.towards(sure, live)
@@ -75,7 +75,7 @@ def _avoid(game: _Game) -> tuple[Array, Array, Array]:
     live[game.paid] = False
     graph.prune(live, ends, loops_count=True)
     rows, policy = np.flatnonzero(live)[::-1], np.full(len(ends), NONE, INDEX)
-    policy[owners[rows]] = rows
+    policy[owners.take(rows)] = rows
     safe = ends | (policy != NONE)
     hopeful = graph.reach((safe | _marked(len(ends), owners[game.short])) & ~ends).found
     return safe, ~hopeful & ~safe, policy

@@ -39,10 +39,10 @@ def solve_total(operator: StoredRows, run: Run, start: Array | None = None) -> A
         return solve_cycles(operator, run, start)
     (values, policy, bound), settled = found
     run.route["graph"] = f"the graph settles {np.count_nonzero(settled):,} of {len(settled):,} states"
-    if len(states := np.flatnonzero(~settled).astype(INDEX)):
+    if len(states := np.flatnonzero(~settled)):
         part, rows = operator.isolate(states, values)
         rest = solve_cycles(part, run, None if start is None else np.append(start[states], 0))
-        values[states], policy[states], bound = rest.values[:-1], rows[rest.policy[:-1]], bound + rest.bound
+        values[states], policy[states], bound = rest.values[:-1], rows.take(rest.policy[:-1]), bound + rest.bound
     return Answer(values, policy, bound)
 
 

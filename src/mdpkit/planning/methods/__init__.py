@@ -18,6 +18,7 @@ class Search:
     warm: bool = False  # whether it begins near the optimum
     stride: int | None = None  # the sweeps from one step to the next, if they are fixed
     goal: float = 0.0  # the residual that would end the solve: no method need aim lower
+    may_fall: bool = False  # whether only rises count towards that goal, as for an upper bound
     limit: float = LARGEST_VALUE  # a value of this size shows that the search is in vain
     route: dict[str, str] = field(default_factory=dict)  # the name of each thing done, and a sentence about it
 

@@ -92,7 +92,11 @@ class StoredRows(Operator):
         return pick(self.table.rewards, policy, 0)
 
     def expectation(self, policy: Array, values: Array) -> Array:
-        return _unpaid(self.table).follow(policy, values)
+        return self._moves.follow(policy, values)
+
+    @cached_property
+    def _moves(self) -> "StoredRows":
+        return _unpaid(self.table)
 
     def follow(self, policy: Array, values: Array) -> Array:
         """The Q of any rows."""
@@ -184,6 +188,13 @@ class StoredRows(Operator):
         """
         part, rows = isolate(self.table, states, values, self.discount)
         return self.on(part), rows
+
+    def renumbered(self, order: Array) -> tuple["StoredRows", Array]:
+        """The same problem with its states in this order, and the rows that it is made of."""
+        _, rows, graph = self.graph.renumbered(order)
+        copy = self.on(graph.table.paying(self.table.rewards.take(rows)))
+        copy.__dict__["graph"] = graph
+        return copy, rows
 
     def in_floats(self) -> "StoredRows":
         table = self.table
