@@ -18,7 +18,7 @@ DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any o
 QUICK, PATIENT = 3, 30  # iterations for a tenfold fall that beat making factors: of short rows, and of any
 NARROW = 4  # entries in a short row
 # Ever finer factors: the least entry kept, the entries added to a row, and the pace expected of them.
-LEVELS = ((0.02, 16, Pace(30, 20)), (0.004, 24, Pace(30, 30)), (1e-14, 64, Pace(60, 40)))
+LEVELS = ((0.02, 16, Pace(15, 6)), (0.004, 24, Pace(30, 30)), (1e-14, 64, Pace(60, 40)))
 
 
 class LinearSolver:

@@ -64,19 +64,15 @@ def _swept_outwards(stored: StoredRows, reach: Reach, order: Array, step: Step, 
 
 
 def _send_wave(rows: Stored, layers: Array, goal: float, scale: float, values: Array) -> None:
-    """Sweep the layers until their changes fall from `scale` to `goal`, or fall too slowly."""
+    """Sweep the layers until their changes fall from `scale` to `goal`. The goal rises whenever that is too slow."""
     n_layers, n, near = len(layers) - 1, len(values), tuning.NEAR
     order, changes, wave = np.empty(0, INDEX), np.zeros(n_layers + 2), np.zeros(3, np.int64)
-    passes, most = 0.0, np.inf
-    while wave[0] < n_layers and passes < most:
-        progress.report(f"sweeping outwards from the goal: {layers[wave[1]]:,} of {n:,} states reached")
-        passes += engine.run(sweep_wave, rows, order, layers, changes, wave, goal, n, values, work=rows.table.size) / n
-        tail, front, sweeps = wave.tolist()
+    allowed, spare, reached = tuning.WAVE_PASSES, 0.0, 0
+    while wave[0] < n_layers:
+        progress.report(f"sweeping outwards from the goal: {reached:,} of {n:,} states reached")
+        done = engine.run(sweep_wave, rows, order, layers, changes, wave, goal, n, values, work=rows.table.size)
+        _, front, sweeps = wave.tolist()
+        spare, reached = spare + allowed * (int(layers[front]) - reached) - done, int(layers[front])
         on_course = max(goal, scale * (goal / scale) ** (sweeps / tuning.WAVE_PASSES))
-        hopeless = sweeps >= 3 * near and np.median(changes[2 : 2 + near]) > on_course
-        stuck = passes > tuning.WAVE_PASSES * (0.5 if tail < front / 4 else 2)
-        if hopeless or stuck:  # no time to wait for the front
-            changes[front + 1 : -1], wave[1] = np.inf, n_layers
-        nearly = front == n_layers and np.diff(layers)[changes[1:-1] > goal].sum() < tuning.FEW_RESTLESS * n
-        if hopeless or stuck or nearly:
-            most = min(most, passes + tuning.LAST_PASSES)
+        if spare < 0 or (sweeps >= 3 * near and np.median(changes[2 : 2 + near]) > on_course):
+            allowed, spare, goal = tuning.ROUGH_PASSES, 0.0, 10 * goal

@@ -24,9 +24,8 @@ PATIENT_SWEEPS = Pace(100, 100)  # a residual often stays level for a while, and
 # Outwards from a goal
 FEW_GOALS = 0.02  # the share of the rows that may count as the goal
 FAR = 30  # moves from the goal, beyond which the order of the sweeps matters
-WAVE_PASSES = 200  # over each state: if it needs more, sweeps are the wrong tool
-FEW_RESTLESS = 0.2  # once only this share of the states still changes,
-LAST_PASSES = 10  # it gets so many passes' worth of sweeps, and then a linear solve is quicker
+WAVE_PASSES = 150  # over each state: if it needs more, Newton's method finishes sooner
+ROUGH_PASSES = 40  # are then enough to give that a good start
 NEAR = 10  # layers, whose changes tell early whether the values will settle
 
 # Newton's method
