@@ -189,23 +189,36 @@ def prefetch_coming(table: Table, rows: Array, copied: Array, state: int, last: 
         prefetch_row(table, rows[state + AHEAD])
 
 
-def advantages(
-    first: int, last: int, table: Table, discount: Number, shortfall: Number, values: Array, result: Array, sizes: Array
-) -> None:
-    """Q(s, a) - V(s) for each row, and the sum of the sizes of its terms; `shortfall` is 1 - discount.
+def advantage(
+    table: Table, discount: Number, shortfall: Number, values: Array, state: int, row: int
+) -> tuple[Number, Number]:
+    """Q(s, a) - V(s), and the sum of the sizes of its terms; `shortfall` is 1 - discount.
 
     Differences of values keep the digits that Q itself would round away. Kahan's summation keeps the error of a long
     row as small as that of a short one.
     """
+    expected, lost, size = 0, 0, shortfall * abs(values[state])
+    for entry in range(table.starts[row], table.starts[row + 1]):
+        term = table.probabilities[entry] * (values[table.successors[entry]] - values[state])
+        total = expected + (term + lost)
+        expected, lost, size = total, (term + lost) - (total - expected), size + abs(term)
+    return table.rewards[row] + discount * expected - shortfall * values[state], size
+
+
+def advantages(
+    first: int, last: int, table: Table, discount: Number, shortfall: Number, values: Array, result: Array, sizes: Array
+) -> None:
     for state in onwards(first, last):
         for row in range(table.offsets[state], table.offsets[state + 1]):
-            expected, lost, size = 0, 0, shortfall * abs(values[state])
-            for entry in range(table.starts[row], table.starts[row + 1]):
-                term = table.probabilities[entry] * (values[table.successors[entry]] - values[state])
-                total = expected + (term + lost)
-                expected, lost, size = total, (term + lost) - (total - expected), size + abs(term)
-            result[row] = table.rewards[row] + discount * expected - shortfall * values[state]
-            sizes[row] = size
+            result[row], sizes[row] = advantage(table, discount, shortfall, values, state, row)
+
+
+def policy_advantages(
+    first: int, last: int, table: Table, discount: Number, shortfall: Number, values: Array, policy: Array, result: Array
+) -> None:
+    for state in onwards(first, last):
+        row = policy[state]
+        result[state] = -values[state] if row == NONE else advantage(table, discount, shortfall, values, state, row)[0]
 
 
 def pay_for_steps(

@@ -17,12 +17,13 @@ ROUNDING = 1e-13  # about the least share of a residual that one solve in floats
 DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any other
 QUICK, PATIENT = 3, 30  # iterations for a tenfold fall that beat making factors: of short rows, and of any
 NARROW = 4  # entries in a short row
-# Ever finer factors: the least entry kept, the entries added to a row, and the pace expected of them.
-LEVELS = ((0.02, 16, Pace(15, 6)), (0.004, 24, Pace(30, 30)), (1e-14, 64, Pace(60, 40)))
+# Rough and fine factors: the least entry kept, the entries added to a row, and the pace expected of them.
+LEVELS = ((0.02, 16, Pace(15, 6)), (0.004, 24, Pace(30, 30)))
+MOST_FILL = 30  # times the entries of the system, in factors that drop nothing else
 
 
 class LinearSolver:
-    """BiCGSTAB with Gauss-Seidel, and then with ever finer factors. Remembers what was too slow for the last system."""
+    """BiCGSTAB with Gauss-Seidel, then with ever finer factors. Remembers what was too slow for the last system."""
 
     def __init__(self) -> None:
         self._level = -1  # without factors
@@ -56,13 +57,30 @@ class LinearSolver:
                 self._reconsider(self._factors.effort / (2.5 * work_of(system)))
                 return solution
             self._factors = None
-        self._level = -1
-        return None
+        solution = _with_sparse_lu(system, constants, share)
+        self._level = -1 if solution is None else len(LEVELS)
+        return solution
 
     def _reconsider(self, iterations: float) -> None:
         """If the factors cost as much as many iterations, the next system is allowed that many without them."""
         if self._level == 0 and iterations > 1.5 * self._allowance:
             self._level, self._allowance, self._factors = -1, iterations, None
+
+
+def _with_sparse_lu(system: System, constants: Array, share: float) -> Array | None:
+    """SuperLU chooses its own order, so a few states with very many links cannot spoil its factors."""
+    try:
+        from scipy import sparse
+        from scipy.sparse.linalg import spilu
+
+        entries = system.weights, system.columns.view(np.int32), system.starts.view(np.int32)
+        weights = sparse.csr_array(entries, 2 * constants.shape)
+        matrix = sparse.csc_array(sparse.diags(system.diagonal) - weights)
+        factors = engine.interruptibly(lambda: spilu(matrix, drop_tol=0, fill_factor=MOST_FILL, diag_pivot_thresh=0))
+    except (ImportError, RuntimeError):  # in a browser; or the matrix is singular in floats
+        return None
+    solution = krylov.matrix_free(lambda vector: matrix @ factors.solve(vector), float, constants, share, LEVELS[0][2])
+    return None if solution is None else np.asarray(factors.solve(solution))
 
 
 def _dense(system: System, constants: Array, share: float) -> Array | None:

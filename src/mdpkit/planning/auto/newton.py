@@ -104,7 +104,9 @@ def _evaluate(
 ) -> Array:
     """The policy's values, as a correction to those of the step."""
     operator = equations.operator
-    changes = (step.backed_up if policy is step.policy else operator.follow(policy, step.values)) - step.values
+    # The solve multiplies the rounding of the changes by the number of steps to the end.
+    rough = policy is step.policy and step.residual > tuning.FAR_FROM_ROUNDING * step.rounding
+    changes = step.backed_up - step.values if rough else operator.changes(policy, step.values)
     # Without an end, a constant added to all values changes nothing that matters, and values near 0 round less.
     shifts = may_shift and operator.discount < 1 and not any(operator.all_gather(operator.terminal.any()))
     if shifts:

@@ -35,6 +35,7 @@ COSTLY_BACKUP = 20  # sweeps; if a backup costs more, deep evaluations pay, sinc
 CHEAP_ITERATIONS = 4  # of BiCGSTAB; it is tried before patient sweeps if so many fit in that budget
 LOOSEST = 0.02  # the share of its residual that an evaluation may leave
 TIGHTENING = 0.7  # of that share after each round without progress, since rough evaluations can make policies cycle
+FAR_FROM_ROUNDING = 1e10  # times; a smaller residual is worked out again, more accurately
 GROWTH = 1000  # the most that values may grow in a round, so that a poor policy cannot make them overflow
 ROUNDS = Pace(2, 3)  # when it is slower, the sweeps between its rounds double
 MOST_SWEEPS = 32  # between two rounds

@@ -14,7 +14,7 @@ def policy_iteration(operator: Operator, values: Array, search: Search) -> Itera
     equations, memo = operator.policy_operator(), None
     policy = operator.proper(operator.backup(values).policy if search.policy is None else search.policy)
     while True:
-        values = values + equations.solve(policy, operator.follow(policy, values) - values)
+        values = values + equations.solve(policy, operator.changes(policy, values))
         step = operator.backup(values, policy, memo)
         yield step._replace(evaluated=policy)
         improved, memo = operator.proper(step.policy, policy), step.memo

@@ -82,6 +82,10 @@ class Operator(ABC):
         """One backup under a fixed policy."""
         return np.asarray(self.rewards(policy) + self.discount * self.expectation(policy, values))
 
+    def changes(self, policy: Array, values: Array) -> Array:
+        """What that backup adds to each value, as accurately as the operator can tell."""
+        return np.asarray(self.follow(policy, values) - values)
+
     def policy_operator(self) -> "PolicyOperator":
         return PolicyOperator(self)
 

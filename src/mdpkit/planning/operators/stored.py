@@ -105,6 +105,12 @@ class StoredRows(Operator):
         engine.run_split(kernels.row_values, len(policy), table, self.discount, values, policy, result, work=work)
         return result
 
+    def changes(self, policy: Array, values: Array) -> Array:
+        result, work = np.empty_like(values), self.table.size * len(policy) // max(len(self.table.rewards), 1)
+        arguments = self.table, self.discount, self.shortfall, values, policy, result
+        engine.run_split(kernels.policy_advantages, len(policy), *arguments, work=work)
+        return result
+
     def action_values(self, values: Array) -> Array:
         """The Q of every row."""
         table, result = self.table, np.empty_like(self.table.rewards)
