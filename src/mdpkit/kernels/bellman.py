@@ -214,7 +214,14 @@ def advantages(
 
 
 def policy_advantages(
-    first: int, last: int, table: Table, discount: Number, shortfall: Number, values: Array, policy: Array, result: Array
+    first: int,
+    last: int,
+    table: Table,
+    discount: Number,
+    shortfall: Number,
+    values: Array,
+    policy: Array,
+    result: Array,
 ) -> None:
     for state in onwards(first, last):
         row = policy[state]

@@ -38,7 +38,7 @@ def factorise(system: System, least: float, fill: int, work: Work, factors: Syst
         later, handled = _eliminate(i, earlier, later, small, room, work, factors)
         effort += handled + later
         _finish(i, later, min(small, 2 * least * _nearest_first(work, later)), room, work, factors)
-        if passed > (1 + 1e-9) * system.diagonal[i] or not factors.diagonal[i] > 0:
+        if passed > (1 + 1e-9) * system.diagonal[i] or not factors.diagonal[i] >= TRACE:
             return -1
     return effort
 

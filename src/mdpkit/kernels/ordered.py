@@ -24,7 +24,15 @@ class Aim(NamedTuple):
 @takes_parts
 @any_order
 def settle_components(
-    rows: Leaving, order: Array, bounds: Array, begin: int, aim: Aim, spare: int, values: Array, guess: Array, slow: Array
+    rows: Leaving,
+    order: Array,
+    bounds: Array,
+    begin: int,
+    aim: Aim,
+    spare: int,
+    values: Array,
+    guess: Array,
+    slow: Array,
 ) -> None:
     """Sweep the components `order[bounds[k]:bounds[k + 1]]` in turn, from number `begin`, if their values are -inf.
 

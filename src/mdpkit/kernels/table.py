@@ -29,6 +29,10 @@ class Table(NamedTuple):
         """Read-only views in the one layout that kernels are compiled for."""
         return cls(_indices(offsets), _indices(starts), _indices(successors), frozen(probabilities), frozen(rewards))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies are read-only too, or kernels would be compiled again for them."""
+        return Table.of, tuple(self)
+
     @property
     def n_states(self) -> int:
         return len(self.offsets) - 1

@@ -60,5 +60,7 @@ def _settled(part: StoredRows, start: Array, search: Search, method: Method) -> 
         if not step.scale < search.limit:
             raise RoundingError(solver.TOO_LONG)
         if (step.high if search.may_fall else step.residual) <= max(search.goal, step.rounding):
-            break
+            return step.backed_up
+    if search.may_fall:
+        raise RoundingError(solver.TOO_LONG)
     return step.backed_up

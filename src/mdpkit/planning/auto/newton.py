@@ -59,8 +59,9 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
     while fruitless < tuning.FRUITLESS and overall.on_pace:
         last, policy = policy, operator.proper(step.policy, policy)
         share = min(loosest, _share_to_leave(equations, step, search.goal, earlier))
+        growth = min(tuning.GROWTH * (tuning.LOOSEST / loosest) ** 2, tuning.MOST_GROWTH)
         try:
-            values = _evaluate(equations, policy, step, share, pace, may_shift=not sweeps)
+            values = _evaluate(equations, policy, step, share, growth, pace, may_shift=not sweeps)
         except RoundingError:
             if pace:
                 return
@@ -77,7 +78,7 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
         overall.record(1, step.residual)
         if not progress.on_pace and not pace:
             progress, sweeps = Progress(tuning.ROUNDS, step.residual), min(2 * sweeps or 2, tuning.MOST_SWEEPS)
-    if not pace:
+    if not pace and not search.may_fall:  # an upper bound that policy iteration cannot find is mostly infinite
         yield from _sweeps_alone(operator, step)
 
 
@@ -100,7 +101,13 @@ def _share_to_leave(equations: PolicyOperator, step: Step, goal: float, earlier:
 
 
 def _evaluate(
-    equations: PolicyOperator, policy: Array, step: Step, share: float, pace: Pace | None, may_shift: bool
+    equations: PolicyOperator,
+    policy: Array,
+    step: Step,
+    share: float,
+    growth: float,
+    pace: Pace | None,
+    may_shift: bool,
 ) -> Array:
     """The policy's values, as a correction to those of the step."""
     operator = equations.operator
@@ -113,7 +120,7 @@ def _evaluate(
         changes -= sum(operator.all_gather(changes.sum())) / operator.n_states
     # No value can move by more than the largest change divided by the chance to end. That chance is raised to suit.
     change = max(operator.all_gather(largest(changes)))
-    damping = max(0.0, change / (tuning.GROWTH * (max(step.scale, change) or 1)) - operator.shortfall)
+    damping = max(0.0, change / (growth * (max(step.scale, change) or 1)) - operator.shortfall)
     if operator.n_states <= solver.DENSE_STATES:  # people compare the last digits of a small model with their own
         damping = 0.0
     values = step.values + equations.solve(policy, changes, min(share, 0.01) if pace else share, damping, pace)

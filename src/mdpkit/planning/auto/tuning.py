@@ -37,6 +37,7 @@ LOOSEST = 0.02  # the share of its residual that an evaluation may leave
 TIGHTENING = 0.7  # of that share after each round without progress, since rough evaluations can make policies cycle
 FAR_FROM_ROUNDING = 1e10  # times; a smaller residual is worked out again, more accurately
 GROWTH = 1000  # the most that values may grow in a round, so that a poor policy cannot make them overflow
+MOST_GROWTH = 1e9  # which that limit rises to as evaluations tighten, since it also holds back slow changes
 ROUNDS = Pace(2, 3)  # when it is slower, the sweeps between its rounds double
 MOST_SWEEPS = 32  # between two rounds
 LAST_ROUND = 50  # it gives up after so many rounds without a tenfold fall,

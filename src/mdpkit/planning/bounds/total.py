@@ -62,7 +62,9 @@ class TotalBound:
         terms = step.values, step.policy, 1 - 2 * operator.roundoff, 2 * step.rounding, slack, ROUGHNESS
         engine.run_split(pay_for_steps, table.offsets, table, *terms, rewards, work=table.size)
         durations = operator.paying(rewards, reward_error=0.0)
-        search = Search(step.policy, warm=True, goal=ROUGHNESS / 2, may_fall=True, limit=ROUGHNESS / durations.roundoff / 10)
+        search = Search(
+            step.policy, warm=True, goal=ROUGHNESS / 2, may_fall=True, limit=ROUGHNESS / durations.roundoff / 10
+        )
         with suppress(RoundingError):
             for attempt in islice(self.method(durations, _first_durations(step, allowed), search), DURATION_STEPS):
                 if attempt.high + attempt.rounding <= ROUGHNESS:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from mdpkit.errors import ConvergenceError, ModelError
-from mdpkit.graphs.end_components import EndComponents, end_components
+from mdpkit.graphs.end_components import EndComponents, end_components, owners_of
 from mdpkit.graphs.graph import Graph
 from mdpkit.graphs.subtables import chain_of, select
-from mdpkit.kernels.table import INDEX, NONE, Array, largest, pick
+from mdpkit.kernels.table import INDEX, NONE, Array, boundaries, largest, pick
 from mdpkit.linalg import solver
 from mdpkit.planning.criteria.gains import Gains, component_gains, improve_exactly
 from mdpkit.planning.criteria.total import solve_merged
@@ -28,17 +28,42 @@ def solve_average(operator: StoredRows, run: Run) -> Answer:
     ends = end_components(operator.graph)
     if not ends.number:
         run.route["no cycle"] = "every policy ends, so every gain is 0"
-        gains = Gains(np.zeros(0), np.zeros(0), operator.zeros(), np.full(table.n_states, NONE, INDEX))
-    else:
-        # A small model costs no more to solve to the last digits, which people will compare with their own.
-        thorough = table.n_states <= solver.DENSE_STATES and run.method not in SWEEPING
-        tolerance = replace(run.tolerance, share=0 if thorough else SHARE)
-        gains = component_gains(
-            operator, ends, run, lambda so_far: tolerance.target(_least_scale(so_far), operator.reward_scale)
-        )
+    gains = _gains_that_matter(operator, ends, run)
     if ends.number == 1 and (ends.label == 0).all():
         return Answer(np.full(table.n_states, gains.middle[0]), gains.policy, float(gains.radius[0]))
     return _choose_components(operator, ends, gains, run)
+
+
+def _gains_that_matter(operator: StoredRows, ends: EndComponents, run: Run) -> Gains:
+    """A component that is surely worth leaving is not solved. Its worst reward stands for its gain."""
+    table, (states, counts) = operator.table, owners_of(operator.table, ends.rows)
+    of_rows, policy = np.repeat(ends.label[states], counts), np.full(table.n_states, NONE, INDEX)
+    policy[states] = ends.rows[boundaries(counts)[:-1]]
+    low, high = np.full(ends.number, np.inf), np.full(ends.number, -np.inf)
+    np.minimum.at(low, of_rows, table.rewards[ends.rows])
+    np.maximum.at(high, of_rows, table.rewards[ends.rows])
+    matters, high = ~_outclassed(operator, ends, low, high), low.copy()
+    if not matters.any():
+        return Gains(low, high, operator.zeros(), policy)
+    label = pick(np.where(matters, boundaries(matters)[:-1], INDEX(NONE)), ends.label, NONE)
+    # A small model costs no more to solve to the last digits, which people will compare with their own.
+    thorough = table.n_states <= solver.DENSE_STATES and run.method not in SWEEPING
+    tolerance = replace(run.tolerance, share=0 if thorough else SHARE)
+    rest = EndComponents(label, ends.rows[matters[of_rows]], np.count_nonzero(matters))
+    gains = component_gains(
+        operator, rest, run, lambda so_far: tolerance.target(_least_scale(so_far), operator.reward_scale)
+    )
+    low[matters], high[matters] = gains.low, gains.high
+    return Gains(low, high, gains.potential, np.where(label == NONE, policy, gains.policy))
+
+
+def _outclassed(operator: StoredRows, ends: EndComponents, worst: Array, best: Array) -> Array:
+    """Whether each component is sure of a way to others, whose worst reward beats its best."""
+    floors = np.where(operator.terminal, 0.0, pick(worst, ends.label, -np.inf))
+    if (outclassed := best + 2 * operator.rounding(largest(best)) < floors.max()).any():
+        sure = operator.graph.surely_reach(floors == floors.max(), operator.graph.all_rows()).found
+        outclassed[ends.label[~sure & (ends.label != NONE)]] = False
+    return np.asarray(outclassed)
 
 
 def _least_scale(gains: Gains) -> float:
@@ -52,7 +77,8 @@ def _choose_components(operator: StoredRows, ends: EndComponents, gains: Gains, 
     unpaid = operator.paying(np.zeros_like(table.rewards), reward_error=0.0)
     if ends.number > 1:
         run.route["end components"] = f"then the best of {ends.number:,} end components to settle in"
-    blur = gains.radius[gains.high >= gains.low.max(initial=-np.inf)].max(initial=0)  # of those that may be the best
+    top = gains.low.max(initial=0 if operator.terminal.any() else -np.inf)
+    blur = gains.radius[gains.high >= top].max(initial=0)  # of those that may be the best
     regions, worth, staying = _with_sure_best(operator.graph, ends, gains, blur / 2)
     aside = Run(tolerance=replace(run.tolerance, share=SHARE))
     answer = solve_merged(unpaid, regions, lambda merged, _: optimise(merged, aside), staying=staying, stay=worth)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpkit.errors import ConvergenceError, ModelError
-from mdpkit.graphs.end_components import EndComponents
+from mdpkit.graphs.end_components import EndComponents, owners_of
 from mdpkit.graphs.graph import Graph
-from mdpkit.graphs.subtables import chain_of, rebuild, restrict, select
-from mdpkit.kernels.table import INDEX, NONE, Array, Table, boundaries, pick
+from mdpkit.graphs.subtables import chain_of, restrict, select
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, pick
 from mdpkit.linalg.chains import Chain
 from mdpkit.models.checks import UNIT
 from mdpkit.planning.operators.stored import ADVANTAGE_ROUNDOFF, StoredRows, expectations
@@ -44,8 +44,7 @@ def component_gains(operator: StoredRows, ends: EndComponents, run: Run, wanted:
     """Bracket each component's gain as closely as wanted, or as rounding allows; exactly, for fractions."""
     table, inside = operator.table, ends.label != NONE
     if len(ends.rows) < len(table.rewards) or not inside.all():
-        counts = np.bincount(table.owners()[ends.rows], minlength=table.n_states)[inside]
-        table = rebuild(table, ends.rows, boundaries(counts), boundaries(inside)[:-1])
+        table = _closed_part(table, ends.rows)
     solve = _settle if table.exact else _bracket
     gains = solve(operator.on(table), ends.label[inside], run, wanted)
     potential, policy = operator.zeros(), np.full(len(inside), NONE, INDEX)
@@ -53,8 +52,15 @@ def component_gains(operator: StoredRows, ends: EndComponents, run: Run, wanted:
     return gains._replace(potential=potential, policy=policy)
 
 
+def _closed_part(table: Table, rows: Array) -> Table:
+    """The table of some rows, which lead only to their own states."""
+    states, counts = owners_of(table, rows)
+    part = restrict(table, states, rows, counts)
+    return Table.of(part.offsets[: len(states) + 1], *part[1:])
+
+
 def _bracket(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> Gains:
-    gains, good = _improve(operator, label, run, wanted)
+    gains, good, *_ = _improve(operator, label, run, wanted)
     if (gains.radius > np.maximum(wanted(gains), NARROW * (abs(gains.middle) + operator.small_reward))).any():
         gains = gains._replace(low=np.maximum(gains.low, _least_gains(operator, label, gains, good)))
     if not good.all():
@@ -64,50 +70,79 @@ def _bracket(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> Ga
     return gains
 
 
-def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> tuple[Gains, Array]:
+class _Measured(NamedTuple):
+    """What some h shows."""
+
+    gains: Gains
+    good: Array  # the states where the lower bound holds: all, or some closed classes of the policy
+    gaps: Array  # the width of each bracket, apart from rounding
+    advantages: Array  # of each row under h, rounded up
+    hoped: Array  # and those of the policy's rows
+
+
+def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> _Measured:
     """Correct h by the values of a discounted problem whose rewards are the advantages under h.
 
     The discount smooths over periods and separate classes, so every method serves. Its horizon grows until h settles.
-    Also gives the states where the lower bound holds: all, or some closed classes of the policy.
     """
-    horizon = FIRST_SWEEPING_HORIZON if run.method in SWEEPING else FIRST_HORIZON
+    horizon = first_horizon(run)
     potential, residue, policy, span = operator.zeros(), operator.zeros(), None, np.inf
-    if run.relative_values:  # those of a similar problem
+    if run.relative_values and len(run.relative_values[0]) == len(potential):  # those of a similar problem
         potential, horizon = run.relative_values
-    best: tuple[Gains, Array] | None = None
+    best: _Measured | None = None
     while True:
-        rewards, errors = _advantages(operator, potential, residue)
-        # With twice its error added, a coarse row ends up safely below the gain, and counts only as it is visited.
-        raised = rewards + 2 * errors
-        policy = operator.paying(raised, reward_error=0.0).backup(operator.zeros(), policy).policy
-        high = -_least(-np.maximum.reduceat(rewards + errors, operator.table.offsets[:-1].astype(np.intp)), label)
-        gains, hoped = Gains(high, high, potential, policy), raised[policy] + errors[policy]
-        good = _best_classes(operator, gains, hoped, label) if horizon > LONG_HORIZON else np.ones(len(label), bool)
-        gains = gains._replace(low=_least((rewards - errors)[policy][good], label[good]))
-        gaps = high - _least(hoped[good], label[good])
+        gains, _, gaps, *_ = now = _measure(operator, label, potential, residue, policy, horizon > LONG_HORIZON)
         run.record(float(gains.radius.max()))
-        best = (gains, good) if not best or gains.radius.max() <= best[0].radius.max() else best
+        best = now if not best or gains.radius.max() <= best.gains.radius.max() else best
         # No share of a gain of 0 can be asked for.
-        negligible = np.where(gains.low * high <= 0, NARROW * operator.small_reward, 0)
+        negligible = np.where(gains.low * gains.high <= 0, NARROW * operator.small_reward, 0)
         if (gaps <= np.maximum(wanted(gains), negligible)).all():
             run.relative_values = potential, horizon
-            return gains, good
+            return now
         if horizon > LAST_HORIZON:
             run.relative_values = None
             return best
-        if run.method in SWEEPING:
-            horizon *= 2 if gaps.max() > span / 4 else 1
-        else:
-            horizon *= 16 if gaps.max() > span / 1000 else 1
-        # A state that is far behind, as in a trap, need not catch up. It would only cost the others their digits.
-        behind = np.maximum((high - MOST_BEHIND * np.maximum(gaps, 0))[label] - hoped, 0)
-        centred = raised + np.repeat(behind - (high - gaps / 2)[label], np.diff(operator.table.offsets))
-        discounted, span = operator.paying(centred, discount=1 - 1 / horizon, reward_error=0.0), gaps.max()
+        horizon, span = next_horizon(run, horizon, gaps.max() / span), gaps.max()
         goal = max(span / horizon / 8, float(np.min(wanted(gains))) / 4)
-        step = run.approach(discounted, goal, policy if potential.any() else None)
+        step = run.approach(_discounted(operator, label, now, horizon), goal, gains.policy if potential.any() else None)
         correction = residue + (step.backed_up - (np.bincount(label, step.backed_up) / np.bincount(label))[label])
         before, potential, policy = potential, potential + correction, step.policy
         residue = correction - (potential - before)  # the digits of h that its floats have no room for
+
+
+def first_horizon(run: Run) -> float:
+    return FIRST_SWEEPING_HORIZON if run.method in SWEEPING else FIRST_HORIZON
+
+
+def next_horizon(run: Run, horizon: float, left: float) -> float:
+    """After a correction that left this share of the gap. Sweeps pay for a long horizon; the other methods hardly do."""
+    if run.method in SWEEPING:
+        return horizon * (2 if left > 1 / 4 else 1)
+    return min(horizon * (256 if left > 1 / 2 else 16 if left > 1 / 1000 else 1), 4 * LAST_HORIZON)
+
+
+def _measure(
+    operator: StoredRows, label: Array, potential: Array, residue: Array, held: Array | None, by_class: bool
+) -> _Measured:
+    """Each component's gain lies between the least and the greatest of Th - h."""
+    rewards, errors = _advantages(operator, potential, residue)
+    # With twice its error added, a coarse row ends up safely below the gain, and counts only as it is visited.
+    raised = rewards + 2 * errors
+    policy = operator.paying(raised, reward_error=0.0).backup(operator.zeros(), held).policy
+    high = -_least(-np.maximum.reduceat(rewards + errors, operator.table.offsets[:-1].astype(np.intp)), label)
+    hoped = raised[policy] + errors[policy]
+    good = _best_classes(operator, policy, hoped, label) if by_class else np.ones(len(label), bool)
+    gains = Gains(_least((rewards - errors)[policy][good], label[good]), high, potential, policy)
+    return _Measured(gains, good, high - _least(hoped[good], label[good]), raised, hoped)
+
+
+def _discounted(operator: StoredRows, label: Array, now: _Measured, horizon: float) -> StoredRows:
+    """Each row pays its advantage, less the middle gain."""
+    high, gaps = now.gains.high, now.gaps
+    # A state that is far behind, as in a trap, need not catch up. It would only cost the others their digits.
+    behind = np.maximum((high - MOST_BEHIND * np.maximum(gaps, 0))[label] - now.hoped, 0)
+    centred = now.advantages + np.repeat(behind - (high - gaps / 2)[label], np.diff(operator.table.offsets))
+    return operator.paying(centred, discount=1 - 1 / horizon, reward_error=0.0)
 
 
 def _advantages(operator: StoredRows, potential: Array, residue: Array) -> tuple[Array, Array]:
@@ -130,9 +165,9 @@ def _least(numbers: Array, label: Array) -> Array:
     return least
 
 
-def _best_classes(operator: StoredRows, gains: Gains, changes: Array, label: Array) -> Array:
+def _best_classes(operator: StoredRows, policy: Array, changes: Array, label: Array) -> Array:
     """In each component, the policy's closed class with the best lower bound. Every other state can go there."""
-    chain = Graph(chain_of(operator.table, gains.policy))
+    chain = Graph(chain_of(operator.table, policy))
     classes = chain.components.label
     least = np.where(chain.closed_components(), _least(changes, classes)[classes], -np.inf)
     return np.asarray(least == -_least(-least, label)[label])
@@ -141,9 +176,9 @@ def _best_classes(operator: StoredRows, gains: Gains, changes: Array, label: Arr
 def _least_gains(operator: StoredRows, label: Array, gains: Gains, good: Array) -> Array:
     """A lower bound that a coarse row does not widen: minus the upper bound for the opposite rewards."""
     states = np.flatnonzero(good)
-    chain = restrict(operator.table, states, gains.policy[states], np.ones(len(states), INDEX))
-    opposite = operator.on(Table.of(chain.offsets[: len(states) + 1], *chain[1:4], -chain.rewards))
-    return np.asarray(-_improve(opposite, label[states], Run(), lambda _: NARROW * abs(gains.middle))[0].high)
+    chain = _closed_part(operator.table, gains.policy[states])
+    opposite = operator.on(chain.paying(-chain.rewards))
+    return np.asarray(-_improve(opposite, label[states], Run(), lambda _: NARROW * abs(gains.middle)).gains.high)
 
 
 def _settle(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> Gains:

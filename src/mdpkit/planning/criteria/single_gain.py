@@ -13,7 +13,7 @@ from mdpkit.errors import RoundingError
 from mdpkit.kernels.table import Array, Number
 from mdpkit.planning.auto import tuning
 from mdpkit.planning.bounds import SAFETY
-from mdpkit.planning.criteria.gains import FIRST_HORIZON, FIRST_SWEEPING_HORIZON, LAST_HORIZON
+from mdpkit.planning.criteria.gains import LAST_HORIZON, first_horizon, next_horizon
 from mdpkit.planning.methods import Search
 from mdpkit.planning.methods.modified_policy_iteration import while_on_pace
 from mdpkit.planning.operators import Answer, Operator, Step
@@ -44,7 +44,7 @@ def by_sweeps(operator: Operator, run: Run, start: Array | None) -> Proved | Non
 def by_discounting(operator: Operator, run: Run) -> Proved | None:
     """Correct v by the values of ever longer discounted problems, which every method can solve, whatever the period."""
     sweeping, fruitless = run.method in SWEEPING, 0
-    horizon, step = FIRST_SWEEPING_HORIZON if sweeping else FIRST_HORIZON, operator.backup(operator.zeros())
+    horizon, step = first_horizon(run), operator.backup(operator.zeros())
     while not (answer := _answer(operator, step, run)):
         if horizon > LAST_HORIZON or fruitless >= (4 * FRUITLESS if sweeping else FRUITLESS):
             return None
@@ -56,8 +56,7 @@ def by_discounting(operator: Operator, run: Run) -> Proved | None:
         values = step.values + found.backed_up
         earlier, step = step.residual, operator.backup(values - sum(operator.extremes(values)) / 2, found.policy)
         fruitless = fruitless + 1 if step.residual > 0.9 * earlier else 0
-        if step.residual > earlier / (4 if sweeping else 1000):
-            horizon *= 2 if sweeping else 16
+        horizon = next_horizon(run, horizon, step.residual / earlier)
     return answer
 
 
