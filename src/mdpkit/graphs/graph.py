@@ -160,11 +160,14 @@ class Graph:
         """An order in which neighbours are close: the last that served, or a new one if the states seem shuffled."""
         if self.last_copy:
             return self.last_copy.order
-        n, moves = self.table.n_states, self._sampled_moves()
-        if len(moves) < SAMPLE / 4 or np.median(abs(moves)) < n / 8:
-            return None
-        corner = int(self._breadth_first(0, n)[0][-1])  # from there, the layers are thin
-        return self._breadth_first(corner, n)[0]
+        moves = self._sampled_moves()
+        shuffled = len(moves) >= SAMPLE / 4 and np.median(abs(moves)) >= self.table.n_states / 8
+        return self.thin_layers() if shuffled else None
+
+    def thin_layers(self) -> Array:
+        """All the states, breadth first from a far corner."""
+        corner = int(self._breadth_first(0, self.table.n_states)[0][-1])
+        return self._breadth_first(corner, self.table.n_states)[0]
 
     def moves_to_cover(self, count: int) -> int:
         """How many moves it takes a state in the middle to have so many others within reach."""

@@ -6,11 +6,11 @@ from mdpkit import engine
 from mdpkit.errors import RoundingError
 from mdpkit.kernels.linear import System, spread_out
 from mdpkit.kernels.pace import Pace
-from mdpkit.kernels.table import Array
+from mdpkit.kernels.table import Array, ranks
 from mdpkit.linalg import krylov
 from mdpkit.linalg.exact import eliminate
 from mdpkit.linalg.ilu import Factors, factorise
-from mdpkit.linalg.systems import width_of, work_of
+from mdpkit.linalg.systems import narrowed, width_of, work_of
 
 TOO_LONG = "A policy takes too long to end for floats to evaluate it."
 ROUNDING = 1e-13  # about the least share of a residual that one solve in floats can leave
@@ -19,7 +19,7 @@ QUICK, PATIENT = 3, 30  # iterations for a tenfold fall that beat making factors
 NARROW = 4  # entries in a short row
 # Rough and fine factors: the least entry kept, the entries added to a row, and the pace expected of them.
 LEVELS = ((0.02, 16, Pace(15, 6)), (0.004, 24, Pace(30, 30)))
-MOST_FILL = 30  # times the entries of the system, in factors that drop nothing else
+FINEST = 1e-14, 64, Pace(60, 40)
 
 
 class LinearSolver:
@@ -57,7 +57,7 @@ class LinearSolver:
                 self._reconsider(self._factors.effort / (2.5 * work_of(system)))
                 return solution
             self._factors = None
-        solution = _with_sparse_lu(system, constants, share)
+        solution = _in_narrow_order(system, constants, share)
         self._level = -1 if solution is None else len(LEVELS)
         return solution
 
@@ -67,20 +67,11 @@ class LinearSolver:
             self._level, self._allowance, self._factors = -1, iterations, None
 
 
-def _with_sparse_lu(system: System, constants: Array, share: float) -> Array | None:
-    """SuperLU chooses its own order, so a few states with very many links cannot spoil its factors."""
-    try:
-        from scipy import sparse
-        from scipy.sparse.linalg import spilu
-
-        entries = system.weights, system.columns.view(np.int32), system.starts.view(np.int32)
-        weights = sparse.csr_array(entries, 2 * constants.shape)
-        matrix = sparse.csc_array(sparse.diags(system.diagonal) - weights)
-        factors = engine.interruptibly(lambda: spilu(matrix, drop_tol=0, fill_factor=MOST_FILL, diag_pivot_thresh=0))
-    except (ImportError, RuntimeError):  # in a browser; or the matrix is singular in floats
-        return None
-    solution = krylov.matrix_free(lambda vector: matrix @ factors.solve(vector), float, constants, share, LEVELS[0][2])
-    return None if solution is None else np.asarray(factors.solve(solution))
+def _in_narrow_order(system: System, constants: Array, share: float) -> Array | None:
+    """With the finest factors, which are exact if the system is long and thin."""
+    (least, fill, pace), (order, copy) = FINEST, narrowed(system)
+    solution = krylov.with_factors(copy, factorise(copy, least, fill).triangles, constants[order], share, pace)
+    return None if solution is None else solution[ranks(order)]
 
 
 def _dense(system: System, constants: Array, share: float) -> Array | None:

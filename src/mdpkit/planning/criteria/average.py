@@ -49,7 +49,7 @@ def _gains_that_matter(operator: StoredRows, ends: EndComponents, run: Run) -> G
     # A small model costs no more to solve to the last digits, which people will compare with their own.
     thorough = table.n_states <= solver.DENSE_STATES and run.method not in SWEEPING
     tolerance = replace(run.tolerance, share=0 if thorough else SHARE)
-    rest = EndComponents(label, ends.rows[matters[of_rows]], np.count_nonzero(matters))
+    rest = EndComponents(label, ends.rows[matters[of_rows]], int(matters.sum()))
     gains = component_gains(
         operator, rest, run, lambda so_far: tolerance.target(_least_scale(so_far), operator.reward_scale)
     )

@@ -115,7 +115,7 @@ def first_horizon(run: Run) -> float:
 
 
 def next_horizon(run: Run, horizon: float, left: float) -> float:
-    """After a correction that left this share of the gap. Sweeps pay for a long horizon; the other methods hardly do."""
+    """After a correction that left this share of the gap. Only sweeps pay much for a long horizon."""
     if run.method in SWEEPING:
         return horizon * (2 if left > 1 / 4 else 1)
     return min(horizon * (256 if left > 1 / 2 else 16 if left > 1 / 1000 else 1), 4 * LAST_HORIZON)
