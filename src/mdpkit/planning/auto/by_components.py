@@ -40,7 +40,8 @@ def _in_turn(stored: StoredRows, found: Components, guess: Array, search: Search
     """Sweeps settle most components. The slow ones that are ready at the same time go to `method` together."""
     (label, order, bounds), size, values = found, stored.table.size, np.where(stored.terminal, 0.0, -np.inf)
     spare, begin, turns = tuning.WORK_APART * len(values) // size, 0, tuning.MOST_APART + size // tuning.WORK_APART
-    share = min(1.0, tuning.FEW_ACTIONS * len(values) / max(len(stored.table.rewards), 1))
+    # These sweeps read every entry, where the other methods read one policy's, or each shared row once.
+    share = min(1.0, tuning.FEW_ACTIONS * len(values) / max(len(stored.table.rewards), 1)) * min(1, stored.work / size)
     aim = Aim(search.goal, search.may_fall, Pace(*(share * sweeps for sweeps in tuning.COMPONENT_SWEEPS)))
     while True:
         marked = np.zeros(len(values), bool)
