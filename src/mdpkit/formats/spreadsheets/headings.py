@@ -61,7 +61,7 @@ class Wanted(NamedTuple):
         return self._replace(named={name: str(heading).strip() for name, heading in columns.items()})
 
     def usual(self, name: str) -> list[str]:
-        return [*HEADINGS.get(name, simplified(name)).split(), *self.headings.get(name, "").split()]
+        return [*(HEADINGS.get(name) or simplified(name)).split(), *self.headings.get(name, "").split()]
 
     def kind_of(self, heading: Any) -> str | None:
         """The name in `one_of` that a heading is, or mentions."""
