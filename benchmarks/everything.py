@@ -118,13 +118,14 @@ def following() -> Iterator[Row]:
     yield Row("evaluate a dictionary of chances", 3000, lambda given: mk.evaluate(*given), at_random)
     yield Row("`policy`", 30_000, lambda s: s.policy, solved)
     yield Row("`best_rows`", 30_000, lambda s: s.best_rows, solved)
-    for name in ("to_frame", "path", "expected_steps"):
+    for name in ("to_frame", "path"):
         yield Row(f"`{name}`", 30_000, getattr(mk.Solution, name), solved)
+    yield Row("`expected_steps`", 3000, mk.Solution.expected_steps, solved)
     for name in ("ending_probabilities", "long_run_share"):
         yield Row(f"`{name}`", 10_000, getattr(mk.Solution, name), solved)
     yield Row("`simulate` (episodes)", 10_000, lambda n: solved(3000).simulate(n, seed=0))
     yield Row("`distribution`, 50 steps", 30_000, lambda s: s.distribution(50), solved)
-    for parameter, large in {"step_reward": 1000, "discount": 300, "success": 100}.items():
+    for parameter, large in {"step_reward": 1000, "discount": 300, "success": 50}.items():
         yield Row(f"sensitivity to {parameter}", large, partial(mk.sensitivity, parameter=parameter), maze)
 
 
@@ -146,7 +147,7 @@ def showing() -> Iterator[Row]:
     yield Row("plot as PNG", 30_000, partial(mk.plot, file="out.png"), solved)
     yield Row("plot as PDF", 30_000, partial(mk.plot, file="out.pdf"), solved)
     yield Row("plot a trace", 3000, partial(mk.plot, kind="trace", steps=50, file="out.png"), solved)
-    yield Row("animate the sweeps as GIF", 100, partial(mk.plot, kind="sweeps", file="out.gif"), solved)
+    yield Row("animate the sweeps as GIF", 12, partial(mk.plot, kind="sweeps", file="out.gif"), solved, small=6)
     yield Row("`check` (students)", 3, lambda n: [mk.check(without_discount) for _ in range(n)], small=1)
 
 
@@ -189,7 +190,7 @@ def commands() -> Iterator[Row]:
     yield row("frontier {} --minimize cost --maximize risk", 30, two_measures, small=3)
     yield row("solve {} --mpi", 10_000, partial(saved, network, "npz"))
     yield row("solve savings --set points={}", 300, int)
-    yield row("trace {} --steps 20 --output out.csv", 3000, grid)
+    yield row("trace {} --steps 20 --output trace.csv", 3000, grid)
     yield row("estimate {} --discount 0.9", 10_000, log, 500, "(records)")
     yield row("act network-policy.npz {}", 30_000, everyday.cases, counted="(rows)")
     yield row("variants courier --count {} --export moodle qti --output class", 6, int, small=1)
@@ -213,7 +214,6 @@ def questions(address: str) -> Iterator[Row]:
         return Row(feature, 3000, lambda model: ask(name, **model, **fields), lambda n: upload(saved(maze, "toml", n)))
 
     yield Row("open a .csv", 1000, upload, partial(saved, network, "csv"))
-    yield Row("open a .umb", 1000, upload, partial(saved, network, "umb"))
     yield Row("open a .parquet", 1000, upload, everyday.parquet)
     for method in ("optimum", "value-iteration", "policy-iteration", "learning"):
         yield row(f"show {method}", "scene", method=method)

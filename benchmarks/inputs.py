@@ -1,4 +1,4 @@
-"""Times building, reading and printing models, and the command's start-up, for docs/performance-features.md."""
+"""Times the command's start-up and large files beside their peers, for docs/performance-features.md."""
 
 import subprocess
 import sys
@@ -11,7 +11,6 @@ import numpy as np
 import pandas
 
 import mdpkit as mk
-from mdpkit.cli.output import print_solution
 
 COMMAND = "import sys; from mdpkit.cli import main; sys.exit(main())"
 
@@ -29,9 +28,8 @@ def python(*arguments: str) -> Callable[[], object]:
     return lambda: subprocess.run([sys.executable, "-c", *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
-def row(job: str, seconds: float, peer: str = "", theirs: float = 0) -> None:
-    beside = f"{seconds / theirs:.2f} times `{peer}` ({theirs:.2f} s)" if peer else ""
-    print(f"| {job} | {seconds:.2f} s | {beside} |", flush=True)
+def row(job: str, seconds: float, peer: str, theirs: float) -> None:
+    print(f"| {job} | {seconds:.2f} s | {peer} | {theirs:.2f} s |", flush=True)
 
 
 def write_csv(path: Path, states: int = 250_000, actions: int = 4, outcomes: int = 5) -> None:
@@ -53,27 +51,14 @@ def write_csv(path: Path, states: int = 250_000, actions: int = 4, outcomes: int
 
 
 def main(folder: Path) -> None:
-    print("| job | time | beside |\n|---|---|---|")
-    numpy = best(python("import numpy"), 10)
-    row("`mdpkit solve courier`", best(python(COMMAND, "solve", "courier"), 10), 'python -c "import numpy"', numpy)
-    hunt = ["treasure", "1000", "--treasure", "999,999", "--start", "0,0"]
-    row("`mdpkit treasure 1000`, far corners", best(python(COMMAND, *hunt)))
-
-    def maze() -> mk.MDP:
-        return mk.grid(("." + " ." * 999 + "\n") * 1000, 0.8, -0.04, {(999, 999): 1, (500, 500): -1}, 0.9)
-
-    row("a slippery grid of a million cells, from its map", best(maze, 3))
-    solution = mk.solve(maze(), horizon=3)
-    for kind in ("json", "csv"):
-        row(f"its solution as {kind.upper()}", best(lambda kind=kind: print_solution(solution, kind, folder / "out")))
-
+    print("| job | mdpkit | beside | its time |\n|---|--:|---|--:|")
+    numpy = best(python("import numpy"), 5)
+    for command in ("solve", "explain"):
+        seconds = best(python(COMMAND, command, "courier"), 5)
+        row(f"`mdpkit {command} courier`", seconds, '`python -c "import numpy"`', numpy)
     write_csv(path := folder / "model.csv")
     theirs = best(lambda: pandas.read_csv(path))
-    row("loading a CSV of 5 million rows", best(lambda: mk.load(path)), "pandas.read_csv", theirs)
-    mdp = mk.load(path)
-    row("saving that model as CSV", best(lambda: mk.save(mdp, path), 1))
-    row("saving it as .npz", best(lambda: mk.save(mdp, folder / "model.npz")))
-    row("loading that .npz", best(lambda: mk.load(folder / "model.npz")))
+    row("loading a CSV file of 5 million rows", best(lambda: mk.load(path), 4), "`pandas.read_csv`", theirs)
 
 
 if __name__ == "__main__":

@@ -82,6 +82,11 @@ def seconds(job):
     return process_time() - began
 
 
+def rate(number):
+    """To two figures, as runs differ by more than that."""
+    return f"{float(f'{number:.2g}'):,.10g}"
+
+
 def speed(gymnax_python=sys.executable):
     import mdpkit as mk
 
@@ -96,20 +101,20 @@ def speed(gymnax_python=sys.executable):
         ("FrozenLake-v1, wrapped", watched("FrozenLake-v1"), watched("FrozenLake-v1"), int, 40_000),
         ("Blackjack-v1", "Blackjack-v1", gym.make("Blackjack-v1"), tuple, 20_000),
     ]
-    print("| Q-learning on | mdpkit, steps a second | peer | its steps a second | ratio |\n|---|---|---|---|---|")
+    print("| Q-learning on | mdpkit, steps a second | peer | its steps a second | ratio |\n|---|--:|---|--:|--:|")
     rates = {}
     for label, ours, theirs, state_of, steps in cases:
         options, few = {"steps": steps, "seed": 0, "alpha": ALPHA, "epsilon": EPSILON}, min(steps, 40_000)
         jobs = partial(mk.learn, ours, **options), partial(plain_loop, theirs, few, state_of)
         fast, slow = (steps, few) / least_seconds(*jobs)
         rates[label] = fast
-        print(f"| {label} | {fast:,.0f} | plain loop | {slow:,.0f} | {fast / slow:.3g} |", flush=True)
+        print(f"| {label} | {rate(fast)} | plain loop | {rate(slow)} | {rate(fast / slow)} |", flush=True)
     peer = subprocess.run([gymnax_python, __file__, "gymnax"], capture_output=True, text=True)
     if peer.returncode:
-        print(f"gymnax did not run: {peer.stderr.splitlines()[-1]}")
+        print(f"gymnax did not run: {peer.stderr.splitlines()[-1]}", file=sys.stderr)
         return
     (batched, batch), fast = map(float, peer.stdout.split()), rates["CartPole-v1"]
-    print(f"| CartPole-v1 | {fast:,.0f} | gymnax, batch of {batch:.0f} | {batched:,.0f} | {fast / batched:.3g} |")
+    print(f"| CartPole-v1 | {rate(fast)} | gymnax, batch of {batch:.0f} | {rate(batched)} | {rate(fast / batched)} |")
 
 
 def quality():

@@ -7,11 +7,13 @@ model is built untimed.
 """
 
 import argparse
+import math
 from typing import NamedTuple
 
 import numpy as np
 from apart import measure
 from scipy import optimize, sparse, special
+from timing import shown
 
 import mdpkit as mk
 
@@ -124,16 +126,24 @@ def storm(problem):
     return lambda: stormpy.model_checking(built, query, only_initial_states=True).get_value(0)
 
 
-def compare(name, n, solvers, limit):
-    problem, warm = name(n), name(10_000 if n > 100 else 100)
-    line = f"{name.__name__:10}{n:>8,}"
-    for solver in solvers:
-        warm_up = (lambda: [ours(warm)() for _ in range(2 if n > 100 else 30)]) if solver is ours else lambda: None
+NAMES = {scattered: "random successors, discounted", hazards: "grid with hazards, total", queue: "queue, average"}
+
+
+def compare(family, n, limit):
+    """A peer's time counts only if its answer is ours, to its own precision."""
+    problem, warm = family(n), family(10_000 if n > 100 else 100)
+    cells, answer = [NAMES[family], f"{n:,}"], None
+    for solver, precision in ((ours, 0), (highs, 1e-5), (storm, 1e-3)):
+        warm_up = (lambda: [ours(warm)() for _ in range(1 if n > 100 else 30)]) if solver is ours else lambda: None
         found = measure(lambda solver=solver: solver(problem), warm_up, 20 if n <= 100 else 2, limit)
-        line += f"  {solver.__name__} " + (
-            f"{found.seconds:.4g} s ({found.result:.9g})" if found else f"over {limit} s"
-        )
-    print(line, flush=True)
+        answer = found.result if found and solver is ours else answer
+        if not found:
+            cells.append(f"over {limit:g} s")
+        elif answer is not None and not math.isclose(found.result, answer, rel_tol=precision):
+            cells.append("another answer")
+        else:
+            cells.append(shown(found.seconds))
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 BINS, DISCOUNT, USE = 175, 0.9999, (0.1, 0.5, 0.35, 0.05)
@@ -180,20 +190,21 @@ def compare_bus():
     truth = mk.solve(bus(), minimize={"engine": 10, "miles": 2.5}, logit=1)
     frequencies = np.repeat(truth.long_run_share(), 2) * truth.row_weights
     counts = np.random.default_rng(0).multinomial(20_000, frequencies.clip(0)).reshape(BINS, 2)
-    for estimate in (bus_by_scoring, bus_by_hand):
+    print("\n| estimating the bus model | time | the costs found |\n|---|--:|---|")
+    for name, estimate in {"`logit=` and scoring": bus_by_scoring, "dense NumPy and Nelder-Mead": bus_by_hand}.items():
         found = measure(lambda estimate=estimate: lambda: estimate(counts), lambda: None, 5, 60)
-        print(f"{estimate.__name__:16}{found.seconds:.4g} s  {found.result}")
+        print(f"| {name} | {shown(found.seconds)} | {found.result[0]:.3f} and {found.result[1]:.3f} |")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["bus", "small", "large"])
-    parser.add_argument("--limit", type=float, default=120, help="seconds, after which a solver is stopped")
+    parser.add_argument("--limit", type=float, default=20, help="seconds, after which a solver is stopped")
     options = parser.parse_args()
+    if sizes := [n for part, n in (("small", 100), ("large", 100_000)) if part in options.parts]:
+        print("| model and criterion | states | mdpkit | HiGHS | Storm |\n|---|--:|--:|--:|--:|")
+    for n in sizes:
+        for family in NAMES:
+            compare(family, n, options.limit)
     if "bus" in options.parts:
         compare_bus()
-    for each in (queue, scattered, hazards):
-        if "small" in options.parts:
-            compare(each, 100, (ours, highs), options.limit)
-        if "large" in options.parts or each.__name__ in options.parts:
-            compare(each, 100_000, (ours, highs, storm), options.limit)

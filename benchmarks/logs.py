@@ -1,6 +1,6 @@
-"""Checks `mk.estimate` on logs that are simulated from known models, and times it.
+"""Checks `mk.estimate` on logs that are simulated from known models.
 
-    python benchmarks/logs.py [coverage] [speed] [sepsis] [--trials 200]
+    python benchmarks/logs.py [coverage] [sepsis] [--trials 200]
 
 `sepsis` needs `pip install --no-deps icu-sepsis`. That model is by Kartik Choudhary, Dhawal Gupta and Philip S. Thomas
 (ICU-Sepsis, MIT licence), who built it from the MIMIC-III records.
@@ -8,9 +8,6 @@
 
 import argparse
 from importlib.metadata import distribution
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -89,9 +86,9 @@ def machine_world(rng):
 CASES = {  # a world, its units, and their steps
     "5 states, random actions": (lambda rng: random_world(rng, 5, 2, 1, 0), 20, 25),
     "20 states, fair practice": (lambda rng: random_world(rng, 20, 3, 0.3, 0.5), 100, 50),
-    "20 states, best practice, thin": (lambda rng: random_world(rng, 20, 4, 0.1, 1), 40, 25),
-    "50 states, fair practice, thin": (lambda rng: random_world(rng, 50, 4, 0.4, 0.5), 50, 20),
-    "machines, rare failures": (machine_world, 50, 40),
+    "20 states, near the best practice": (lambda rng: random_world(rng, 20, 4, 0.1, 1), 40, 25),
+    "50 states, fair practice": (lambda rng: random_world(rng, 50, 4, 0.4, 0.5), 50, 20),
+    "machines with rare failures": (machine_world, 50, 40),
 }
 
 
@@ -111,12 +108,13 @@ def trial(world, units, steps, rng, resamples=200):
 
 
 def coverage(trials):
-    print("log | records | covers the optimum | covers the policy | worse than logged | the plain optimum is worse")
+    print("| log | records | `interval` holds | `policy_interval` holds | `fit.policy` worse | plain optimum worse |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, (make, units, steps) in CASES.items():
         rng = np.random.default_rng(1)
         best, own, logged, value, plain = np.array([trial(make(rng), units, steps, rng) for _ in range(trials)]).T
         shares = (f"{share.mean():.1%}" for share in (best, own, value < logged - 1e-9, plain < logged - 1e-9))
-        print(name, f"{units * steps:,}", *shares, sep=" | ", flush=True)
+        print(f"| {name} | {units * steps:,} | {' | '.join(shares)} |", flush=True)
 
 
 def sepsis(trials):
@@ -124,48 +122,24 @@ def sepsis(trials):
     P, ends = data["tx_mat"], [713, 714, 715]
     P[ends] = 0
     world = World(P, data["r_mat"], 0.0, data["expert_policy"], data["d_0"], 1.0)
-    print(f"clinicians {world.value(world.policy):.3f}, optimum {world.value(world.optimal_policy()):.3f}")
-    print("patients | records | recommended: true, estimate, interval | plain optimum: true, as its model claims")
+    print("\n| policy | true chance of survival | as estimated from the log |\n|---|--:|---|")
+    print(f"| the clinicians' | {world.value(world.policy):.3f} | |")
+    print(f"| the best | {world.value(world.optimal_policy()):.3f} | |")
     for patients in (1_000, 10_000, 100_000):
         fit = mk.estimate(world.log(patients, 500, np.random.default_rng(0)), 1, terminal=ends[:2])
         doubt, plain = fit.bootstrap(), mk.solve(fit.model)
         true, plain_true = (world.value(world.following(each)) for each in (fit.policy, plain))
-        own = "{:.3f}, {:.3f}, {:.3f} to {:.3f}".format(true, doubt.value, *doubt.policy_interval)
+        low, high = doubt.policy_interval
         print(
-            f"{patients:,} | {fit.row_counts.sum():,} | {own} | {plain_true:.3f}, {plain.start_value:.3f}", flush=True
+            f"| `fit.policy`, from {patients:,} patients | {true:.3f} | {doubt.value:.3f} ({low:.3f} to {high:.3f}) |"
         )
-
-
-def speed(trials):
-    import pyarrow
-    from pyarrow import csv
-
-    rng = np.random.default_rng(0)
-    for states in (10, 10, 100, 500):  # the first also loads the compiled kernels
-        fit = mk.estimate(random_world(rng, states, 4, 0.5, 0.5).log(200, 100, rng), 0.95)
-        began = perf_counter()
-        fit.bootstrap(200)
-        print(f"200 resamples of 20,000 records, {states} states: {perf_counter() - began:.2f} s", flush=True)
-    size = 10_000_000
-    state = rng.integers(1000, size=size)
-    common = {"state": state, "action": rng.integers(4, size=size), "cost": rng.integers(10_000, size=size) / 100}
-    dates = (np.arange(size) // 100_000).astype("datetime64[D]")
-    forms = {
-        "next states": common | {"next_state": (state + rng.integers(20, size=size)) % 1000},
-        "units and dates": common | {"unit": np.arange(size) % 100_000, "date": dates, "state": state % 100},
-    }
-    with TemporaryDirectory() as folder:
-        for name, columns in forms.items():
-            csv.write_csv(pyarrow.table(columns), path := Path(folder, "log.csv"))
-            began = perf_counter()
-            mk.estimate(path, 0.95).policy  # noqa: B018
-            print(f"{size:,} records with {name}, from CSV to the policy: {perf_counter() - began:.1f} s", flush=True)
+        print(f"| the plain optimum, from the same | {plain_true:.3f} | {plain.start_value:.3f} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["coverage", "speed"])
+    parser.add_argument("parts", nargs="*", default=["coverage"])
     parser.add_argument("--trials", type=int, default=200)
     arguments = parser.parse_args()
     for part in arguments.parts:
-        {"coverage": coverage, "speed": speed, "sepsis": sepsis}[part](arguments.trials)
+        {"coverage": coverage, "sepsis": sepsis}[part](arguments.trials)

@@ -1,6 +1,6 @@
-"""Prints the tables of docs/scale.md: `python benchmarks/scale.py [STATES]`.
+"""Prints the tables on MPI in docs/performance-features.md: `python benchmarks/scale.py [STATES]`.
 
-Needs `mpiexec`, two idle cores, about 5 GB of memory and 2 GB in the temporary folder.
+Needs `mpiexec`, two idle cores, about 3 GB of memory and 1 GB in the temporary folder.
 """
 
 import json
@@ -84,5 +84,5 @@ if __name__ == "__main__":
         as_rank(sys.argv[2:])
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            scaling(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
+            scaling(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 600_000)
             families(Path(scratch))

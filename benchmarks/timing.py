@@ -10,9 +10,8 @@ import numpy as np
 import mdpkit as mk
 
 HEADER = "| feature | sizes | small | large | ten times | growth |\n|---|---|--:|--:|--:|--:|"
-LIMIT = 20  # seconds for one measurement
-COMPILING = 300  # seconds for the untimed run
-ENOUGH = 0.2  # seconds: a quicker job is run up to three times, and its best time counts
+LIMIT = 60  # seconds for one run, with room to compile
+ENOUGH = 0.2  # seconds: a quicker job gets a third run
 
 
 class Row(NamedTuple):
@@ -31,11 +30,11 @@ def stop(*_: object) -> None:
     raise OutOfTime
 
 
-def once(row: Row, size: int, limit: int) -> float:
+def once(row: Row, size: int) -> float:
     given = row.given(size)
     signal.signal(signal.SIGALRM, stop)
     try:
-        signal.alarm(limit)
+        signal.alarm(LIMIT)
         began = time.perf_counter()
         row.job(given)
         return time.perf_counter() - began
@@ -46,12 +45,13 @@ def once(row: Row, size: int, limit: int) -> float:
 
 
 def best(row: Row, size: int) -> float:
+    """Of at least two runs, since the first may compile."""
     try:
-        times = [once(row, size, LIMIT)]
+        times = [once(row, size), once(row, size)]
     except mk.ConvergenceError:
         return np.nan
-    while len(times) < 3 and sum(times) < ENOUGH:
-        times.append(once(row, size, LIMIT))
+    if sum(times) < ENOUGH:
+        times.append(once(row, size))
     return min(times)
 
 
@@ -65,7 +65,6 @@ def shown(seconds: float) -> str:
 
 def report(row: Row) -> None:
     sizes = row.small, row.large, 10 * row.large
-    once(row, row.large, COMPILING)
     times = [best(row, size) for size in sizes]
     growth = f"×{times[2] / times[1]:.1f}" if np.isfinite(times).all() else ""
     cells = row.feature, " / ".join(f"{size:,}" for size in sizes), *map(shown, times), growth

@@ -67,7 +67,7 @@ def settle(page):
 
 def measure(page, folder, sides, target):
     """Print the table, and give the targets that were missed."""
-    print("| grid | view | median | 95th percentile | slowest |\n|---|---|---|---|---|")
+    print("| grid | view | median | 95th percentile |\n|---|---|--:|--:|")
     missed = []
     for side, method in [(sides[0], method) for method in METHODS] + [(side, METHODS[0]) for side in sides[1:]]:
         mk.save(maze(side), path := Path(folder, f"maze-{side}.toml"))
@@ -79,7 +79,7 @@ def measure(page, folder, sides, target):
             page.get_by_role("button", name="Last step").click()
             settle(page)
         times = sorted(latencies(page))
-        figures = statistics.median(times), np.percentile(times, 95), times[-1]
+        figures = statistics.median(times), np.percentile(times, 95)
         print(f"| {side}x{side} | {method.lower()} | {' | '.join(f'{figure:.0f} ms' for figure in figures)} |")
         if side == sides[0] and figures[1] >= target:
             missed.append(f"{method} on the {side}x{side} grid is over {target} ms.")
@@ -116,7 +116,7 @@ def published(page, folder, runtime):
         page.goto(address)
         page.wait_for_selector("#boards figcaption b", timeout=120_000)
         seconds = time.perf_counter() - began
-        print(f"The folder takes {size:.1f} MB, and the first picture {seconds:.1f} s.\n")
+        print(f"| size of the folder | time to the first picture |\n|--:|--:|\n| {size:.1f} MB | {seconds:.1f} s |\n")
         missed = measure(page, folder, *PUBLISHED)
     if size >= FOLDER or seconds >= FIRST_PICTURE:
         missed.append(f"The folder is over {FOLDER} MB, or the first picture over {FIRST_PICTURE} s.")
