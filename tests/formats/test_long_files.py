@@ -3,6 +3,7 @@
 import sys
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -139,3 +140,15 @@ def test_a_table_of_plain_marks_is_saved_as_a_text_map(tmp_path, cells, as_text)
     mk.save(maze := mk.grid(cells, 0.8, -1, {"G": 1}), path := tmp_path / "maze.toml")
     assert ('map = """' in path.read_text()) == as_text
     assert list(mk.load(path).transitions()) == list(maze.transitions())
+
+
+def test_computed_decimals_are_floats_and_fractions_stay_exact(tmp_path):
+    """As fractions, Excel's fifteen figures would make loading and saving many times slower."""
+    rewards = [f"{reward:.15g}" for reward in np.random.default_rng(0).lognormal(-5, 4, 1200)]
+    lines = ["state,action,next_state,probability,reward", *(f"{s},go,{s},1,{r}" for s, r in enumerate(rewards))]
+    (path := tmp_path / "model.csv").write_text("\n".join(lines))
+    mdp = mk.load(path)
+    assert mdp.checked.given is None
+    assert mdp.table.rewards.tolist() == list(map(float, rewards))
+    path.write_text("\n".join([*lines, "0,odd,0,1,123456789012/987654321013"]))
+    assert mk.load(path).outcomes("0", "odd", exact=True)[0][2].as_integer_ratio() == (123456789012, 987654321013)

@@ -15,6 +15,7 @@ from mdpkit.formats.spreadsheets.columns import Cells, as_list
 from mdpkit.kernels.table import Array
 
 SAMPLE = 30  # cells from each chunk of a long column, which show how its numbers are written
+MOST_TYPED = 1000  # different numbers in a column; with more, a program computed them, and its decimals are floats
 
 _CURRENCY = re.compile(r"[$€£¥￥₹₩円元]|EUR|USD|GBP|CHF|JPY|CNY")
 _USUAL_MARK = {",": ".", ";": ","}  # the decimal mark that goes with a separator
@@ -36,7 +37,8 @@ class NumberReader:
     """Reads a table's numbers. Where a mark could be decimal or group thousands, the other numbers must settle it."""
 
     def __init__(self, columns: Mapping[str, Sequence[Any]], separator: str, exact: bool) -> None:
-        self.separator, self.exact = separator, exact
+        self.separator = separator
+        self.exact = {name: exact and len(cells) <= MOST_TYPED for name, cells in columns.items()}
         self.shapes = {name: _shapes(cells) for name, cells in columns.items()}
         self.marks = {name: _decimal_marks(shapes, name == "probability") for name, shapes in self.shapes.items()}
         self.all_marks = set().union(*self.marks.values())
@@ -57,13 +59,14 @@ class NumberReader:
         if not (cell := cell.strip()):
             return math.nan
         is_plain = _PLAIN.fullmatch(cell)
-        if is_plain and not self.exact:
+        if is_plain and not self.exact[name]:
             return float(cell)
         text = cell if is_plain else self._bare(name, cell)
         try:
-            return parse_number(text)
+            number = parse_number(text)
         except ModelError as error:
             raise ModelError(str(error).replace(shortened(text.strip()), shortened(cell), 1)) from None
+        return number if self.exact[name] or "/" in text else float(number)
 
     def _bare(self, name: str, cell: str) -> str:
         """Without a currency sign or grouped thousands, and with a decimal point."""
