@@ -213,12 +213,16 @@ def questions(address: str) -> Iterator[Row]:
     def row(feature, name, **fields):
         return Row(feature, 3000, lambda model: ask(name, **model, **fields), lambda n: upload(saved(maze, "toml", n)))
 
+    def practise(sheets):
+        for _ in range(sheets):
+            ask("practice-sheet", **upload(saved(maze, "toml", 6)))
+
     yield Row("open a .csv", 1000, upload, partial(saved, network, "csv"))
     yield Row("open a .parquet", 1000, upload, everyday.parquet)
     for method in ("optimum", "value-iteration", "policy-iteration", "learning"):
         yield row(f"show {method}", "scene", method=method)
     yield row("worked solution", "solution")
-    yield row("a sheet to practise on", "practice-sheet")
+    yield Row("practise on a small maze (sheets)", 3, practise, small=1)
     yield row("download a .csv", "download", what="model", format="csv")
 
 

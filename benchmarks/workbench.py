@@ -106,8 +106,9 @@ def local(page, folder):
 
 
 def published(page, folder, runtime):
-    site = Path(folder, "site")
+    site, began = Path(folder, "site"), time.perf_counter()
     subprocess.run([*MDPKIT, "publish", "--output", site, "--runtime", runtime], stdout=subprocess.DEVNULL, check=True)
+    writing = time.perf_counter() - began
     size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file()) / 1e6
     with serving(
         [sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "-d", site, "0"], subprocess.DEVNULL
@@ -116,7 +117,8 @@ def published(page, folder, runtime):
         page.goto(address)
         page.wait_for_selector("#boards figcaption b", timeout=120_000)
         seconds = time.perf_counter() - began
-        print(f"| size of the folder | time to the first picture |\n|--:|--:|\n| {size:.1f} MB | {seconds:.1f} s |\n")
+        print("| `mdpkit publish` | size of the folder | time to the first picture |\n|--:|--:|--:|")
+        print(f"| {writing:.1f} s | {size:.1f} MB | {seconds:.1f} s |\n")
         missed = measure(page, folder, *PUBLISHED)
     if size >= FOLDER or seconds >= FIRST_PICTURE:
         missed.append(f"The folder is over {FOLDER} MB, or the first picture over {FIRST_PICTURE} s.")
