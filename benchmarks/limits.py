@@ -8,6 +8,8 @@ model is built untimed.
 
 import argparse
 import math
+import os
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -104,6 +106,8 @@ def storm(problem):
     import stormpy
     from stormpy import datastructures, models
 
+    os.dup2(2, 1)  # in its own process; Storm would print warnings into the table
+
     moves, cost, risk, offsets, discount, limit = problem
     if discount is not None:
         moves = moves[:, :-1] if discount == 1 else discount * moves
@@ -135,10 +139,11 @@ def compare(family, n, limit):
     cells, answer = [NAMES[family], f"{n:,}"], None
     for solver, precision in ((ours, 0), (highs, 1e-5), (storm, 1e-3)):
         warm_up = (lambda: [ours(warm)() for _ in range(1 if n > 100 else 30)]) if solver is ours else lambda: None
+        began = time.perf_counter()
         found = measure(lambda solver=solver: solver(problem), warm_up, 20 if n <= 100 else 2, limit)
         answer = found.result if found and solver is ours else answer
         if not found:
-            cells.append(f"over {limit:g} s")
+            cells.append(f"over {limit:g} s" if time.perf_counter() - began > limit else "failed")
         elif answer is not None and not math.isclose(found.result, answer, rel_tol=precision):
             cells.append("another answer")
         else:
@@ -199,7 +204,7 @@ def compare_bus():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["bus", "small", "large"])
-    parser.add_argument("--limit", type=float, default=20, help="seconds, after which a solver is stopped")
+    parser.add_argument("--limit", type=float, default=15, help="seconds, after which a solver is stopped")
     options = parser.parse_args()
     if sizes := [n for part, n in (("small", 100), ("large", 100_000)) if part in options.parts]:
         print("| model and criterion | states | mdpkit | HiGHS | Storm |\n|---|--:|--:|--:|--:|")

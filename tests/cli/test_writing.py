@@ -60,6 +60,12 @@ def test_a_trace_and_a_frontier_replace_their_own_kind(tmp_path):
         assert [main([*line.split(), "--output", "out.csv"]) for _ in range(2)] == [0, 0]
 
 
+def test_a_trace_of_many_states_replaces_its_own_kind():
+    mk.save(mk.grid((90, 90), 1, -1, {(0, 0): 0}, 0.5), "grid.npz")
+    line = "trace grid.npz --horizon 1 --output out.csv"
+    assert [main(line.split()) for _ in range(2)] == [0, 0]
+
+
 def test_every_result_names_the_columns_that_were_not_used(tmp_path, capsys, caplog):
     (tmp_path / "model.csv").write_text("1,a,sp,p,r,weight\ns,go,t,1,2,heavy\n")
     printed = {}

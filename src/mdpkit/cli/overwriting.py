@@ -14,6 +14,7 @@ from mdpkit.formats.files import replacement_check
 ALWAYS_INPUTS = (".toml", ".mat", ".parquet", ".py", ".umb", *STORM_SUFFIXES)
 RESULT_HEADINGS = ("value", "variant", "corner")  # one is among the first two headings of a table of results
 MODEL_COLUMNS = 5
+WIDER_THAN_MODELS = 500  # columns
 
 
 @contextmanager
@@ -75,5 +76,7 @@ def _are_results(rows: Sequence[Sequence[Any]]) -> bool:
     if any(str(cell).endswith(RESULT_HEADINGS) for cell in rows[0][:2]):
         return True
     with suppress(ValueError, IndexError, TypeError):  # a trace has the time 0, and then a share for each state
+        if rows[0][0] == "time" and len(rows[0]) > WIDER_THAN_MODELS:  # its next row may lie beyond what was read
+            return True
         return bool(rows[0][0] == "time" and rows[1][0] == "0" and math.isclose(sum(map(float, rows[1][1:])), 1))
     return False

@@ -69,7 +69,9 @@ class BlockOperator(Operator):
             values = run.approach(whole, goal).values
         return team.scattered(values, halo.own), team.shared(run)[0]
 
-    def policy_operator(self) -> "BlockPolicy":
+    def policy_operator(self) -> PolicyOperator:
+        if self.stored():
+            return self.local.policy_operator()
         return BlockPolicy(self, int(max(self.all_gather(self.local.policy_operator().work))))
 
     def relax(self, values: Array, times: int) -> Array:
