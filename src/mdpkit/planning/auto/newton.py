@@ -78,6 +78,8 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
         overall.record(1, step.residual)
         if not progress.on_pace and not pace:
             progress, sweeps = Progress(tuning.ROUNDS, step.residual), min(2 * sweeps or 2, tuning.MOST_SWEEPS)
+        elif step.residual < progress.first / 10:  # a great fall early on does not excuse a crawl later
+            progress = Progress(tuning.ROUNDS, step.residual)
     if not pace and not search.may_fall:  # an upper bound that policy iteration cannot find is mostly infinite
         yield from _sweeps_alone(operator, step)
 
