@@ -70,12 +70,16 @@ class Walk:
     def _optimise(self, at: Number) -> Verdict:
         if self.criterion == "total":
             self.policy = np.where(self._unbounded(at), NONE, self.policy)
+        tried = set[int]()
         for count in range(MOST_IMPROVEMENTS):
             # Near ties can make the third term undo the second, and an average is optimal without it.
             thorough = self.criterion != "average" or self.problem.table.exact or count < THOROUGH_IMPROVEMENTS
             if (verdict := self._judge(at, thorough)).improved is None:
                 return verdict
             self.policy = verdict.improved
+            if (mark := hash((thorough, self.policy.tobytes()))) in tried and count >= THOROUGH_IMPROVEMENTS:
+                break  # it goes round in a circle
+            tried.add(mark)
         raise ConvergenceError("Rounding hides which policy is best near a threshold. Ask for exact arithmetic.")
 
     def _unbounded(self, at: Number) -> Array:

@@ -49,7 +49,8 @@ class Run:
         """The method's steps, each with whether it is the last: one that rounding would not let it improve on."""
         earlier, next_look = math.inf, 16
         for count, step in enumerate(METHODS[self.method](operator, values, search)):
-            _refuse_overflow(step, operator)
+            if not step.scale < search.limit:
+                raise _too_large(operator)
             self.count(step, count)
             stalled = count == next_look and earlier <= step.residual <= STALL * step.rounding
             if count == next_look:
@@ -59,9 +60,9 @@ class Run:
             yield step, False
         yield step, True
 
-    def approach(self, operator: Operator, goal: float, policy: Array | None = None) -> Step:
+    def approach(self, operator: Operator, goal: float, policy: Array | None = None, limit: float = LARGEST_VALUE) -> Step:
         """Iterate from zero to a residual of `goal`, or as near as rounding allows, with no guarantee."""
-        search = Search(policy, warm=policy is not None, goal=goal)
+        search = Search(policy, warm=policy is not None, goal=goal, limit=limit)
         steps = self.steps(operator, operator.zeros(), search)
         step = next(step for step, last in steps if last or step.residual <= goal)
         self.route |= {} if search.policy is not None else search.route
@@ -82,9 +83,7 @@ class Run:
             )
 
 
-def _refuse_overflow(step: Step, operator: Operator) -> None:
-    if step.scale < LARGEST_VALUE:
-        return
+def _too_large(operator: Operator) -> Exception:
     if operator.reward_scale < math.sqrt(LARGEST_VALUE):  # then it is the steps that are too many
-        raise RoundingError(TOO_LONG)
-    raise ModelError("The values are too large for floats. Divide the rewards by a constant.")
+        return RoundingError(TOO_LONG)
+    return ModelError("The values are too large for floats. Divide the rewards by a constant.")

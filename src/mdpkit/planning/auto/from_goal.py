@@ -58,8 +58,8 @@ def _swept_outwards(stored: StoredRows, reach: Reach, order: Array, step: Step, 
     steps = min(1 / stored.shortfall if stored.shortfall else np.inf, 10 * len(layers))
     free = stored.terminal | ((reach.distance == 0) & (step.backed_up == 0))
     values = np.where(free[order], 0.0, min(table.rewards.min(), 0) * steps)
-    goal = max(goal / 2, stored.rounding(-values.min()))
-    _send_wave(Stored(copy, 1.0), layers, goal, max(stored.reward_scale, -values.min()), values)
+    scale = max(stored.reward_scale, -values.min())
+    _send_wave(Stored(copy, 1.0), layers, max(goal / 2, stored.rounding(scale)), scale, values)
     return np.asarray(values[rank])
 
 

@@ -13,7 +13,7 @@ from mdpkit.kernels.table import INDEX, NONE, Array, boundaries, largest, pick
 from mdpkit.linalg import solver
 from mdpkit.planning.criteria.gains import Gains, component_gains, improve_exactly
 from mdpkit.planning.criteria.total import solve_merged
-from mdpkit.planning.driver import optimise
+from mdpkit.planning.driver import LONGEST, optimise
 from mdpkit.planning.operators import Answer
 from mdpkit.planning.operators.stored import StoredRows, expectations
 from mdpkit.planning.run import SWEEPING, Run
@@ -130,7 +130,8 @@ def _best_route(operator: StoredRows, answer: Answer, policy: Array, settled: Ar
     rows = np.flatnonzero(level).astype(INDEX)
     excess = operator.on(select(table.paying(table.rewards - gain[owners]), rows))
     route, chosen = excess.isolate(passing, potential)
-    step = Run(max_iterations=1000).approach(route, 1e-10 * route.reward_scale)
+    scale = route.reward_scale or 1.0
+    step = Run(max_iterations=1000).approach(route, 1e-10 * scale, limit=LONGEST * scale)
     better = policy.copy()
     better[passing] = rows[chosen[route.proper(step.policy)[:-1]]]
     return better
