@@ -12,9 +12,9 @@ from mdpkit import engine
 from mdpkit.kernels.pace import Pace
 from mdpkit.kernels.table import INDEX, NONE, Table, boundaries
 from mdpkit.linalg.ilu import factorise
-from mdpkit.linalg.krylov import with_factors
+from mdpkit.linalg.krylov import precondition, with_factors
 from mdpkit.linalg.sweeps import PackedPolicy
-from mdpkit.linalg.systems import system_of, transposed
+from mdpkit.linalg.systems import narrowed, residual, system_of, transposed
 from mdpkit.planning.operators.stored import StoredRows
 
 SEEDS = st.integers(0, 2**32)
@@ -123,3 +123,24 @@ def test_a_cycle_that_never_ends_has_no_factors():
     ring = Table.of(np.arange(4), np.arange(4), np.array([1, 2, 0]), np.ones(3), np.ones(3))
     system = system_of(ring, 1.0, np.arange(3, dtype=INDEX))
     assert factorise(system, 0.02, 16).triangles is system  # which leaves Gauss-Seidel
+
+
+def test_hubs_come_last_so_that_a_shuffled_line_has_exact_factors():
+    n, rng = 600, np.random.default_rng(0)
+    place = rng.permutation(n)
+    here = np.argsort(place)
+    successors = place[np.column_stack([np.maximum(here - 1, 0), np.minimum(here + 1, n - 1), np.full(n, n // 2)])]
+    table = Table.of(
+        np.arange(n + 1), 3 * np.arange(n + 1), successors.ravel(), np.tile([0.6, 0.39, 0.01], n), np.ones(n)
+    )
+    system, constants = system_of(table, 0.9999, table.offsets[:-1]), rng.random(n)
+    order, copy = narrowed(system)
+    assert order[-1] == place[n // 2]
+    solution = np.empty(n)
+    solution[order] = precondition(factorise(copy, 0.0, 4).triangles, constants[order])
+    assert abs(residual(system, solution, constants)).max() < 1e-5
+
+
+def test_a_policy_s_changes_keep_digits_that_its_values_hide():
+    table = Table.of(np.arange(3), np.array([0, 2, 3]), np.array([0, 1, 0]), np.array([0.3, 0.7, 1]), np.full(2, 1e-9))
+    assert StoredRows(table, 1.0).changes(table.offsets[:-1], np.full(2, 1e12)).tolist() == [1e-9, 1e-9]

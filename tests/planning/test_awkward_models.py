@@ -3,9 +3,12 @@
 import fuzz
 import numpy as np
 import pytest
-from awkward import hub, mixed_scales, queue
+from awkward import hub, mixed_scales, queue, roads
 
 import mdpkit as mk
+from mdpkit.planning.auto.from_goal import from_goal
+from mdpkit.planning.methods import Search
+from mdpkit.planning.operators.stored import StoredRows
 
 THREE_SPEEDS = {25: 0, 40: 5, 55: 20}
 
@@ -53,12 +56,41 @@ def test_cheap_cycles_beside_huge_totals():
     assert mk.evaluate(solution.mdp, solution).values == pytest.approx(solution.values, abs=3e-4)
 
 
+def test_a_component_that_is_surely_worth_leaving_is_not_solved():
+    solution = mk.solve(roads(3000), criterion="average")
+    ends = np.isfinite(mk.solve(solution.mdp).values)
+    assert ends.mean() > 0.9
+    assert solution.values[ends] == pytest.approx(0, abs=solution.error_bound)
+    assert solution.iterations < 10
+
+
+def test_a_component_whose_way_out_is_a_risk_is_solved():
+    rows = [("a", "on", "b", 1, -1), ("b", "on", "a", 1, -3), ("trap", "stay", "trap", 1, -10)]
+    rows += [("a", "leave", "end", 0.5, 0), ("a", "leave", "trap", 0.5, 0)]
+    solution = mk.solve(mk.MDP.from_transitions(rows, discount=1), criterion="average")
+    assert solution.value("a") == pytest.approx(-2)
+    assert solution.action("a") == "on"
+
+
+@pytest.mark.parametrize("passes", [150, 1])
+def test_a_wave_ends_where_only_the_goal_pays(monkeypatch, passes):
+    """A fair walk settles too slowly for sweeps, and its values start from 0."""
+    monkeypatch.setattr("mdpkit.planning.auto.tuning.WAVE_PASSES", passes)
+    rows = [(s, "walk", s + way, 0.5, int(s + way == 400)) for s in range(1, 400) for way in (-1, 1)]
+    operator, search = StoredRows(mk.MDP.from_transitions(rows, discount=1, states=range(401)).table, 1.0), Search()
+    steps = from_goal(operator, operator.backup(operator.zeros()), search)
+    last = next(step for step in steps if step.residual < 1e-14)
+    assert "from goal" in search.route
+    assert last.values[:-1] == pytest.approx(np.arange(400) / 400)
+
+
 def test_a_long_row_widens_only_the_bounds_that_it_touches():
     assert mk.solve(hub(), tolerance=1e-7).error_bound <= 1e-7
 
 
 # The first seeds, and some with long ties on a plateau, gains among mixed scales, and values that are all 0.
-@pytest.mark.parametrize("seed", [*range(12), 38, 73, 78, 81, 89, 201, 449, 1041, 1110])
+# The last need a slow chain's residual to be accurate, its hubs to come last, or its slow changes to get through.
+@pytest.mark.parametrize("seed", [*range(12), 38, 73, 78, 81, 89, 201, 449, 794, 1041, 1110, 682, 2106, 2593])
 def test_a_fuzzed_model(seed):
     assert fuzz.judge(seed) == ("right", "")
 

@@ -60,7 +60,9 @@ class Run:
             yield step, False
         yield step, True
 
-    def approach(self, operator: Operator, goal: float, policy: Array | None = None, limit: float = LARGEST_VALUE) -> Step:
+    def approach(
+        self, operator: Operator, goal: float, policy: Array | None = None, limit: float = LARGEST_VALUE
+    ) -> Step:
         """Iterate from zero to a residual of `goal`, or as near as rounding allows, with no guarantee."""
         search = Search(policy, warm=policy is not None, goal=goal, limit=limit)
         steps = self.steps(operator, operator.zeros(), search)

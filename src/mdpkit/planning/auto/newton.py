@@ -73,7 +73,8 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
         yield step
         unchanged = last is not None and all(operator.all_gather(np.array_equal(last, policy)))
         fruitless = fruitless + 1 if unchanged and step.residual > earlier / 2 else 0
-        loosest *= 1 if step.residual < progress.best else tuning.TIGHTENING
+        if step.residual >= progress.best:
+            loosest = max(tuning.TIGHTENING * loosest, solver.ROUNDING)
         progress.record(1, step.residual)
         overall.record(1, step.residual)
         if not progress.on_pace and not pace:
