@@ -90,7 +90,7 @@ def test_a_long_row_widens_only_the_bounds_that_it_touches():
 
 # The first seeds, and some with long ties on a plateau, gains among mixed scales, and values that are all 0.
 # The last need a slow chain's residual to be accurate, its hubs to come last, or its slow changes to get through.
-@pytest.mark.parametrize("seed", [*range(12), 38, 73, 78, 81, 89, 201, 449, 794, 1041, 1110, 682, 2106, 2593])
+@pytest.mark.parametrize("seed", [*range(12), 38, 73, 78, 81, 89, 201, 449, 794, 1041, 1110, 1718, 682, 2106, 2593])
 def test_a_fuzzed_model(seed):
     assert fuzz.judge(seed) == ("right", "")
 

@@ -81,7 +81,7 @@ def _rounds(operator: Operator, step: Step, search: Search, pace: Pace | None = 
             progress, sweeps = Progress(tuning.ROUNDS, step.residual), min(2 * sweeps or 2, tuning.MOST_SWEEPS)
         elif step.residual < progress.first / 10:  # a great fall early on does not excuse a crawl later
             progress = Progress(tuning.ROUNDS, step.residual)
-    if not pace and not search.may_fall:  # an upper bound that policy iteration cannot find is mostly infinite
+    if not pace and (operator.shortfall >= tuning.SWEEPABLE or not operator.stored()):
         yield from _sweeps_alone(operator, step)
 
 

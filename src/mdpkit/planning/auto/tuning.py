@@ -44,4 +44,5 @@ LAST_ROUND = 50  # it gives up after so many rounds without a tenfold fall,
 CRAWL = 0.01  # and this many more for each state, since a change of policy may have to cross them all,
 FRUITLESS = 4  # or after so many rounds that neither change the policy nor halve the residual
 LAST_SWEEPS = Pace(200, 10_000)  # go on alone from there, as they cannot fail,
-NEAR_ROUNDING = 1000  # unless the residual is within this factor of the rounding, where refinement does better
+NEAR_ROUNDING = 1000  # unless the residual is within this factor of the rounding, where refinement does better,
+SWEEPABLE = 1e-6  # or factors have failed at a discount closer to 1 than this, where sweeps would only crawl

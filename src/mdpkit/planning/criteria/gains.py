@@ -61,13 +61,18 @@ def _closed_part(table: Table, rows: Array) -> Table:
 
 def _bracket(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> Gains:
     gains, good, *_ = _improve(operator, label, run, wanted)
-    if (gains.radius > np.maximum(wanted(gains), NARROW * (abs(gains.middle) + operator.small_reward))).any():
+    if (gains.radius > np.maximum(wanted(gains), NARROW * abs(gains.middle) + _negligible(operator, gains))).any():
         gains = gains._replace(low=np.maximum(gains.low, _least_gains(operator, label, gains, good)))
     if not good.all():
         chain = Graph(chain_of(operator.table, gains.policy))
         lost = chain.reach(chain.closed_components() & ~good).found
         gains.policy[lost] = operator.graph.towards(operator.graph.reach(~lost))[lost]
     return gains
+
+
+def _negligible(operator: StoredRows, gains: Gains) -> Array:
+    """A width that will do where the gain may be 0, since no share of 0 can be asked for."""
+    return np.where(gains.low * gains.high <= 0, NARROW * operator.small_reward, 0)
 
 
 class _Measured(NamedTuple):
@@ -94,9 +99,7 @@ def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> _M
         gains, _, gaps, *_ = now = _measure(operator, label, potential, residue, policy, horizon > LONG_HORIZON)
         run.record(float(gains.radius.max()))
         best = now if not best or gains.radius.max() <= best.gains.radius.max() else best
-        # No share of a gain of 0 can be asked for.
-        negligible = np.where(gains.low * gains.high <= 0, NARROW * operator.small_reward, 0)
-        if (gaps <= np.maximum(wanted(gains), negligible)).all():
+        if (gaps <= np.maximum(wanted(gains), _negligible(operator, gains))).all():
             run.relative_values = potential, horizon
             return now
         if horizon > LAST_HORIZON:
