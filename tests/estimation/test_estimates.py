@@ -75,7 +75,7 @@ def test_support_is_the_share_of_resamples_won():
 
 
 def test_intervals_cover_and_the_policy_is_no_worse_than_the_log():
-    make, units, steps = CASES["20 states, best practice, thin"]
+    make, units, steps = CASES["20 states, near the best practice"]
     rng = np.random.default_rng(2)
     best, own, logged, value, plain = np.array([trial(make(rng), units, steps, rng, 50) for _ in range(20)]).T
     assert min(best.sum(), own.sum()) >= 17
