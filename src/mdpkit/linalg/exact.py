@@ -13,7 +13,7 @@ from mdpkit.errors import ModelError
 from mdpkit.kernels.linear import System
 from mdpkit.kernels.table import Array
 
-MAX_WORK = 3 * 10**10  # bits of the numbers handled: several minutes
+MAX_WORK = 6 * 10**10  # several minutes; see `_cost`
 
 _allowed: ContextVar[list[int] | None] = ContextVar("allowed", default=None)
 
@@ -59,13 +59,22 @@ def eliminate(system: System, constants: Array) -> Array:
                 else:
                     links[user][j] = links[user].get(j, 0) + weight * share
                     users[j].add(user)
+            left[0] -= _cost(solution[user]) + sum(_cost(links[user].get(j, diagonal[j])) for j in links[i])
         for j in users[i] | links[i].keys():
             heappush(queue, (len(links[j]) * len(users[j]), j))
-        left[0] -= (fill + 1) * (500 + diagonal[i].denominator.bit_length() + solution[i].denominator.bit_length())
-        _check_work(left[0], len(order), n)
-    for i in reversed(order):
+        left[0] -= (len(links[i]) + 1) * _cost(diagonal[i])
+        _check_work(left[0], len(order), 2 * n)
+    for done, i in enumerate(reversed(order), n + 1):
         solution[i] += sum(share * solution[j] for j, share in links[i].items())
+        left[0] -= sum(_cost(solution[j]) for j in links[i])
+        _check_work(left[0], done, 2 * n)
     return np.array(solution, object)
+
+
+def _cost(number: Fraction) -> int:
+    """The work of a product and a sum. Reducing a long fraction takes as long as the square of its length."""
+    bits = number.denominator.bit_length()
+    return 500 + bits + bits**2 // 2000
 
 
 def _links(system: System, i: int) -> dict[int, Fraction]:
@@ -77,8 +86,8 @@ def _links(system: System, i: int) -> dict[int, Fraction]:
     return links
 
 
-def _check_work(left: int, done: int, n: int) -> None:
-    progress.report(f"solving in fractions: {done:,} of {n:,} unknowns")
+def _check_work(left: int, done: int, steps: int) -> None:
+    progress.report(f"solving in fractions: step {done:,} of {steps:,}")
     if left < 0 and _allowed.get():
         raise TimeoutError
     if left < 0:

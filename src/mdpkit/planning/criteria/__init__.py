@@ -24,7 +24,7 @@ from mdpkit.rational import fraction, fractions
 
 DISCOUNTED, TOTAL, AVERAGE, FINITE = CRITERIA = ("discounted", "total", "average", "finite-horizon")
 RESCUE_SIZE = 50_000  # up to this many transitions, fractions settle what floats cannot
-RESCUE_WORK = 10**9  # if that takes no more than some seconds
+RESCUE_WORK = 3 * 10**9  # if that takes less than half a minute
 POLISH_SIZE = 300  # and up to this many, they also narrow a bound that rounding has left wide
 MAX_EXACT_SIZE = 5_000_000
 
