@@ -22,7 +22,10 @@ def end_components(graph: Graph, rows: Array | None = None) -> EndComponents:
     """Those that the given rows make, or else all rows."""
     table = graph.table
     if rows is None:
-        rows = np.flatnonzero(graph.inner_rows)
+        live = graph.inner_rows.copy()
+        if len(live) / 2 < np.count_nonzero(live) < len(live):  # pruning may spare us a large copy
+            graph.prune(live, np.zeros(table.n_states, bool))
+        rows = np.flatnonzero(live)
     elif len(rows) > FEW * len(table.rewards):
         rows = rows[graph.inner_rows[rows]]
     label, rows = np.full(table.n_states, NONE, INDEX), rows.astype(INDEX)

@@ -8,9 +8,10 @@ import numpy as np
 from mdpkit import engine
 from mdpkit.graphs.subtables import isolate
 from mdpkit.kernels import graph as kernels
-from mdpkit.kernels.table import INDEX, NONE, Array, Table, spans
+from mdpkit.kernels.table import INDEX, NONE, Array, Table, frozen, spans
 
 SAMPLE = 256  # states, to judge their numbering by
+LIKELY = 0.5  # a row has at most one move with a greater chance
 
 
 class Components(NamedTuple):
@@ -84,8 +85,8 @@ class Graph:
         Unless `loops_count`, a row that only stays in place keeps no state alive.
         """
         arrivals = self.arrivals._replace(loops=np.zeros_like(live)) if loops_count else self.arrivals
-        scratch = np.empty(len(spared), INDEX), np.empty(len(spared), INDEX)
-        return engine.run(kernels.prune, self.table, arrivals, live, spared, *scratch, work=self.table.size)
+        left, dead = spared.astype(INDEX), np.empty(len(spared), INDEX)
+        return engine.run(kernels.prune, self.table, arrivals, live, left, dead, work=self.table.size)
 
     def surely_reach(self, targets: Array, live: Array, first: Reach | None = None) -> Reach:
         """Where some policy is sure to reach the targets. Strikes out of `live` the rows that would put that at risk.
@@ -106,24 +107,39 @@ class Graph:
 
     def components_up_to(self, limit: int) -> Components | None:
         """The components; or nothing, if they are not known yet and one of them proves larger than `limit`."""
-        if self.known_components:
-            return self.known_components
+        if not self.known_components:
+            # Starting where the moves lead keeps the search shallow, and its reads of memory close together.
+            n, backwards = self.table.n_states, np.sign(self._sampled_moves()).sum() > 0
+            origins = np.arange(n - 1, -1, -1, INDEX) if backwards else np.arange(n, dtype=INDEX)
+            self.known_components = self._depth_first(self.table.successors, origins, limit)
+        return self.known_components
+
+    def _depth_first(self, successors: Array, origins: Array, limit: int) -> Components | None:
         table, n = self.table, self.table.n_states
         label, order, bounds = np.full(n, NONE, INDEX), np.empty(n, INDEX), np.empty(n + 1, INDEX)
         search = kernels.Search._make(np.empty(n, INDEX) for _ in range(4))
-        # Starting where the moves lead keeps the search shallow, and its reads of memory close together.
-        backwards = bool(np.sign(self._sampled_moves()).sum() > 0)
-        arguments = table.starts.take(table.offsets), table.successors, backwards, limit, search, label, order, bounds
-        if (count := engine.run(kernels.strong_components, *arguments, work=2 * table.size)) >= 0:
-            label -= n
-            self.known_components = Components(label, order, bounds[: count + 1])
-        return self.known_components
+        arguments = table.starts.take(table.offsets), frozen(successors), origins, limit, search, label, order, bounds
+        if (count := engine.run(kernels.strong_components, *arguments, work=2 * table.size)) < 0:
+            return None
+        label -= n
+        return Components(label, order, bounds[: count + 1])
 
     @property
     def components(self) -> Components:
         found = self.components_up_to(NONE)
         assert found
         return found
+
+    @cached_property
+    def likely_order(self) -> Array:
+        """The states by component, each after its likely successors where cycles allow.
+
+        A sweep in this order reads an old value only through an unlikely move, which passes on little of its error.
+        """
+        table, order = self.table, self.components.order
+        found = self._depth_first(np.where(table.probabilities > LIKELY, table.successors, order[0]), order, NONE)
+        assert found
+        return found.order
 
     @cached_property
     def inner_rows(self) -> Array:

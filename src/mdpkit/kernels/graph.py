@@ -58,29 +58,46 @@ def _prefetch_arrivals(arrivals: Arrivals, queue: Array, head: int, end: int) ->
             prefetch(arrivals.sources, arrivals.rows[arrival])
 
 
-def prune(table: Table, arrivals: Arrivals, live: Array, spared: Array, left: Array, dead: Array) -> int:
+def prune(table: Table, arrivals: Arrivals, live: Array, left: Array, dead: Array) -> int:
     """Strike out the live rows that may lead to a dead state, and count them.
 
-    A state that is not spared dies when it has no live row `left` apart from loops.
+    A state dies when it has no live row `left` apart from loops. That count begins at 1 if it is spared, or else at 0.
     """
     count = struck = head = 0
-    for state in onwards(0, len(left)):
-        kept = int(spared[state])
-        for row in range(table.offsets[state], table.offsets[state + 1]):
-            kept += live[row] & (not arrivals.loops[row])
-        left[state], dead[count] = kept, state
-        count += kept == 0
+    for row in range(len(live)):
+        left[arrivals.sources[row]] += live[row] & (not arrivals.loops[row])
+    for state in range(len(left)):
+        dead[count] = state
+        count += left[state] == 0
+    if 2 * count > len(left):  # so it is quicker to start from the live rows than from the dead states
+        head = count
+        for row in range(len(live)):
+            if live[row] and not arrivals.loops[row] and _risks_death(table, row, left):
+                count, struck = _strike(arrivals, row, live, left, dead, count), struck + 1
     while head < count:
         _prefetch_arrivals(arrivals, dead, head, count)
         state, head = dead[head], head + 1
         for arrival in range(arrivals.starts[state], arrivals.starts[state + 1]):
             row = arrivals.rows[arrival]
             if live[row] and not arrivals.loops[row]:
-                live[row], owner, struck = False, arrivals.sources[row], struck + 1
-                left[owner] -= 1
-                if left[owner] == 0:
-                    dead[count], count = owner, count + 1
+                count, struck = _strike(arrivals, row, live, left, dead, count), struck + 1
     return struck
+
+
+def _risks_death(table: Table, row: int, left: Array) -> bool:
+    risky = False
+    for entry in range(table.starts[row], table.starts[row + 1]):
+        risky |= left[table.successors[entry]] == 0
+    return risky
+
+
+def _strike(arrivals: Arrivals, row: int, live: Array, left: Array, dead: Array, count: int) -> int:
+    """Strike out a row. If that was its state's last, the state joins the `count` dead. Gives their number."""
+    live[row], owner = False, arrivals.sources[row]
+    left[owner] -= 1
+    if left[owner] == 0:
+        dead[count], count = owner, count + 1
+    return count
 
 
 def search_forwards(table: Table, origin: int, seen: Array, order: Array) -> int:
@@ -141,14 +158,14 @@ class Search(NamedTuple):
 def strong_components(
     starts: Array,
     successors: Array,
-    backwards: bool,
+    origins: Array,
     limit: int,
     search: Search,
     label: Array,
     order: Array,
     bounds: Array,
 ) -> int:
-    """Gabow's path-based search. Lists the components so that none leads to a later one, each in postorder.
+    """Gabow's path-based search, from each origin in turn. No component leads to a later one; each is in postorder.
 
     Gives their number, or -1 on meeting one with more than `limit` states. `label` starts as NONE. While a state's
     component is open it holds the state's place among the open ones, and then the component plus the number of states.
@@ -156,8 +173,7 @@ def strong_components(
     path, cursors, roots, finished = search
     n_states = len(label)
     count = listed = n_open = n_roots = n_finished = bounds[0] = 0
-    for turn in range(n_states):
-        origin = n_states - 1 - turn if backwards else turn
+    for origin in origins:
         state, depth = origin if label[origin] == NONE else NONE, -1
         while state != NONE or depth >= 0:
             if state != NONE:

@@ -71,8 +71,13 @@ def _settle(rows: Leaving, order: Array, first: int, last: int, aim: Aim, values
     while True:
         rise, fall = sweep(rows, order, first, last, values, values)
         change, root, done = rise if aim.may_fall else max(rise, fall), values[order[last - 1]], done + 1
-        if root == inf or change <= max(aim.goal, ULPS * abs(root) if root > -inf else 0.0):
+        if change <= max(aim.goal, ULPS * abs(root) if abs(root) < inf else 0.0):
             return True
+        if rise == inf:
+            for position in onwards(first, last):
+                if values[order[position]] == inf:
+                    values[order[last - 1]] = inf  # the sign that the component waits
+                    return True
         largest = max(largest, change) if change < inf else largest
         if not keeps_pace(aim.pace, done, largest, change):
             return False

@@ -27,10 +27,11 @@ def by_components(operator: Operator, values: Array, search: Search, method: Met
     if (largest := np.diff(found.bounds).max()) > limit and stored.discount < 1:
         return None
     search.route["components"] = f"{len(found.bounds) - 1:,} components in turn, as none leads back to an earlier one"
-    guess, (label, order, bounds) = values.copy() if search.warm else np.full(n, -np.inf), found
+    guess, (label, _, bounds) = values.copy() if search.warm else np.full(n, -np.inf), found
     inner, search.warm = replace(search, policy=None, goal=search.goal / 2), True
     if largest < max(tuning.LARGE_COMPONENT, limit):
         return _in_turn(stored, found, guess, inner, method)
+    order = stored.graph.likely_order
     in_order = Components(label.take(order), np.arange(n, dtype=INDEX), bounds)
     guess[order] = _in_turn(stored.renumbered(order)[0], in_order, guess.take(order), inner, method)
     return guess

@@ -12,7 +12,7 @@ SMALL_ITERATIONS = 100  # of BiCGSTAB in all; a model that needs more needs the 
 # By components
 PARTS = 16  # the search stops at a component with more than one in so many states, since ordering would gain little
 LARGE_COMPONENT = 10_000  # states; it is swept so often that a copy in the order of the sweeps pays
-COMPONENT_SWEEPS = Pace(16, 14)  # a slower component costs less by Newton's method
+COMPONENT_SWEEPS = Pace(8, 14)  # a slower component costs less by Newton's method
 FEW_ACTIONS = 4  # a state; with more, those sweeps cost more, and fewer are allowed
 WORK_APART = 200_000  # transitions that cost as much as setting some components apart
 MOST_APART = 50  # times, however small the model; the rest is then solved as a whole
