@@ -14,7 +14,8 @@ from mdpkit.kernels.table import INDEX, NONE, Table, boundaries
 from mdpkit.linalg.ilu import factorise
 from mdpkit.linalg.krylov import precondition, with_factors
 from mdpkit.linalg.sweeps import PackedPolicy
-from mdpkit.linalg.systems import narrowed, residual, system_of, transposed
+from mdpkit.linalg.orderings import cuthill_mckee, multilevel
+from mdpkit.linalg.systems import permuted, residual, system_of, transposed
 from mdpkit.planning.operators.stored import StoredRows
 
 SEEDS = st.integers(0, 2**32)
@@ -134,7 +135,8 @@ def test_hubs_come_last_so_that_a_shuffled_line_has_exact_factors():
         np.arange(n + 1), 3 * np.arange(n + 1), successors.ravel(), np.tile([0.6, 0.39, 0.01], n), np.ones(n)
     )
     system, constants = system_of(table, 0.9999, table.offsets[:-1]), rng.random(n)
-    order, copy = narrowed(system)
+    order = cuthill_mckee(system)
+    copy = permuted(system, order)
     assert order[-1] == place[n // 2]
     solution = np.empty(n)
     solution[order] = precondition(factorise(copy, 0.0, 4).triangles, constants[order])

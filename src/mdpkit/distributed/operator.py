@@ -110,7 +110,7 @@ class BlockPolicy(PolicyOperator):
         padded = np.pad(policy, (0, halo.size - halo.own), constant_values=NONE)
         system = system_of(halo.squared(local.table), local.discount, padded)
         # A cheap evaluation cannot afford factors. The matrix's own triangles make symmetric Gauss-Seidel.
-        self._factors = system if pace else factorise(system, *LEVELS[0][:2]).triangles
+        self._factors = system if pace else factorise(system, LEVELS[0].least, LEVELS[0].fill).triangles
         return super().solve(policy, constants, share, damping, pace)
 
     def precondition(self, policy: Array, constants: Array) -> Array:

@@ -1,5 +1,8 @@
 """Solves a policy's linear system, by the cheapest means that keeps pace."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from mdpkit import engine
@@ -10,16 +13,31 @@ from mdpkit.kernels.table import Array, ranks
 from mdpkit.linalg import krylov
 from mdpkit.linalg.exact import eliminate
 from mdpkit.linalg.ilu import Factors, factorise
-from mdpkit.linalg.systems import narrowed, width_of, work_of
+from mdpkit.linalg.orderings import cuthill_mckee, multilevel
+from mdpkit.linalg.systems import permuted, width_of, work_of
 
 TOO_LONG = "A policy takes too long to end for floats to evaluate it."
 ROUNDING = 1e-13  # about the least share of a residual that one solve in floats can leave
 DENSE_STATES = 100  # up to here, a dense solve costs less than setting up any other
 QUICK, PATIENT = 3, 30  # iterations for a tenfold fall that beat making factors: of short rows, and of any
 NARROW = 4  # entries in a short row
-# Rough and fine factors: the least entry kept, the entries added to a row, and the pace expected of them.
-LEVELS = ((0.02, 16, Pace(15, 6)), (0.004, 24, Pace(30, 30)))
-FINEST = 1e-14, 64, Pace(60, 40)
+
+
+class Level(NamedTuple):
+    """A kind of incomplete factors."""
+
+    least: float  # the least entry kept
+    fill: int  # the entries added to a row
+    pace: Pace  # that is expected of them
+    ordering: Callable[[System], Array] | None = None
+
+
+LEVELS = (
+    Level(0.02, 16, Pace(15, 6)),
+    Level(0.004, 24, Pace(15, 6)),
+    Level(0.004, 24, Pace(30, 15), multilevel),
+    Level(1e-14, 64, Pace(60, 40), cuthill_mckee),  # exact, if the system is long and thin
+)
 
 
 class LinearSolver:
@@ -50,28 +68,26 @@ class LinearSolver:
             if solution is not None:
                 return solution
             self._level, self._allowance = 0, allowance
-        for level, (least, fill, pace) in list(enumerate(LEVELS))[self._level :]:
-            self._level, self._factors = level, self._factors or factorise(system, least, fill)
-            solution = krylov.with_factors(system, self._factors.triangles, constants, share, pace)
-            if solution is not None:
-                self._reconsider(self._factors.effort / (2.5 * work_of(system)))
+        while self._level < len(LEVELS):
+            if (solution := self._with_factors(system, constants, share, LEVELS[self._level])) is not None:
                 return solution
-            self._factors = None
-        solution = _in_narrow_order(system, constants, share)
-        self._level = -1 if solution is None else len(LEVELS)
-        return solution
+            self._level, self._factors = self._level + 1, None
+        self._level = -1
+        return None
+
+    def _with_factors(self, system: System, constants: Array, share: float, level: Level) -> Array | None:
+        if (order := level.ordering(system) if level.ordering else None) is not None:
+            system, constants = permuted(system, order), constants[order]
+        self._factors = factors = self._factors or factorise(system, level.least, level.fill)
+        if (solution := krylov.with_factors(system, factors.triangles, constants, share, level.pace)) is None:
+            return None
+        self._reconsider(factors.effort / (2.5 * work_of(system)))
+        return solution if order is None else solution[ranks(order)]
 
     def _reconsider(self, iterations: float) -> None:
         """If the factors cost as much as many iterations, the next system is allowed that many without them."""
         if self._level == 0 and iterations > 1.5 * self._allowance:
             self._level, self._allowance, self._factors = -1, iterations, None
-
-
-def _in_narrow_order(system: System, constants: Array, share: float) -> Array | None:
-    """With the finest factors, which are exact if the system is long and thin."""
-    (least, fill, pace), (order, copy) = FINEST, narrowed(system)
-    solution = krylov.with_factors(copy, factorise(copy, least, fill).triangles, constants[order], share, pace)
-    return None if solution is None else solution[ranks(order)]
 
 
 def _dense(system: System, constants: Array, share: float) -> Array | None:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from mdpkit import engine
-from mdpkit.graphs.graph import Graph
 from mdpkit.graphs.subtables import row_lengths
 from mdpkit.kernels import linear as kernels
 from mdpkit.kernels.linear import System
@@ -11,7 +10,6 @@ from mdpkit.kernels.table import INDEX, NONE, Array, Number, Table, boundaries, 
 from mdpkit.rational import one_minus
 
 UNFILLED = NONE - 1
-HUB = 20  # times the usual number of links
 ROOMY = 1.4  # times the usual row, beyond which keeping room for each state's longest is a waste
 
 
@@ -64,24 +62,12 @@ def transposed(system: System) -> System:
     return result
 
 
-def narrowed(system: System) -> tuple[Array, System]:
-    """An order in which elimination adds few entries, and the system in that order.
-
-    It is Cuthill and McKee's, breadth first, except that the hubs come last: they would link all that follows them.
-    """
-    n = len(system.diagonal)
-    rows, columns = np.repeat(np.arange(n, dtype=INDEX), np.diff(system.starts)), system.columns
-    links = np.bincount(rows, minlength=n) + np.bincount(columns, minlength=n)
-    hubs = links > HUB * links.mean()
-    plain = ~hubs[rows] & ~hubs[columns]
-    sources, targets = np.append(rows[plain], columns[plain]), np.append(columns[plain], rows[plain])
-    starts, nothing = boundaries(np.bincount(sources, minlength=n)), np.empty(0)
-    order = Graph(Table.of(np.arange(n + 1), starts, targets[np.argsort(sources)], nothing, nothing)).thin_layers()
-    order = np.append(order[~hubs[order]], order[hubs[order]])
+def permuted(system: System, order: Array) -> System:
+    """The same equations with their unknowns in this order."""
     entries, starts = spans(system.starts, order), boundaries(np.diff(system.starts)[order])
-    moved = ranks(order)[columns[entries]], system.weights[entries], system.diagonal[order]
+    moved = ranks(order)[system.columns[entries]], system.weights[entries], system.diagonal[order]
     # Transposing sorts each row's entries around the diagonal.
-    return order, transposed(transposed(System(starts, system.lows, system.highs, *moved)))
+    return transposed(transposed(System(starts, system.lows, system.highs, *moved)))
 
 
 def residual(system: System, solution: Array, constants: Array) -> Array:

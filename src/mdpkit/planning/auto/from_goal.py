@@ -40,6 +40,8 @@ def _goals(stored: StoredRows, step: Step) -> Array | None:
     table, usual = stored.table, np.median(stored.rewards(step.policy[:: len(values) // 1000 + 1]))
     if usual < 0 and (free := stored.terminal | (values == 0)).any() and table.rewards.max() <= 0:
         return np.asarray(free)
+    if usual < 0 and stored.discount == 1:
+        return stored.terminal
     rows = np.flatnonzero(table.rewards > (usual + table.rewards.max()) / 2)
     if not 0 < len(rows) <= tuning.FEW_GOALS * len(table.rewards):
         return None
