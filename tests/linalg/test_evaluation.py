@@ -13,8 +13,8 @@ from mdpkit.kernels.pace import Pace
 from mdpkit.kernels.table import INDEX, NONE, Table, boundaries
 from mdpkit.linalg.ilu import factorise
 from mdpkit.linalg.krylov import precondition, with_factors
+from mdpkit.linalg.orderings import cuthill_mckee
 from mdpkit.linalg.sweeps import PackedPolicy
-from mdpkit.linalg.orderings import cuthill_mckee, multilevel
 from mdpkit.linalg.systems import permuted, residual, system_of, transposed
 from mdpkit.planning.operators.stored import StoredRows
 

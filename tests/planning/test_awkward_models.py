@@ -1,5 +1,7 @@
 """Mid-sized models with drift, traps, long rows and mixed scales."""
 
+from fractions import Fraction
+
 import fuzz
 import numpy as np
 import pytest
@@ -99,3 +101,20 @@ def test_a_fuzzed_model(seed):
 def test_a_model_beyond_floats_is_refused(seed, monkeypatch):
     monkeypatch.setattr("mdpkit.planning.criteria.RESCUE_WORK", 10**7)
     assert fuzz.judge(seed).name == "beyond floats"
+
+
+@pytest.mark.parametrize("seed", [1, 37, 77, 81, 89, 97])
+def test_a_fuzzed_model_whose_components_are_swept_along_their_likely_moves(seed, monkeypatch):
+    monkeypatch.setattr("mdpkit.planning.auto.tuning.LARGE_COMPONENT", 0)
+    monkeypatch.setattr("mdpkit.planning.auto.tuning.PARTS", 10**6)
+    assert fuzz.judge(seed) == ("right", "")
+
+
+def test_a_rescue_in_fractions_counts_what_long_numbers_cost(monkeypatch):
+    """Its numbers grow to thousands of bits. Counted by their length alone, the work would fit."""
+    moves = {-1: Fraction(3, 31), 1: Fraction(28, 31)}
+    rows = [(s, "on", s + way, chance, -1) for s in range(1, 2000) for way, chance in moves.items()]
+    mdp = mk.MDP.from_transitions([*rows, (2000, "on", 1999, 1, -1)], discount=1)
+    monkeypatch.setattr("mdpkit.planning.criteria.RESCUE_WORK", 10**8)
+    with pytest.raises(mk.ConvergenceError, match="too long to end"):
+        mk.solve(mdp)

@@ -110,7 +110,7 @@ class Graph:
         if not self.known_components:
             # Starting where the moves lead keeps the search shallow, and its reads of memory close together.
             n, backwards = self.table.n_states, np.sign(self._sampled_moves()).sum() > 0
-            origins = np.arange(n - 1, -1, -1, INDEX) if backwards else np.arange(n, dtype=INDEX)
+            origins = np.arange(n - 1, -1, -1, dtype=INDEX) if backwards else np.arange(n, dtype=INDEX)
             self.known_components = self._depth_first(self.table.successors, origins, limit)
         return self.known_components
 
