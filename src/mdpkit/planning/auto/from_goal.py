@@ -27,6 +27,9 @@ def from_goal(operator: Operator, step: Step, search: Search) -> Iterator[Step]:
     reach = stored.graph.reach(goals)
     if (distance := int(reach.distance[reach.order[-1]])) < tuning.FAR:
         return
+    # Where the discount hides the goal, values come from the rewards nearby. Only if those are even is there no work.
+    if distance * stored.shortfall > tuning.HIDDEN and np.ptp(np.quantile(_some_rewards(stored, step), [0.1, 0.9])):
+        return
     search.route["from goal"] = f"Gauss-Seidel outwards from the best states, as some are {distance:,} moves away"
     # The states that cannot reach the goal depend on no other, so they come first.
     order = np.append(np.flatnonzero(~reach.found), reach.order).astype(INDEX)
@@ -34,10 +37,14 @@ def from_goal(operator: Operator, step: Step, search: Search) -> Iterator[Step]:
     yield from newton_in_order(operator, step, search, order)
 
 
+def _some_rewards(stored: StoredRows, step: Step) -> Array:
+    return stored.rewards(step.policy[:: len(step.policy) // 1000 + 1])
+
+
 def _goals(stored: StoredRows, step: Step) -> Array | None:
     """Where all costs end; or else the few states that pay far more than the usual one."""
     values = step.backed_up
-    table, usual = stored.table, np.median(stored.rewards(step.policy[:: len(values) // 1000 + 1]))
+    table, usual = stored.table, np.median(_some_rewards(stored, step))
     if usual < 0 and (free := stored.terminal | (values == 0)).any() and table.rewards.max() <= 0:
         return np.asarray(free)
     if usual < 0 and stored.discount == 1:

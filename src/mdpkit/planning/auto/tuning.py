@@ -24,6 +24,7 @@ PATIENT_SWEEPS = Pace(100, 100)  # a residual often stays level for a while, and
 # Outwards from a goal
 FEW_GOALS = 0.02  # the share of the rows that may count as the goal
 FAR = 30  # moves from the goal, beyond which the order of the sweeps matters
+HIDDEN = 2  # times 1 / (1 - discount) moves from the goal, beyond which it hardly counts
 WAVE_PASSES = 150  # over each state: if it needs more, Newton's method finishes sooner
 ROUGH_PASSES = 40  # are then enough to give that a good start
 NEAR = 10  # layers, whose changes tell early whether the values will settle
