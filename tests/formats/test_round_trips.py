@@ -78,6 +78,20 @@ def test_a_saved_model_has_the_same_solution(tmp_path_factory, suffix, mdp):
     assert list(map(str, back.policy)) == list(map(str, best.policy))
 
 
+@pytest.mark.parametrize("suffix", [".toml", ".npz", ".umb"])
+def test_the_step_limit_is_kept(tmp_path, suffix):
+    lake = mk.MDP.from_gymnasium("FrozenLake-v1", 0.99)
+    assert round_trip(lake, tmp_path / f"lake{suffix}").time_limit == 100
+
+
+def test_a_typed_step_limit_outlasts_a_change_of_parameter_and_is_checked(tmp_path):
+    (path := tmp_path / "maze.toml").write_text('step_limit = 7\n[grid]\nmap = "S . G"\nterminal = { G = 1 }\n')
+    assert mk.load(path).with_parameters(success=0.5).time_limit == 7
+    path.write_text(path.read_text().replace("7", "0"))
+    with pytest.raises(mk.ModelError, match="step limit must be"):
+        mk.load(path)
+
+
 @pytest.mark.parametrize("suffix", SHEETS)
 def test_a_saved_table_is_plain(tmp_path, suffix):
     lake = mk.MDP.from_gymnasium("FrozenLake-v1", 0.99)

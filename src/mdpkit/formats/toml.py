@@ -17,9 +17,9 @@ from mdpkit.models.mdp import MDP
 from mdpkit.models.measures import SENSES, chosen_objective
 from mdpkit.models.recipe import Recipe
 
-VERSION = 2  # adds measures, labels and axes; a model without them is written as version 1
+VERSION = 2  # adds measures, labels, axes and the step limit; a model without them is written as version 1
 
-_COMMON = ("version", "description", "discount", "start", "labels", "axes", "exercise", "vary")
+_COMMON = ("version", "description", "discount", "start", "labels", "axes", "step_limit", "exercise", "vary")
 _KINDS = {"grid": SENSES, "transitions": (*SENSES, "states", "parameters"), "histories": ()}
 
 
@@ -43,7 +43,7 @@ def model_from_document(document: Mapping[str, Any], changes: Mapping[str, Any] 
     mdp = recipe.make({"discount": discount, "start": start, **objective, **given})
     if not isinstance(axes := document.get("axes", []), list):
         raise ModelError(f'axes must be a list of names, as in ["stock", "day"], not {shortened(axes)}.')
-    mdp = mdp.with_axes(*(axes or mdp.axes))
+    mdp = mdp.with_axes(*(axes or mdp.axes)).with_time_limit(document.get("step_limit"))
     with naming("labels"):
         return mdp.with_labels(**_state_sets(document.get("labels", {})))
 

@@ -29,7 +29,7 @@ def model_to_toml(mdp: MDP, description: str | None = None) -> str:
 
 
 def _settings(mdp: MDP, description: str | None) -> Iterator[str]:
-    yield f"version = {VERSION if mdp.measures or mdp.labels or mdp.axes else 1}"
+    yield f"version = {VERSION if mdp.measures or mdp.labels or mdp.axes or mdp.time_limit else 1}"
     if description:
         yield f"description = {_value(description)}"
     if mdp.discount is not None:
@@ -45,6 +45,8 @@ def _settings(mdp: MDP, description: str | None) -> Iterator[str]:
         yield "start = ["
         yield from (f"    {{ state = {state}, probability = {weight} }}," for state, weight in start)
         yield "]"
+    if mdp.time_limit:
+        yield f"step_limit = {mdp.time_limit}"
     if mdp.axes:
         yield f"axes = {_value(mdp.axes)}"
     for name, marks in mdp.labels.items():

@@ -9,7 +9,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from mdpkit.errors import ModelError
+from mdpkit.errors import ModelError, check_count
 from mdpkit.kernels.table import Array
 from mdpkit.models.builders.arrays import pack_arrays, unpack_arrays
 from mdpkit.models.builders.exploration import MAX_STATES, explore, start_distribution
@@ -310,6 +310,10 @@ class MDP(Contents):
         """The same model, drawn on a grid."""
         return self._with(_layout=layout)
 
+    def with_time_limit(self, steps: int | None) -> Self:
+        """The same model, with its episodes cut short after this many steps."""
+        return self._with(_time_limit=None if steps is None else check_count("The step limit", steps, least=1))
+
     def with_recipe(self, recipe: "Recipe[MDP]") -> Self:
         return self._with(_recipe=recipe)
 
@@ -338,6 +342,7 @@ class MDP(Contents):
         elif self.objective and mdp.objective != self.objective:
             mdp = mdp.with_objective(**self.objective.arguments)
         mdp = mdp.with_discount(self.discount if discount is None else discount).with_axes(*(self.axes or mdp.axes))
+        mdp = mdp.with_time_limit(mdp.time_limit or self.time_limit)
         if self.labels and not mdp.labels and mdp.states == self.states:
             mdp = mdp.with_labels(**self.labels)
         if (start := self._chosen_start if start is None else start) is None:
