@@ -18,7 +18,7 @@ from mdpkit.planning.bounds.discounted import DiscountedBound
 from mdpkit.planning.bounds.total import TotalBound
 from mdpkit.planning.methods import Search
 from mdpkit.planning.methods.policy_iteration import policy_iteration
-from mdpkit.planning.operators import Answer, Operator
+from mdpkit.planning.operators import Answer, Operator, Step
 from mdpkit.planning.operators.stored import StoredRows
 from mdpkit.planning.run import Run
 from mdpkit.planning.tolerance import ABSOLUTE, Tolerance
@@ -106,7 +106,7 @@ def _is_wide(operator: Operator, run: Run, answer: Answer) -> bool:
 
 def _narrowed(operator: Operator, run: Run, wide: Answer, plateaus: bool = True) -> Answer:
     """Bracket the optimum between those of two other problems."""
-    if wide.bound == math.inf and operator.largest(wide.values) > LONGEST * operator.reward_scale:
+    if wide.bound == math.inf and _is_hopeless(operator, operator.backup(wide.values)):
         raise RoundingError(TOO_LONG)
     target, found = _target(operator, run, wide), None
     aside = Run(tolerance=Tolerance(target / 4))
@@ -124,6 +124,11 @@ def _narrowed(operator: Operator, run: Run, wide: Answer, plateaus: bool = True)
         return wide
     run.route["bracketed"] = "then bracketed between a worse problem and a better one"
     return found
+
+
+def _is_hopeless(operator: Operator, step: Step) -> bool:
+    """Whether the values stand for too many steps, or are so far off that the rewards are lost in their residual."""
+    return bool(max(step.scale / LONGEST, step.residual) > operator.reward_scale)
 
 
 def _stored(operator: Operator) -> StoredRows:

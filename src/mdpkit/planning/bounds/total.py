@@ -44,6 +44,8 @@ class TotalBound:
         slack = step.residual + step.rounding
         if not slack:  # an exact fixed point, of which there is only one
             return 0.0
+        if step.residual > self.operator.reward_scale:  # the bound would exceed the values
+            return math.inf
         duration = math.inf
         if self.cost > 0:  # every step costs something, or every step gains something, so |prize - v| / cost is a w
             self.horizon = max(FIRST_GUESS, (self.prize + step.scale + self.cost) / self.cost)
