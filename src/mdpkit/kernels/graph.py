@@ -125,9 +125,11 @@ def search_forwards(table: Table, origin: int, seen: Array, order: Array) -> int
 def steer(first: int, last: int, table: Table, live: Array, distance: Array, policy: Array) -> None:
     """Among each state's live rows that may shorten its distance, pick the one with the least expected distance."""
     for state in onwards(first, last):
+        if distance[state] == NONE:
+            continue
         least: Number = -1
         for row in range(table.offsets[state], table.offsets[state + 1]):
-            if live[row] and distance[state] != NONE:
+            if live[row]:
                 expected, closer = 0, False
                 for entry in range(table.starts[row], table.starts[row + 1]):
                     expected += table.probabilities[entry] * distance[table.successors[entry]]
