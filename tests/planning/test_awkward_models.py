@@ -9,8 +9,11 @@ from awkward import hub, mixed_scales, queue, roads
 
 import mdpkit as mk
 from mdpkit.planning.auto.from_goal import from_goal
+from mdpkit.planning.criteria.average import solve_average
+from mdpkit.planning.criteria.gains import LAST_HORIZON
 from mdpkit.planning.methods import Search
 from mdpkit.planning.operators.stored import StoredRows
+from mdpkit.planning.run import Run
 
 THREE_SPEEDS = {25: 0, 40: 5, 55: 20}
 
@@ -51,6 +54,13 @@ def test_a_tiny_gain_among_huge_costs(states, seed, gain):
     solution = mk.solve(mdp, criterion="average")
     assert solution.error_bound <= 1e-8 * abs(gain)
     assert solution.values == pytest.approx(np.full(states, gain), rel=1e-8, abs=0)
+
+
+def test_a_gain_is_found_from_the_values_of_a_problem_that_took_the_longest_horizon():
+    mdp = mk.MDP.from_transitions([("a", "go", "b", 1, 1), ("b", "go", "a", 1, 3)])
+    answer = solve_average(StoredRows(mdp.table, 1.0), Run(relative_values=(np.zeros(2), 4 * LAST_HORIZON)))
+    assert answer.bound < 1e-9
+    assert answer.values == pytest.approx([2, 2])
 
 
 def test_cheap_cycles_beside_huge_totals():

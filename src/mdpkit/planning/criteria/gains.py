@@ -18,6 +18,7 @@ from mdpkit.planning.run import SWEEPING, Run
 
 FIRST_HORIZON, FIRST_SWEEPING_HORIZON, LAST_HORIZON = 2.0**10, 4.0, 2.0**44
 LONG_HORIZON = 2.0**20  # from here on, h need not settle in states that the policy only passes through
+INHERITED_HORIZON = 2.0**24  # at most, so that each problem has room to lengthen it
 MOST_BEHIND = 1000  # times the width of the bracket
 NARROW = 1e-11  # of the gain, or of a small reward: no more is done for a bracket of this width
 
@@ -93,7 +94,7 @@ def _improve(operator: StoredRows, label: Array, run: Run, wanted: Wanted) -> _M
     horizon = first_horizon(run)
     potential, residue, policy, span = operator.zeros(), operator.zeros(), None, np.inf
     if run.relative_values and len(run.relative_values[0]) == len(potential):  # those of a similar problem
-        potential, horizon = run.relative_values
+        potential, horizon = run.relative_values[0], min(run.relative_values[1], INHERITED_HORIZON)
     best: _Measured | None = None
     while True:
         gains, _, gaps, *_ = now = _measure(operator, label, potential, residue, policy, horizon > LONG_HORIZON)
