@@ -1,10 +1,11 @@
 """mdpkit beside Storm's sound methods, on models that others wrote, with every answer held to the published one.
 
-    python benchmarks/outside.py FOLDER [NAME ...] [--every-setting]
+    python benchmarks/outside.py FOLDER [NAME ...] [--every-setting] [--cases FILE]
 
 The models and answers are from the Quantitative Verification Benchmark Set (Hartmanns, Klauck, Parker, Quatmann and
 Ruijters, TACAS 2019), under CC-BY 4.0. The set names each model's authors. FOLDER holds its JANI files at any depth: a
 clone of github.com/ahartmanns/qcomp will do. The cases are those of FOLDER/cases.json, or else of outside_cases.json.
+The solver was not tuned on those of held_out_cases.json.
 
 Storm builds each model, untimed. mdpkit's time starts from plain arrays, so it includes checking the model.
 """
@@ -131,10 +132,12 @@ def main():
     parser.add_argument("folder", type=Path, help="the set's folder")
     parser.add_argument("names", nargs="*", help="run only the cases whose names begin so")
     parser.add_argument("--every-setting", action="store_true", help="try all three methods, not only topological")
+    parser.add_argument("--cases", type=Path, help="another list of cases")
     options = parser.parse_args()
     engine.expect(10**9)  # or a small case would warm up interpreted, and compile while it is timed
     own = options.folder / "cases.json"
-    cases = json.loads((own if own.exists() else Path(__file__).with_name("outside_cases.json")).read_text())
+    usual = own if own.exists() else Path(__file__).with_name("outside_cases.json")
+    cases = json.loads((options.cases or usual).read_text())
     names = [name for name in cases if name.startswith(tuple(options.names or [""]))]
     if not names:
         parser.error(f"the cases are {', '.join(cases)}")
