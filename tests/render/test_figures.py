@@ -282,6 +282,7 @@ def test_a_figure_is_the_same_file_each_time_from_any_thread(format):
 
 
 def test_only_a_figure_for_the_screen_goes_to_pyplot(tmp_path):
+    pyplot.close("all")  # the manual's examples leave theirs open
     solution = solved("courier")
     mk.plot(solution, file=tmp_path / "courier.PNG")
     with pytest.raises(mk.ModelError, match="no state 'z'"):

@@ -47,7 +47,7 @@ def _goals(stored: StoredRows, step: Step) -> Array | None:
     table, usual = stored.table, np.median(_some_rewards(stored, step))
     if usual < 0 and (free := stored.terminal | (values == 0)).any() and table.rewards.max() <= 0:
         return np.asarray(free)
-    if usual < 0 and stored.discount == 1:
+    if usual < 0 and stored.discount == 1 and stored.terminal.any():
         return stored.terminal
     rows = np.flatnonzero(table.rewards > (usual + table.rewards.max()) / 2)
     if not 0 < len(rows) <= tuning.FEW_GOALS * len(table.rewards):
