@@ -84,6 +84,12 @@ def test_the_step_limit_is_kept(tmp_path, suffix):
     assert round_trip(lake, tmp_path / f"lake{suffix}").time_limit == 100
 
 
+def test_a_version_in_quotes_is_named_as_the_cause(tmp_path):
+    (path := tmp_path / "maze.toml").write_text('version = "1"\n[grid]\nmap = "S . G"\n')
+    with pytest.raises(mk.ModelError, match="whole number without quotes, not '1'"):
+        mk.load(path)
+
+
 def test_a_typed_step_limit_outlasts_a_change_of_parameter_and_is_checked(tmp_path):
     (path := tmp_path / "maze.toml").write_text('step_limit = 7\n[grid]\nmap = "S . G"\nterminal = { G = 1 }\n')
     assert mk.load(path).with_parameters(success=0.5).time_limit == 7

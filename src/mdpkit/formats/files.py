@@ -127,5 +127,7 @@ def naming(place: object) -> Iterator[None]:
 
 def check_version(found: object, known: int) -> None:
     """Refuse a file in a version of its format that is not among the `known` first ones."""
+    if isinstance(found, str):
+        raise ModelError(f"The version must be a whole number without quotes, not {shortened(found)}.")
     if found not in range(1, known + 1):
         raise ModelError(f"The file has version {shortened(found)}; this mdpkit reads up to version {known}.")
