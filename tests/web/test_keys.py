@@ -72,6 +72,12 @@ def test_opening_a_link_is_an_edit_and_undo_stays_under_the_pointer(each_bench):
     bench.holds("#model", "forest")
 
 
+def test_a_link_is_not_lost_to_a_late_write_of_the_address(each_bench):
+    each_bench.open(model="twelve-cells")
+    each_bench.script("[location.hash = 'model=forest', history.replaceState(null, '', '#model=twelve-cells')]")
+    each_bench.holds("#model", "forest")
+
+
 def test_the_size_boxes_lose_no_quick_press(each_bench):
     bench = each_bench
     bench.open(model="twelve-cells")

@@ -36,8 +36,8 @@ function showLanguage(lang) {
   Object.assign(find("#limits"), { hidden: !published, textContent: say("limits", Object.fromEntries(limits)) });
 }
 
-function linked() {
-  const found = addressed();
+function linked(link) {
+  const found = addressed(link);
   return { ...found, ...(found.model === undefined && welcome.opening), lang: spoken(found.lang) };
 }
 
@@ -64,7 +64,8 @@ if (welcome) {
   find("#copy-link").onclick = copyLink;
   find("#undo").onclick = undo;
   find("#redo").onclick = redo;
-  window.onhashchange = () => edit(linked());
+  // The link comes from the event, since a delayed write may have replaced the address by now.
+  window.onhashchange = ({ newURL }) => edit(linked(newURL));
   onChange(refresh);
   update(linked());
 } else find("#starting").replaceChildren(error);

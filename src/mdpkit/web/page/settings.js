@@ -51,8 +51,8 @@ export function address() {
 }
 
 // The settings in the address. Whatever is missing or makes no sense there gets its default.
-export function addressed() {
-  const fields = new URLSearchParams(location.hash.slice(1));
+export function addressed(link = location.href) {
+  const fields = new URLSearchParams(new URL(link).hash.slice(1));
   const given = [...fields].filter(([name]) => name.startsWith("set."));
   const found = { set: Object.fromEntries(given.map(([name, value]) => [name.slice("set.".length), value])) };
   for (const name of COUNTS) found[name] = /^\d{1,15}$/.test(fields.get(name)) ? Number(fields.get(name)) : undefined;
