@@ -136,6 +136,11 @@ def test_the_methods_of_parts_do_not_hide_the_fields_of_other_named_tuples(monke
     assert numba.njit(scope["read"])(namedtuple("Own", name)(7)) == 7
 
 
+def test_the_notice_of_compiling_lets_a_function_without_a_module_compile():
+    code = "import numba, mdpkit.engine.compiler; exec('def one(): return 1', scope := {})"
+    assert python(code + "; print(numba.njit(scope['one'])())").stdout == "1\n"
+
+
 def test_a_thread_may_outlive_the_main_one():
     late = f"import threading; threading.Thread(target=lambda: (threading.main_thread().join(), exec({BUILD_LARGE!r})))"
     assert python(late + ".start()", NUMBA_NUM_THREADS="2").stdout == "2000000\n"

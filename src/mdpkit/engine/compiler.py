@@ -144,7 +144,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith(KERNELS):
+        module = compiling.data["dispatcher"].py_func.__module__ or ""  # a user's own function may have none
+        if not self.given and module.startswith(KERNELS):
             self.given = True
             logging.getLogger("mdpkit").warning("mdpkit is compiling for this machine; later runs reuse the code.")
 
