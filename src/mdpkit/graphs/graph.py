@@ -137,6 +137,7 @@ class Graph:
         A sweep in this order reads an old value only through an unlikely move, which passes on little of its error.
         """
         table, order = self.table, self.components.order
+        # An unlikely move is sent to the first origin, which has been seen already, so the search never follows it.
         found = self._depth_first(np.where(table.probabilities > LIKELY, table.successors, order[0]), order, NONE)
         assert found
         return found.order
